@@ -1,0 +1,32 @@
+"""The package's exceptions and its warning category."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._path import Path
+
+
+class QuantilePathWarning(UserWarning):
+    """The result is optimal, but may not be what was meant."""
+
+
+class InfeasibleError(ValueError):
+    """No coefficients satisfy all the constraints.
+
+    ``conflicts`` maps the position of each conflicting constraint to its conflicting rows,
+    numbered as in ``Fit.active_constraints``.
+    """
+
+    def __init__(self, message: str, conflicts: dict[int, list[int]] | None = None) -> None:
+        super().__init__(message)
+        self.conflicts = conflicts or {}
+
+
+class NumericalError(RuntimeError):
+    """The solver could not verify its answer. ``path`` is the verified part, or None."""
+
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path

@@ -1,0 +1,67 @@
+"""What a result remembers of its problem: sizes and names, but no data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _frames
+from ._arrays import as_design, check_finite, check_fits_in_memory
+from ._csr import Csr, Floats
+from ._feasible_set import Block
+
+_STATE_FORMAT = 1
+
+
+class Model(NamedTuple):
+    tau: float
+    rows: int
+    columns: int
+    feature_names: tuple[str, ...] | None
+    has_intercept: bool
+    identity_design: bool
+    blocks: tuple[Block, ...]
+    constraints_passed: int
+
+    def labels(self, positions: Iterable[Any]) -> list[str]:
+        names = self.feature_names
+        return [names[j] if names else f"x{j}" for j in positions]
+
+    def predict(self, X: Any, intercepts: Floats, coefs: Floats) -> Floats:
+        """One column of predictions for each row of ``coefs``."""
+        if X is None and self.identity_design:
+            return coefs.T.copy()
+        if self.feature_names is not None:
+            X = _frames.select_columns(X, self.feature_names)
+        matrix = as_design(X)
+        rows, columns = matrix.shape
+        if columns != self.columns:
+            raise ValueError(f"X has {columns} columns, but the model has {self.columns}")
+        check_fits_in_memory(
+            8 * rows * len(coefs),
+            f"a {rows:,} x {len(coefs):,} array of predictions",
+            "predict for fewer rows or fewer lambdas at a time",
+        )
+        check_finite(matrix, "X")
+        operator = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
+        predictions = np.asarray(operator @ coefs.T)
+        predictions += intercepts
+        return predictions
+
+
+def to_state(model: Model, **contents: Any) -> dict[str, Any]:
+    """A result's state for pickling, in arrays and built-in types only."""
+    plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
+    return {"format": _STATE_FORMAT, "model": plain, **contents}
+
+
+def model_from_state(state: dict[str, Any]) -> Model:
+    if state["format"] != _STATE_FORMAT:
+        raise ValueError(
+            f"this result was stored in format {state['format']}, and this version of "
+            f"quantilepath reads format {_STATE_FORMAT}"
+        )
+    plain = state["model"]
+    return Model(**plain | {"blocks": tuple(Block(**block) for block in plain["blocks"])})

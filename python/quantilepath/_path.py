@@ -1,0 +1,252 @@
+"""The optimum at every lambda, as segments on which it is constant."""
+
+from __future__ import annotations
+
+import copy
+import math
+import operator
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from . import _core, _criteria, _csr, _report
+from ._arrays import as_nonnegative, as_vector, check_fits_in_memory, read_only, read_only_sparse
+from ._criteria import Sample
+from ._csr import Floats, Indices
+from ._errors import NumericalError
+from ._fit import Fit, Vertex
+from ._model import Model, model_from_state, to_state
+
+if TYPE_CHECKING:
+    import pandas
+    from scipy.sparse import csr_array
+
+# A grid from np.logspace can miss the path's ends by rounding.
+_END_SLACK = 1e-12
+_ENTRIES_PER_CHUNK = 1 << 22
+_SEGMENTS_SAMPLED = 12
+_COLUMNS = ("df", "loss", "penalty", "sic", "gacv", "intercept")
+
+
+class Path:
+    """An exact solution path: K >= 1 segments, from the largest lambda down.
+
+    Segment ``k`` is optimal from ``lambdas[k]`` up to ``lambdas[k - 1]``, and segment 0 up to
+    ``lambda_max``. ``path[k]`` is its ``Fit``. All arrays are read-only.
+
+    Attributes
+    ----------
+    lambdas : the lower end of each segment. It falls strictly, and ends where the path stopped.
+    df, loss, penalty, intercept : one value per segment; ``penalty`` is ``||D coef||_1``.
+    aliased : the coefficients that nothing identifies.
+    """
+
+    def __init__(self, core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> None:
+        self._core = core
+        self._model = model
+        self._sample = sample
+        self._lambda_max = lambda_max
+        self.lambdas = read_only(core.breakpoints)
+        self.df = read_only(core.df)
+        self.loss = read_only(core.loss)
+        self.penalty = read_only(core.penalty)
+        self.intercept = read_only(core.intercept)
+        self.aliased = read_only(core.aliased)
+
+    @property
+    def tau(self) -> float:
+        return self._model.tau
+
+    @property
+    def lambda_max(self) -> float:
+        return self._lambda_max
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._model.feature_names
+
+    @cached_property
+    def sic(self) -> Floats:
+        """``log(loss / n) + df log(n) / (2 n)``, and infinite where ``df >= n``."""
+        return read_only(self._scores("sic"))
+
+    @cached_property
+    def gacv(self) -> Floats:
+        """``loss / (n - df)``, and infinite where ``df >= n``."""
+        return read_only(self._scores("gacv"))
+
+    def _scores(self, criterion: str) -> Floats:
+        return _criteria.scores(criterion, self.loss, self.df, self._sample, self._model.columns)
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The (K, p) coefficients, built on first use."""
+        return read_only(self._coefficients(np.arange(len(self))))
+
+    @property
+    def coef_sparse(self) -> csr_array[np.float64]:
+        """``coef`` as a SciPy CSR array, built on first use without the dense array."""
+        # Assignment can replace a sparse array's buffers, so each caller gets its own wrapper.
+        return copy.copy(self._coef_sparse)
+
+    @cached_property
+    def _coef_sparse(self) -> csr_array[np.float64]:
+        columns = self._model.columns
+        sampled = self._coefficients(self._spaced())
+        entries = np.count_nonzero(sampled) * len(self) / len(sampled)
+        check_fits_in_memory(
+            32 * entries,  # bytes an entry, in the chunks and in their stack
+            "coef_sparse",
+            "ask for coef_at(lams) at a few lambdas, path[k] or select() instead",
+        )
+        chunks = np.array_split(np.arange(len(self)), 1 + len(self) * columns // _ENTRIES_PER_CHUNK)
+        rows = _csr.stack([_csr.from_matrix(self._coefficients(c)) for c in chunks], columns)
+        return read_only_sparse(rows.to_scipy())
+
+    def _spaced(self) -> Indices:
+        """A few evenly spaced segments, with the first and the last."""
+        return np.linspace(0, len(self) - 1, min(len(self), _SEGMENTS_SAMPLED)).astype(np.int64)
+
+    def _coefficients(self, segments: Indices) -> Floats:
+        check_fits_in_memory(
+            8 * len(segments) * self._model.columns,
+            f"a {len(segments):,} x {self._model.columns:,} array of coefficients",
+            "ask for coef_sparse, coef_at(lams) at fewer lambdas, path[k] or select() instead",
+        )
+        return self._core.coefficients(segments)
+
+    def _segments(self, lams: Any, name: str) -> Indices:
+        """At a breakpoint this is the segment above it, which has the lesser penalty."""
+        lams = as_vector(lams, name, allow_scalar=True).reshape(-1)
+        low, high = float(self.lambdas[-1]), self._lambda_max
+        inside = (lams >= low * (1 - _END_SLACK)) & (lams <= high * (1 + _END_SLACK))
+        if not inside.all():
+            raise ValueError(
+                f"{name} = {lams[~inside][0]} lies outside the path, "
+                f"which covers lambda from {low} to {high}"
+            )
+        return np.asarray((-self.lambdas[:-1]).searchsorted(-lams))
+
+    def _fit(self, segment: int, lam: float | None = None) -> Fit:
+        low = float(self.lambdas[segment])
+        high = float(self.lambdas[segment - 1]) if segment else self._lambda_max
+        interior = low + (high - low) / 2 if high < math.inf else 2 * low or 1.0
+        lam = interior if lam is None else lam
+        vertex = Vertex(
+            self._coefficients(np.array([segment]))[0],
+            float(self.intercept[segment]),
+            float(self.loss[segment]),
+            float(self.penalty[segment]),
+            int(self.df[segment]),
+            self.aliased,
+        )
+        parameter = min(max(lam, low), high) if lam < math.inf else interior
+        certify = partial(_certify, self._core, segment, parameter)
+        return Fit(self._model, lam, (low, high), vertex, certify)
+
+    def __len__(self) -> int:
+        return len(self.lambdas)
+
+    def __getitem__(self, segment: SupportsIndex) -> Fit:
+        position = operator.index(segment)
+        if not -len(self) <= position < len(self):
+            raise IndexError(f"there is no segment {position} in a path of {len(self)}")
+        return self._fit(position % len(self))
+
+    def __iter__(self) -> Iterator[Fit]:
+        return map(self._fit, range(len(self)))
+
+    def at(self, lam: float) -> Fit:
+        """The fit at ``lam``; at a breakpoint, the optimum of least penalty."""
+        lam = as_nonnegative(lam, "lam")
+        return self._fit(int(self._segments(np.array(lam), "lam")[0]), lam)
+
+    def coef_at(self, lams: Any) -> Floats:
+        """The (len(lams), p) coefficients at the given lambdas."""
+        return self._coefficients(self._segments(lams, "lams"))
+
+    def predict(self, X: Any, lams: Any) -> Floats:
+        """The (n, len(lams)) fitted quantiles. A frame's columns are matched by name."""
+        segments = self._segments(lams, "lams")
+        return self._model.predict(X, self.intercept[segments], self._coefficients(segments))
+
+    def select(
+        self, criterion: str | Callable[[Path], Any] = "sic", max_df: float | None = None
+    ) -> Fit:
+        """The fit with the least score.
+
+        Parameters
+        ----------
+        criterion : "sic", "gacv", "aic", "hbic", or a callable from the path to K scores.
+        max_df : the largest df to consider. The default, ``max(df[0], 2 tau (1 - tau) n)``, keeps
+            out nearly interpolating fits, and warns if the winner sits at it. ``inf`` lifts it.
+        """
+        if callable(criterion):
+            scores = as_vector(criterion(self), "the result of criterion")
+            if len(scores) != len(self) or np.isnan(scores).any():
+                raise ValueError(f"criterion must return {len(self)} scores, none of them NaN")
+        else:
+            scores = self._scores(criterion)
+        if max_df is None:
+            best = _criteria.best_unsaturated_segment(scores, self.df, self._sample, self.tau)
+        else:
+            best = _criteria.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
+        return self._fit(best)
+
+    def _columns(self) -> dict[str, Any]:
+        return {"lambda": self.lambdas} | {name: getattr(self, name) for name in _COLUMNS}
+
+    def to_frame(self, *, coef: bool = False) -> pandas.DataFrame:
+        """A pandas frame with a row per segment; ``coef=True`` adds a column per coefficient."""
+        import pandas
+
+        frames = [pandas.DataFrame(self._columns())]
+        if coef:
+            names = self._model.labels(range(self._model.columns))
+            frames.append(pandas.DataFrame(self.coef, columns=names, copy=True))
+        return pandas.concat(frames, axis=1).rename_axis("segment")
+
+    def summary(self) -> str:
+        """The path as text, with a table of evenly spaced segments."""
+        model, shown, columns = self._model, self._spaced(), self._columns()
+        rows = zip(shown, *(column[shown] for column in columns.values()), strict=True)
+        lines = [
+            f"Quantile regression path at tau = {self.tau:g}: "
+            f"{_report.counted(len(self), 'segment')}, "
+            f"lambda from {self._lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
+            f"{_report.counted(model.rows, 'observation')}, "
+            f"{_report.counted(model.columns, 'coefficient')}",
+            *(block.name for block in model.blocks),
+            "",
+            *_report.table([("segment", *columns), *rows]),
+        ]
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return (
+            f"Path(tau={self.tau:g}, segments={len(self)}, "
+            f"lambdas={self.lambdas[0]:.6g}..{self.lambdas[-1]:.6g}, "
+            f"df={self.df[0]}..{self.df[-1]})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(
+            self._model,
+            core=self._core.state(),
+            sample=tuple(self._sample),
+            lambda_max=self._lambda_max,
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        model = model_from_state(state)
+        core = _core.restore_path(state["core"])
+        Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
+
+
+def _certify(core: _core.Path, segment: int, lam: float) -> _core.Solution:
+    try:
+        return core.solution(segment, lam)
+    except _core.NumericalFailure as failure:
+        raise NumericalError(failure.args[0]) from None
