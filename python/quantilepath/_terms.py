@@ -35,6 +35,8 @@ class Term:
         positions = np.arange(design.columns)
         if self.on is None or isinstance(self.on, slice):
             return positions[self.on or slice(None)]
+        if isinstance(self.on, np.ndarray):
+            return np.flatnonzero(one_each(self.on, design.columns, "the mask on", "columns"))
         chosen = self.on
         if chosen and isinstance(chosen[0], str):
             if design.feature_names is None:
@@ -89,7 +91,8 @@ def _printed(value: Any) -> str:
     return repr(np.asarray(value).tolist())
 
 
-def _as_selection(on: Any) -> slice | tuple[int, ...] | tuple[str, ...] | None:
+def _as_selection(on: Any) -> Any:
+    """None, a slice, a boolean mask, or a tuple of positions or of names."""
     if on is None or isinstance(on, slice):
         return on
     if isinstance(on, Set):
@@ -98,7 +101,7 @@ def _as_selection(on: Any) -> slice | tuple[int, ...] | tuple[str, ...] | None:
     if all(isinstance(item, str) for item in items):
         return tuple(map(str, items))
     if all(isinstance(item, (bool, np.bool_)) for item in items):
-        return tuple(np.flatnonzero(items).tolist())
+        return read_only(np.array(items))
     if all(isinstance(item, (int, np.integer)) for item in items):
         return tuple(map(int, items))
     raise TypeError(f"on must hold either column positions or column names, not {on!r}")
