@@ -1,0 +1,1 @@
+"""Workloads, peers and the commands that compare them."""

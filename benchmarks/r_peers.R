@@ -1,0 +1,52 @@
+# Rscript r_peers.R METHOD FOLDER
+# Reads arrays of doubles from FOLDER, and writes the least time and the solutions to FOLDER/output.
+
+arguments <- commandArgs(trailingOnly = TRUE)
+method <- arguments[1]
+in_folder <- function(name) file.path(arguments[2], name)
+input <- function(name) readBin(in_folder(name), "double", file.size(in_folder(name)) / 8)
+
+is_conquer <- startsWith(method, "conquer")
+suppressPackageStartupMessages(
+  library(if (is_conquer) "conquer" else "quantreg", character.only = TRUE)
+)
+set.seed(1)
+tau <- input("tau")
+lambdas <- input("lambdas")
+shape <- as.integer(input("shape"))
+
+sparse_problems <- function() {
+  rows <- new("matrix.csr",
+    ra = input("values"), ja = as.integer(input("columns")), ia = as.integer(input("starts")),
+    dimension = shape
+  )
+  list(list(X = rows, y = input("y"), rhs = input("rhs")))
+}
+
+dense_problems <- function() {
+  designs <- array(input("designs"), shape)
+  y <- matrix(input("y"), shape[1])
+  columns <- if (is_conquer) -1 else TRUE # conquer adds the intercept itself
+  lapply(seq_len(shape[3]), function(k) list(X = designs[, columns, k], y = y[, k]))
+}
+
+solver <- switch(method,
+  br = function(p) rq.fit.br(p$X, p$y, tau)$coefficients,
+  fnb = function(p) rq.fit.fnb(p$X, p$y, tau)$coefficients,
+  pfn = function(p) rq.fit.pfn(p$X, p$y, tau)$coefficients,
+  sfn = function(p) rq.fit.sfn(p$X, p$y, tau, rhs = p$rhs)$coefficients,
+  conquer = function(p) conquer(p$X, p$y, tau)$coeff,
+  conquer_lasso = function(p) {
+    fit <- conquer.reg(p$X, p$y, lambdas / length(p$y), tau)
+    fit$coeff[, order(fit$lambda, decreasing = TRUE)]
+  }
+)
+
+problems <- if (method == "sfn") sparse_problems() else dense_problems()
+times <- c()
+while (sum(times) < input("repeat_seconds")) {
+  start <- Sys.time()
+  solutions <- suppressWarnings(lapply(problems, solver))
+  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+}
+writeBin(c(min(times), unlist(solutions, use.names = FALSE)), in_folder("output"))

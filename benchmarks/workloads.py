@@ -1,0 +1,97 @@
+"""The workloads, each with its peers and its target."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from numpy.random import Generator, default_rng
+
+from .highs_peers import scipy_linprog, warm_highs
+from .jobs import Job, Measurement, fits_at, path_between, path_from_the_top
+from .problems import constrained_fused, counts, image, regression, trend
+from .r_peers import dense_peer, quantreg_sfn
+
+PEERS: dict[str, Callable[[Job], Measurement]] = {
+    "highs": warm_highs,
+    "scipy": scipy_linprog,
+    "rq.fit.br": partial(dense_peer, "br"),
+    "rq.fit.fnb": partial(dense_peer, "fnb"),
+    "rq.fit.pfn": partial(dense_peer, "pfn"),
+    "rq.fit.sfn": quantreg_sfn,
+    "conquer": partial(dense_peer, "conquer"),
+    "conquer.reg": partial(dense_peer, "conquer_lasso"),
+}
+
+
+class Workload(NamedTuple):
+    title: str
+    build: Callable[[Generator], Job]
+    target: float  # how many times as fast as the first peer
+    peers: tuple[str, ...]
+
+    def job(self, seed: int = 0) -> Job:
+        return self.build(default_rng(seed))
+
+
+def _lasso(n: int, p: int, target: float, *peers: str) -> Workload:
+    return Workload(
+        f"lasso {n:,} x {p:,}",
+        lambda rng: path_from_the_top(regression(rng, n, p), 0.05 if p > n else 0.01),
+        target,
+        peers or ("highs", "scipy", "conquer.reg"),
+    )
+
+
+def _one_fit(n: int, p: int, target: float, *peers: str) -> Workload:
+    title = f"one fit {n:,} x {p:,}"
+    return Workload(title, lambda rng: fits_at(0.0, regression(rng, n, p)), target, peers)
+
+
+def _trend_fit(n: int) -> Workload:
+    title = f"one linear trend fit, n = {n:,}"
+    return Workload(title, lambda rng: fits_at(100.0, trend(rng, n)), 2, ("rq.fit.sfn",))
+
+
+WORKLOADS = {
+    "A": _lasso(200, 50, 25),
+    "B": _lasso(2_000, 200, 25),
+    "C": _lasso(20_000, 100, 50),
+    "D": _lasso(200, 5_000, 60),
+    "E": _lasso(1_000, 10_000, 3, "conquer.reg"),
+    "F": Workload(
+        "fused lasso on a simplex 500 x 100",
+        lambda rng: path_from_the_top(constrained_fused(rng, 500, 100)),
+        12,
+        ("highs", "scipy"),
+    ),
+    "G": Workload(
+        "linear trend filter, n = 2,000",
+        lambda rng: path_between(trend(rng, 2_000), 1e4, 0.1),
+        8,
+        ("highs", "scipy"),
+    ),
+    "H1": _one_fit(5_000, 20, 8, "rq.fit.fnb", "rq.fit.pfn", "scipy", "conquer"),
+    "H2": _one_fit(100_000, 20, 10, "rq.fit.pfn", "rq.fit.fnb", "scipy", "conquer"),
+    "H3": _one_fit(1_000_000, 20, 10, "rq.fit.pfn", "conquer"),
+    "H4": _one_fit(20_000, 200, 6, "rq.fit.fnb", "scipy", "conquer"),
+    "I": Workload(
+        "total variation on a 44 x 44 grid",
+        lambda rng: path_between(image(rng, 44), 10, 0.05),
+        3,
+        ("highs", "scipy"),
+    ),
+    "J": Workload(
+        "lasso on counts 18,000 x 45",
+        lambda rng: path_from_the_top(counts(rng, 18_000, 45)),
+        20,
+        ("highs", "scipy"),
+    ),
+    "K": Workload(
+        "3,000 fits of 60 x 3",
+        lambda rng: fits_at(0.0, *(regression(rng, 60, 3) for _ in range(3_000))),
+        2,
+        ("rq.fit.br", "scipy"),
+    ),
+    "T1": _trend_fit(10_000),
+    "T2": _trend_fit(100_000),
+}

@@ -1,0 +1,27 @@
+"""A ratio means something only if both sides solve the same problem."""
+
+import pytest
+from numpy.random import default_rng
+
+from benchmarks import jobs, problems
+from benchmarks.highs_peers import scipy_linprog, warm_highs
+from checks import close
+
+JOBS = {
+    "lasso": lambda rng: jobs.path_from_the_top(problems.regression(rng, 40, 12)),
+    "counts": lambda rng: jobs.path_from_the_top(problems.counts(rng, 200, 6)),
+    "fused": lambda rng: jobs.path_from_the_top(problems.constrained_fused(rng, 40, 15)),
+    "trend": lambda rng: jobs.path_between(problems.trend(rng, 50), 100, 0.1),
+    "image": lambda rng: jobs.path_between(problems.image(rng, 6), 10, 0.05),
+    "fit": lambda rng: jobs.fits_at(0.0, problems.regression(rng, 40, 3)),
+}
+
+
+@pytest.mark.parametrize("peer", [warm_highs, scipy_linprog])
+@pytest.mark.parametrize("kind", JOBS)
+def test_peers_reach_our_objective(kind, peer, monkeypatch):
+    monkeypatch.setattr(jobs, "REPEAT_SECONDS", 1e-9)
+    job = JOBS[kind](default_rng(0))
+    ours, theirs = job.objectives(job.measure()), job.objectives(peer(job))
+    assert theirs
+    assert theirs == close({case: ours[case] for case in theirs})
