@@ -23,6 +23,7 @@ RANGES = [
     (qp.NonNegative(), EYE, 0, INF),
     (qp.NonNegative(on=[3, 1]), EYE, [-INF, 0, -INF, 0, -INF], INF),
     (qp.Bounds(-0.3, 0.7), EYE, -0.3, 0.7),
+    (qp.Bounds([None, 0], [1, None], on=[0, 1]), EYE, [-INF, 0, *[-INF] * 3], [1, *[INF] * 4]),
     (qp.Bounds(None, 0.1), EYE, -INF, 0.1),
     (qp.Bounds(LOWER, UPPER, on=range(3)), EYE, [*LOWER, -INF, -INF], [*UPPER, INF, INF]),
     (qp.SumTo(2), np.ones((1, 5)), 2, 2),

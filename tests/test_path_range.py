@@ -67,6 +67,6 @@ def test_a_grid_may_miss_the_ends_by_rounding():
 
 def test_progress_bar(capsys, whole):
     assert len(qp.fit_path(X, y, progress=True)) == len(whole)
-    assert "segments" in capsys.readouterr().err
+    assert f"{len(whole)} segments" in capsys.readouterr().err
     qp.fit_path(X, y)
     assert capsys.readouterr() == ("", "")

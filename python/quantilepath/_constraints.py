@@ -179,6 +179,8 @@ def _stored_limits(**limits: Any) -> dict[str, Any]:
     """The lower limit comes first."""
     stored = {}
     for (name, value), open_end in zip(limits.items(), (-np.inf, np.inf), strict=True):
+        if isinstance(value, (list, tuple)):
+            value = [open_end if entry is None else entry for entry in value]
         limit = stored_values(open_end if value is None else value, name, allow_infinite=True)
         if np.any(limit == -open_end):
             raise ValueError(f"{name} contains {-open_end}, which no coefficients can satisfy")

@@ -79,6 +79,8 @@ def fit_path(
     try:
         with _progress_bar() if as_flag(progress, "progress") else nullcontext() as report:
             core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
+            if report:
+                report(len(core.breakpoints), core.breakpoints[-1])
     except (_core.Infeasible, _core.NumericalFailure) as failure:
         raise _public_error(failure, problem, lambda_max) from None
     path = _wrap_path(core, problem, lambda_max)
