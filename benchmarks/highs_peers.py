@@ -124,7 +124,7 @@ def warm_highs(job: Job) -> Measurement:
 
 def scipy_linprog(job: Job) -> Measurement:
     """A few evenly spaced cases, with the time extrapolated to all of them."""
-    cases = job.cases()
+    cases = job.cases
     middles = (np.arange(_SCIPY_CASES) + 0.5) * len(cases) / _SCIPY_CASES
     duals = {k: DualProgramme(cases[k][0]) for k in set(middles.astype(int).tolist())}
     seconds, solutions = fastest(

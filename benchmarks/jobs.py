@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ REPEAT_SECONDS = 1.0
 
 class Measurement(NamedTuple):
     seconds: float
-    solutions: dict[int, np.ndarray]  # by position in Job.cases(); a peer may solve only some
+    solutions: dict[int, np.ndarray]  # by position in Job.cases; a peer may solve only some
 
 
 def fastest(run: Callable[[], Any]) -> tuple[float, Any]:
@@ -36,11 +37,12 @@ class Job:
     problems: list[Problem]
     lambdas: np.ndarray
 
+    @cached_property
     def cases(self) -> list[tuple[Problem, float]]:
         return [(problem, lam) for problem in self.problems for lam in self.lambdas.tolist()]
 
     def run(self) -> Any:
-        return [qp.fit(p.X, p.y, p.tau, lam=lam, **p.options) for p, lam in self.cases()]
+        return [qp.fit(p.X, p.y, p.tau, lam=lam, **p.options) for p, lam in self.cases]
 
     def fits(self, result: Any) -> list[qp.Fit]:
         return list(result)
@@ -52,7 +54,7 @@ class Job:
         return Measurement(seconds, dict(enumerate(solutions)))
 
     def objectives(self, measurement: Measurement) -> dict[int, float]:
-        cases = self.cases()
+        cases = self.cases
         return {k: cases[k][0].objective(x, cases[k][1]) for k, x in measurement.solutions.items()}
 
 

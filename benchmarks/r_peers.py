@@ -25,7 +25,7 @@ def _run(method: str, job: Job, **arrays: np.ndarray) -> Measurement:
         command = ["Rscript", str(Path(__file__).with_suffix(".R")), method, folder]
         subprocess.run(command, check=True, env=os.environ | _ONE_THREAD)
         output = np.fromfile(Path(folder, "output"))
-    return Measurement(output[0], dict(enumerate(output[1:].reshape(len(job.cases()), -1))))
+    return Measurement(output[0], dict(enumerate(output[1:].reshape(len(job.cases), -1))))
 
 
 def dense_peer(method: str, job: Job) -> Measurement:
@@ -37,7 +37,7 @@ def dense_peer(method: str, job: Job) -> Measurement:
 
 def quantreg_sfn(job: Job) -> Measurement:
     """The penalty enters as further rows, at level one half and so with twice the weight."""
-    ((problem, lam),) = job.cases()
+    ((problem, lam),) = job.cases
     rows = sparse.csr_array(sparse.vstack([problem.design(), 2 * lam * problem.D]))
     penalty_rows = rows.shape[0] - len(problem.y)
     levels = np.r_[np.full(len(problem.y), problem.tau), np.full(penalty_rows, 0.5)]

@@ -25,7 +25,7 @@ class SciPyReference:
     timeout = 600
 
     def setup(self, name: str) -> None:
-        cases = WORKLOADS[name].job().cases()
+        cases = WORKLOADS[name].job().cases
         problem, self.lam = cases[len(cases) // 2]
         self.dual = DualProgramme(problem)
 
