@@ -1,0 +1,43 @@
+set(QUANTILEPATH_CPP ${PROJECT_SOURCE_DIR}/cpp)
+
+file(GLOB QUANTILEPATH_COMMON_SOURCES CONFIGURE_DEPENDS
+  ${QUANTILEPATH_CPP}/src/model/*.cpp ${QUANTILEPATH_CPP}/src/api/*.cpp)
+# These are compiled once for each precision.
+file(GLOB QUANTILEPATH_SOLVER_SOURCES CONFIGURE_DEPENDS
+  ${QUANTILEPATH_CPP}/src/numeric/*.cpp ${QUANTILEPATH_CPP}/src/basis/*.cpp
+  ${QUANTILEPATH_CPP}/src/simplex/*.cpp ${QUANTILEPATH_CPP}/src/engine/*.cpp)
+
+function(quantilepath_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/include ${QUANTILEPATH_CPP}/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${QUANTILEPATH_CPP}/third_party/eigen)
+  # A namespace of its own keeps our Eigen apart from any that a consumer links.
+  target_compile_definitions(${target} PRIVATE Eigen=quantilepath_eigen EIGEN_DONT_PARALLELIZE)
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /bigobj ${ARGN})
+  else()
+    # Neither flag changes a result; they let loops with comparisons and roots vectorise.
+    target_compile_options(${target} PRIVATE -fno-trapping-math -fno-math-errno
+      -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${QUANTILEPATH_WARNINGS_AS_ERRORS}>:-Werror> ${ARGN})
+  endif()
+endfunction()
+
+# Adds the core to `target`, compiled with the flags that follow.
+function(quantilepath_add_core target)
+  add_library(${target}_common OBJECT ${QUANTILEPATH_COMMON_SOURCES})
+  add_library(${target}_standard OBJECT ${QUANTILEPATH_SOLVER_SOURCES})
+  add_library(${target}_extended OBJECT ${QUANTILEPATH_SOLVER_SOURCES})
+  foreach(part common standard extended)
+    quantilepath_configure(${target}_${part} ${ARGN})
+    if(NOT DEFINED CMAKE_UNITY_BUILD)
+      set_target_properties(${target}_${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    endif()
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${part}>)
+  endforeach()
+  target_compile_definitions(${target}_extended PRIVATE QUANTILEPATH_EXTENDED)
+  if(NOT MSVC)
+    target_compile_options(${target}_extended PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
+  endif()
+endfunction()

@@ -1,0 +1,5 @@
+add_library(quantilepath STATIC)
+add_library(quantilepath::quantilepath ALIAS quantilepath)
+quantilepath_add_core(quantilepath)
+target_compile_features(quantilepath PUBLIC cxx_std_17)
+target_include_directories(quantilepath PUBLIC $<BUILD_INTERFACE:${QUANTILEPATH_CPP}/include>)

@@ -1,0 +1,31 @@
+// Bad input throws std::invalid_argument, which names the field and the cause.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "quantilepath/results.hpp"
+
+namespace quantilepath {
+
+/// No coefficients satisfy these rows of C and E together.
+struct Infeasible : std::invalid_argument {
+  Infeasible() : std::invalid_argument("the constraints are infeasible") {}
+
+  std::vector<std::int64_t> inequality_rows;
+  std::vector<std::int64_t> equality_rows;
+};
+
+/// Optimality could not be verified, even in extended precision.
+struct NumericalFailure : std::runtime_error {
+  explicit NumericalFailure(const std::string& cause, std::shared_ptr<Path> part = nullptr)
+      : std::runtime_error(cause), verified(std::move(part)) {}
+
+  std::shared_ptr<Path> verified;  ///< The segments verified before the failure, if any.
+};
+
+}  // namespace quantilepath

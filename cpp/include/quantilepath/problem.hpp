@@ -1,0 +1,51 @@
+// The problem, as views of the caller's arrays:
+//
+//   minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lambda ||D coef||_1
+//   subject to C coef >= d,  E coef = f
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+namespace quantilepath {
+
+struct VectorView {
+  const double* values = nullptr;
+  std::int64_t size = 0;
+};
+
+/// Entry (i, j) is values[i * row_stride + j * column_stride].
+struct DenseView {
+  const double* values = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;
+};
+
+/// Compressed sparse rows, with rising column indices in each row.
+struct SparseView {
+  const std::int64_t* row_starts = nullptr;
+  const std::int32_t* column_indices = nullptr;
+  const double* values = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+};
+
+/// An unset matrix is the identity for X and D, and has no rows for C and E.
+using MatrixView = std::variant<std::monostate, DenseView, SparseView>;
+
+struct Problem {
+  MatrixView X;
+  VectorView y;
+  VectorView sample_weight;  ///< Unset: all ones.
+  bool fit_intercept = true;
+  double tau = 0.5;
+  MatrixView D;
+  MatrixView C;
+  VectorView d;
+  MatrixView E;
+  VectorView f;
+};
+
+}  // namespace quantilepath

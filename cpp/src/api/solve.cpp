@@ -1,0 +1,113 @@
+#include <cmath>
+#include <limits>
+
+#include "api/escalate.hpp"
+#include "api/start.hpp"
+#include "quantilepath/quantilepath.hpp"
+
+namespace quantilepath {
+namespace {
+
+using detail::Engine;
+using detail::Model;
+using detail::Monitor;
+using detail::Objective;
+using detail::Offset;
+using detail::Recorder;
+using detail::require;
+
+// Walks in double precision. Wherever that cannot be verified it goes back, and takes a stretch in
+// extended precision, a longer one each time.
+Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
+           Recorder& recorder, const Progress& progress) {
+  PathRecord& record = recorder.record;
+  Monitor monitor([&] {
+    if (progress)
+      progress(detail::count(record.breakpoints), recorder.parameter() * objective.parameter_unit);
+  });
+  const detail::Start start = cold_start(*model, record.in_tau ? 1 : model->tau);
+  bool is_extended = false;
+  std::unique_ptr<Engine> engine =
+      detail::with_enough_precision(model->needs_extended, [&](bool extended) {
+        is_extended = extended;
+        auto started = make_engine(extended, *model, objective, monitor);
+        started->optimise(start, recorder.parameter(),
+                          !record.in_tau && recorder.parameter() < detail::kInfiniteParameter);
+        return started;
+      });
+  record.first_status.assign(engine->status().begin(), engine->status().end());
+
+  Recorder::Mark verified = recorder.mark();
+  constexpr Offset kUnlimited = std::numeric_limits<Offset>::max();
+  Offset stretch = 100;
+  while (true) {
+    try {
+      if (!engine) {
+        engine = make_engine(is_extended, *model, objective, monitor);
+        engine->restore(detail::status_after(record, verified.log_size), verified.parameter);
+      }
+      const bool is_limited = is_extended && !model->needs_extended;
+      if (engine->walk(recorder, verified, is_limited ? stretch : kUnlimited)) break;
+      stretch += stretch / 2;
+    } catch (const detail::Trouble& trouble) {
+      QP_TRACE(trouble.what());
+      recorder.return_to(verified);
+      if (is_extended) {
+        throw NumericalFailure(
+            trouble.what(),
+            verified.segments == 0 ? nullptr : std::make_shared<Path>(model, std::move(record)));
+      }
+    }
+    engine.reset();
+    is_extended = !is_extended;
+  }
+  return {model, std::move(record)};
+}
+
+}  // namespace
+
+Solution fit(const Problem& problem, const FitOptions& options) {
+  require(options.lambda >= 0, "lambda must be zero or positive");
+  const Model model(problem, detail::Ownership::kBorrow);
+  const Objective objective = Objective::in_lambda(model);
+  const double parameter = objective.from_user(options.lambda);
+  Monitor monitor([&options] {
+    if (options.progress) options.progress(0, options.lambda);
+  });
+  const detail::Start start = options.start.values != nullptr
+                                  ? warm_start(model, options.start, options.start_intercept)
+                                  : cold_start(model, model.tau);
+  return detail::with_enough_precision(model.needs_extended, [&](bool is_extended) {
+    const auto engine = make_engine(is_extended, model, objective, monitor);
+    engine->optimise(start, parameter, parameter < detail::kInfiniteParameter);
+    return engine->solution();
+  });
+}
+
+Path fit_path(const Problem& problem, const PathOptions& options) {
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min),
+          "lambda_min must be finite, and zero or positive");
+  require(options.lambda_max >= options.lambda_min, "lambda_max must be at least lambda_min");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
+          "lambda_min_ratio must lie between 0 and 1");
+  require(options.max_df >= 0, "max_df must be zero or positive");
+  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy);
+  const Objective objective = Objective::in_lambda(*model);
+  const detail::PathRange range{objective.from_user(options.lambda_max),
+                                options.lambda_min / objective.parameter_unit,
+                                options.lambda_min_ratio, options.max_df};
+  Recorder recorder(objective, range, model->loss_unit());
+  return trace(model, objective, recorder, options.progress);
+}
+
+Path fit_process(const Problem& problem, double lambda, const Progress& progress) {
+  require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
+  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy);
+  const Objective objective = Objective::in_tau(*model, lambda);
+  Recorder recorder(objective, {1}, model->loss_unit());
+  recorder.record.in_tau = true;
+  recorder.record.lambda = lambda;
+  return trace(model, objective, recorder, progress);
+}
+
+}  // namespace quantilepath

@@ -1,0 +1,43 @@
+#include "basis/basis.hpp"
+
+#include "basis/dense_basis.hpp"
+#include "basis/sparse_basis.hpp"
+#include "numeric/rows.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+void Basis::refine(Vector& theta) {
+  constexpr int kMostRounds = 6;
+  Vector correction(model_.columns);
+  for (int round = 0; round < kMostRounds; ++round) {
+    for (Index position = 0; position < model_.columns; ++position) {
+      const Index row = rows_[position];
+      const Index column = model_.unit_column(row);
+      correction[position] = 0;
+      if (model_.is_anchor(row) || column < 0) continue;
+      theta[column] = Real{model_.target[row]} / model_.sparse.values[model_.begin(row)];
+    }
+    for (Index position = 0; position < model_.columns; ++position) {
+      const Index row = rows_[position];
+      if (model_.unit_column(row) < 0) {
+        correction[position] = model_.target[row] - dot(model_, row, theta);
+      }
+    }
+    solve(correction);
+    theta += correction;
+    if (largest_magnitude(correction) <= tie_tolerance(largest_magnitude(theta))) return;
+  }
+  // Rounding in the residuals can keep the corrections from settling. In extended precision what
+  // is left of them is far below the precision of the answer.
+  if (!kIsExtended || !(largest_magnitude(correction) <= kSameVertex * largest_magnitude(theta))) {
+    throw Trouble("the basis is too ill-conditioned to solve");
+  }
+}
+
+std::unique_ptr<Basis> make_basis(const Model& model) {
+  if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model);
+  return std::make_unique<SparseBasis>(model);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "basis/basis.hpp"
+#include "basis/dense_inverse.hpp"
+#include "numeric/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// A basis with its unit rows eliminated.
+//
+// A basic unit row fixes its column. The other basic rows, the general ones, meet the free
+// columns in a square kernel, whose inverse is all that is kept. Columns are ordered like the
+// positions: first the free ones, beside the general rows, then each fixed one with its unit row.
+class DenseBasis final : public Basis {
+ public:
+  explicit DenseBasis(const Model& model);
+
+  void crash(const std::vector<Index>& candidates) override;
+  void factorize(const std::vector<Index>& rows) override;
+  void direction(Index position, Direction& out) override;
+  void expand(const Combination& combination, Expansion& out) override;
+  Index exchange(Index position, Index entering, const Direction& direction,
+                 const Expansion& expansion) override;
+  void solve(Vector& vector) override;
+  void solve_transposed(Vector& vector) override;
+
+  [[nodiscard]] Index tracked() const override { return tracked_; }
+  [[nodiscard]] Index first_optional() const override { return inverse_.size(); }
+  void track(const std::vector<Index>& positions, Swaps& swaps) override;
+  [[nodiscard]] Index exchanges_per_factorization() const override {
+    return 4 + inverse_.size() / 3;
+  }
+
+ private:
+  void invert(Index size);
+  void solve_direction(Index position, Direction& out);
+  [[nodiscard]] bool has_drifted(Index position, const Direction& direction);
+  void fix_column(Index position, Index row);
+  void swap_columns(Index first, Index second);
+  void swap_positions(Index first, Index second);
+
+  RowReader reader_;
+  std::vector<Index> column_at_, place_of_column_;
+  Vector unit_reciprocal_;  // one over the entry of the unit row at each position
+  Index tracked_ = 0;
+  Panel general_;  // its column k holds the general row at position k, over the tracked columns
+  DenseInverse inverse_;
+  Vector combined_, product_, scratch_;
+  std::vector<Index> fresh_places_, fresh_columns_;
+  std::vector<char> wanted_;
+  Index probe_ = 0;
+  Index exchanges_ = 0;  // since the kernel was inverted
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

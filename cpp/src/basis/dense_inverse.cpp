@@ -1,0 +1,101 @@
+#include "basis/dense_inverse.hpp"
+
+#include <Eigen/LU>
+
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+constexpr Index kSmallestDelayed = 96;
+constexpr Index kMostWaiting = 32;
+
+}  // namespace
+
+void DenseInverse::reserve(Index size) {
+  base_.reserve(size, size);
+  if (size < kSmallestDelayed || product_.size() >= base_.stride()) return;
+  left_.reserve(static_cast<Index>(base_.stride()), kMostWaiting);
+  right_.reserve(static_cast<Index>(base_.stride()), kMostWaiting);
+  weights_.resize(kMostWaiting);
+  product_.resize(base_.stride());
+}
+
+void DenseInverse::invert(const Matrix& matrix) {
+  size_ = static_cast<Index>(matrix.rows());
+  waiting_ = 0;
+  if (size_ == 0) return;
+  reserve(size_);
+  const Eigen::PartialPivLU<Matrix> factors(matrix);
+  if (!(factors.matrixLU().diagonal().cwiseAbs().minCoeff() > 0)) {
+    throw Trouble("the basis is singular");
+  }
+  base_.corner(size_, size_) = factors.inverse();
+}
+
+void DenseInverse::subtract_waiting(const Panel& outer, Real* out) {
+  if (waiting_ > 0) {
+    outer.multiply(0, size_, waiting_, weights_.data(), product_.data());
+    Eigen::Map<Vector>(out, size_) -= product_.head(size_);
+  }
+  zero_padding(out, size_);
+}
+
+void DenseInverse::column(Index index, Real* out) {
+  std::copy_n(base_.column(index), size_, out);
+  for (Index update = 0; update < waiting_; ++update) weights_[update] = right_(index, update);
+  subtract_waiting(left_, out);
+}
+
+void DenseInverse::row(Index index, Real* out) {
+  for (Index column = 0; column < size_; ++column) out[column] = base_(index, column);
+  for (Index update = 0; update < waiting_; ++update) weights_[update] = left_(index, update);
+  subtract_waiting(right_, out);
+}
+
+void DenseInverse::multiply(const Real* x, Real* out) {
+  base_.multiply(0, size_, size_, x, out);
+  right_.multiply_transposed(size_, waiting_, x, weights_.data());
+  subtract_waiting(left_, out);
+}
+
+void DenseInverse::multiply_transposed(const Real* x, Real* out) {
+  base_.multiply_transposed(size_, size_, x, out);
+  left_.multiply_transposed(size_, waiting_, x, weights_.data());
+  subtract_waiting(right_, out);
+}
+
+void DenseInverse::subtract_outer(const Real* left, const Real* right) {
+  if (size_ < kSmallestDelayed && waiting_ == 0) {
+    base_.subtract_outer(size_, size_, left, right);
+    return;
+  }
+  std::copy_n(left, size_, left_.column(waiting_));
+  std::copy_n(right, size_, right_.column(waiting_));
+  if (++waiting_ < std::min(kMostWaiting, size_ / 12)) return;
+  base_.corner(size_, size_).noalias() -=
+      left_.corner(size_, waiting_) * right_.corner(size_, waiting_).transpose();
+  waiting_ = 0;
+}
+
+void DenseInverse::grow(const Real* last_column) {
+  reserve(size_ + 1);
+  for (Index column = 0; column < size_; ++column) base_(size_, column) = 0;
+  for (Index update = 0; update < waiting_; ++update) {
+    left_(size_, update) = right_(size_, update) = 0;
+  }
+  std::copy_n(last_column, size_ + 1, base_.column(size_));
+  ++size_;
+}
+
+void DenseInverse::shrink(Index row, Index column) {
+  --size_;
+  if (column != size_) std::copy_n(base_.column(size_), size_ + 1, base_.column(column));
+  for (Index index = 0; index < size_; ++index) base_(row, index) = base_(size_, index);
+  for (Index update = 0; update < waiting_; ++update) {
+    left_(row, update) = left_(size_, update);
+    right_(column, update) = right_(size_, update);
+  }
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

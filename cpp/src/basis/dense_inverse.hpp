@@ -1,0 +1,42 @@
+#pragma once
+
+#include "numeric/kernels.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The explicit inverse of a square matrix that changes by a row or a column at a time.
+//
+// A large inverse is bound by memory, so its rank-one updates wait as `base - left right'` and
+// are applied together.
+class DenseInverse {
+ public:
+  [[nodiscard]] Index size() const { return size_; }
+
+  // Throws Trouble if the matrix is singular.
+  void invert(const Matrix& matrix);
+
+  // Outputs are written to the end of their last pack; inputs need zeros there.
+  void column(Index index, Real* out);
+  void row(Index index, Real* out);
+  void multiply(const Real* x, Real* out);
+  void multiply_transposed(const Real* x, Real* out);
+
+  // inverse -= left right'
+  void subtract_outer(const Real* left, const Real* right);
+  // Adds a last column of size() + 1 entries; the rest of the new row is zero.
+  void grow(const Real* last_column);
+  // Drops a row and a column; the last ones take their places.
+  void shrink(Index row, Index column);
+
+ private:
+  void reserve(Index size);
+  // out -= outer * weights_, over the waiting updates
+  void subtract_waiting(const Panel& outer, Real* out);
+
+  Panel base_, left_, right_;
+  Vector weights_, product_;
+  Index size_ = 0;
+  Index waiting_ = 0;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,150 @@
+#include "basis/sparse_basis.hpp"
+
+#include "numeric/rows.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+void SparseBasis::crash(const std::vector<Index>& candidates) {
+  elimination_.run(candidates);
+  position_of_node_.resize(model_.columns);
+  for (Index node = 0; node < model_.columns; ++node) {
+    const Index column = elimination_.pivot_column[node];
+    const Index candidate = elimination_.pivot_candidate[node];
+    rows_[column] = candidate < 0 ? model_.first_anchor + column : candidates[candidate];
+    position_of_node_[node] = column;
+  }
+  adopt_factors();
+}
+
+void SparseBasis::factorize(const std::vector<Index>& rows) {
+  rows_ = rows;
+  elimination_.run(rows_);
+  if (!rows_.empty() && elimination_.pivot_candidate.back() < 0) {
+    throw Trouble("the basis is singular");
+  }
+  position_of_node_ = elimination_.pivot_candidate;
+  adopt_factors();
+}
+
+void SparseBasis::adopt_factors() {
+  lower_.assign_by_later(elimination_.lower);
+  upper_.assign_by_earlier(elimination_.upper);
+  reciprocal_pivot_.resize(model_.columns);
+  node_at_.resize(model_.columns);
+  for (Index node = 0; node < model_.columns; ++node) {
+    reciprocal_pivot_[node] = Real{1} / elimination_.pivot[node];
+    node_at_[position_of_node_[node]] = node;
+  }
+  queue_.reserve(2 * model_.columns + 1);
+  update_work_ = 0;
+}
+
+template <bool kUpper, bool kRising, class Keep>
+void SparseBasis::sweep(double drop, Keep keep) {
+  const Triangle& triangle = kUpper ? upper_ : lower_;
+  Real largest = 0;
+  Offset work = 0;
+  queue_.drain<kRising>([&](Index node, Real value) {
+    if (kUpper && reciprocal_pivot_[node] == 0) return;
+    const Real size = abs(value);
+    if (size <= drop * largest) return;
+    largest = larger(largest, size);
+    if constexpr (kUpper) value *= reciprocal_pivot_[node];
+    keep(node, value);
+    work += triangle.follow<kRising>(
+        node, [&](Index other, Real entry) { queue_.add(other, -entry * value); });
+  });
+  update_work_ += work;
+}
+
+template <class Keep>
+void SparseBasis::solve_queue(double drop, Keep keep) {
+  inverse_row_.clear();
+  sweep<true, true>(drop,
+                    [this](Index node, Real value) { inverse_row_.push_back({node, value}); });
+  for (const auto& [node, value] : inverse_row_) queue_.add(node, value);
+  sweep<false, false>(drop, [&](Index node, Real value) {
+    if (node < model_.columns) keep(elimination_.pivot_column[node], value);
+  });
+}
+
+template <class Keep>
+void SparseBasis::solve_queue_transposed(double drop, Keep keep) {
+  spike_.clear();
+  sweep<false, true>(drop, [this](Index node, Real value) {
+    if (reciprocal_pivot_[node] != 0) spike_.push_back({node, value});
+  });
+  for (const auto& [node, value] : spike_) queue_.add(node, value);
+  sweep<true, false>(drop, [&](Index node, Real value) { keep(position_of_node_[node], value); });
+}
+
+void SparseBasis::direction(Index position, Direction& out) {
+  queue_.add(node_at_[position], 1);
+  out.size = 0;
+  solve_queue(kTolerance.drop, [&out](Index column, Real value) {
+    out.columns[out.size] = column;
+    out.values[out.size++] = value;
+  });
+  out.largest = largest_magnitude(out.values.head(out.size));
+}
+
+void SparseBasis::expand(const Combination& combination, Expansion& out) {
+  for (const auto& [row, factor] : combination) {
+    for_each_entry(model_, row, [this, scale = factor](Index column, double value) {
+      queue_.add(elimination_.step_of_column[column], scale * value);
+    });
+  }
+  for (const Index position : out.scattered) out.values[position] = 0;
+  out.scattered.clear();
+  solve_queue_transposed(kTolerance.drop, [&out](Index position, Real value) {
+    out.values[position] = value;
+    out.scattered.push_back(position);
+  });
+}
+
+Index SparseBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
+                            const Expansion& expansion) {
+  // An elimination step costs about this many edges of a solve.
+  constexpr Offset kEliminationCost = 12;
+  constexpr double kLargestGrowth = 1e4;
+  rows_[position] = entering;
+  const Index retired = node_at_[position];
+  const Real pivot = Real{1} / reciprocal_pivot_[retired];
+  Real growth = 0;
+  for (const auto& [node, value] : inverse_row_) {
+    lower_.push(node, -value * pivot);
+    growth = larger(growth, abs(value * pivot));
+  }
+  for (const auto& [node, value] : spike_) {
+    if (node != retired) upper_.push(node, value);
+  }
+  lower_.end_node();
+  upper_.end_node();
+  node_at_[position] = count(position_of_node_);
+  position_of_node_.push_back(position);
+  reciprocal_pivot_.push_back(reciprocal_pivot_[retired] / expansion.values[position]);
+  reciprocal_pivot_[retired] = 0;
+
+  if (growth > kLargestGrowth || update_work_ > kEliminationCost * elimination_.work ||
+      count(position_of_node_) > 2 * model_.columns) {
+    factorize(rows_);
+  }
+  return position;
+}
+
+void SparseBasis::solve(Vector& vector) {
+  for (Index position = 0; position < model_.columns; ++position) {
+    queue_.add(node_at_[position], std::exchange(vector[position], Real{0}));
+  }
+  solve_queue(0, [&vector](Index column, Real value) { vector[column] = value; });
+}
+
+void SparseBasis::solve_transposed(Vector& vector) {
+  for (Index column = 0; column < model_.columns; ++column) {
+    queue_.add(elimination_.step_of_column[column], std::exchange(vector[column], Real{0}));
+  }
+  solve_queue_transposed(0, [&vector](Index position, Real value) { vector[position] = value; });
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

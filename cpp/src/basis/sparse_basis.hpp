@@ -1,0 +1,51 @@
+#pragma once
+
+#include "basis/basis.hpp"
+#include "basis/elimination.hpp"
+#include "basis/triangle.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// B' = L U with Forrest-Tomlin updates, and solves that touch only what they change.
+//
+// Each elimination step is a node. An exchange retires the leaving row's node and appends one for
+// the entering row: its edges in L clear the retired row of U, and its edges in U are the spike.
+class SparseBasis final : public Basis {
+ public:
+  explicit SparseBasis(const Model& model) : Basis(model), elimination_(model) {}
+
+  void crash(const std::vector<Index>& candidates) override;
+  void factorize(const std::vector<Index>& rows) override;
+  void direction(Index position, Direction& out) override;
+  void expand(const Combination& combination, Expansion& out) override;
+  Index exchange(Index position, Index entering, const Direction& direction,
+                 const Expansion& expansion) override;
+  void solve(Vector& vector) override;
+  void solve_transposed(Vector& vector) override;
+  [[nodiscard]] Index exchanges_per_factorization() const override { return 30; }
+
+ private:
+  struct NodeValue {
+    Index node;
+    Real value;
+  };
+
+  void adopt_factors();
+  // Solves one triangle for what the queue holds, and calls keep(node, value) with the result.
+  template <bool kUpper, bool kRising, class Keep>
+  void sweep(double drop, Keep keep);
+  template <class Keep>
+  void solve_queue(double drop, Keep keep);
+  template <class Keep>
+  void solve_queue_transposed(double drop, Keep keep);
+
+  Elimination elimination_;
+  Triangle lower_, upper_;
+  std::vector<Real> reciprocal_pivot_;  // zero for a retired node
+  std::vector<Index> position_of_node_, node_at_;
+  NodeQueue queue_;
+  std::vector<NodeValue> spike_, inverse_row_;  // halfway through the last solve of each kind
+  Offset update_work_ = 0;                      // spent on added edges since the factorisation
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

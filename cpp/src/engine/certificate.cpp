@@ -1,0 +1,146 @@
+#include "engine/certificate.hpp"
+
+#include "engine/coefficients.hpp"
+#include "engine/freedom.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// A vertex that is optimal at infinity is so from its last breakpoint up.
+Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
+  if (simplex.parameter() < kInfiniteParameter) return simplex.parameter();
+  screen.price(Pricing::kBreakpoint, simplex.parameter());
+  for (auto leaving = simplex.multipliers().best(); leaving;
+       leaving = simplex.multipliers().best()) {
+    if (simplex.open_edge(*leaving, 0) == Verdict::kLeaves) {
+      return 2 * simplex.multipliers().score(leaving->position);
+    }
+  }
+  return 1;
+}
+
+void store_multiplier(const Model& model, Index row, double multiplier, Solution& solution) {
+  multiplier *= model.weight_unit;
+  if (model.is_observation(row)) {
+    solution.observation_multipliers[row] = multiplier;
+    return;
+  }
+  multiplier /= model.row_unit(row);
+  if (row < model.first_constraint) {
+    solution.penalty_multipliers[row - model.first_penalty] = 0 - multiplier;
+  } else if (row < model.first_equality) {
+    solution.inequality_multipliers[row - model.first_constraint] = multiplier;
+  } else {
+    const Index index = row - model.first_equality;
+    solution.equality_multipliers[index % model.shape.equalities] +=
+        index < model.shape.equalities ? multiplier : -multiplier;
+  }
+}
+
+// Fills in the multipliers, each within its box, and measures how well they prove optimality.
+void prove(Simplex& simplex, Real parameter, Solution& solution) {
+  const Model& model = simplex.model();
+  const Survey& survey = simplex.survey();
+  solution.observation_multipliers.resize(model.shape.observations);
+  solution.penalty_multipliers.resize(model.shape.penalties);
+  solution.inequality_multipliers.resize(model.shape.inequalities);
+  solution.equality_multipliers.resize(model.shape.equalities);
+
+  Real dual = 0;
+  double terms = 0;
+  double total = 0;
+  double largest = 0;
+  const auto count_row = [&](Index row, Real multiplier) {
+    const double size = std::abs(rounded(multiplier));
+    dual += multiplier * model.target[row];
+    terms += size * std::abs(model.target[row]);
+    total += model.is_observation(row) ? model.weight[row] : 0;
+    largest = std::max(largest, size);
+    store_multiplier(model, row, rounded(multiplier), solution);
+  };
+  for (Index row = 0; row < model.first_anchor; ++row) {
+    if (is_nonbasic(simplex.states().status[row])) {
+      count_row(row, simplex.nonbasic_multiplier(row).at(parameter));
+    }
+  }
+  Vector stationarity = survey.gradient_constant + survey.gradient_slope * parameter;
+  double basic_loss = 0;
+  for (Index position = 0; position < model.columns; ++position) {
+    const Index row = simplex.basis().rows()[position];
+    if (model.is_anchor(row)) continue;
+    const Box<Real> box = simplex.multipliers().box(position);
+    const Real multiplier = std::clamp(simplex.multipliers().value(position).at(parameter),
+                                       box.lower.at(parameter), box.upper.at(parameter));
+    count_row(row, multiplier);
+    add_row(model, row, multiplier, stationarity);
+    if (model.is_observation(row)) {
+      basic_loss +=
+          model.weight[row] * rounded(abs(model.target[row] - dot(model, row, simplex.theta())));
+    }
+  }
+
+  const Real primal = survey.objective.at(parameter);
+  const double floor = kGapFloor * (terms + total * (1 + largest_magnitude(simplex.theta())));
+  solution.gap = (rounded(abs(primal - dual)) + survey.tied_loss + basic_loss) /
+                 (rounded(abs(primal)) + floor);
+  solution.violation =
+      std::max(survey.infeasibility, largest_magnitude(stationarity) / (total + largest));
+  if (!(solution.gap <= kCertified && solution.violation <= kCertified)) {
+    throw Trouble("the multipliers do not prove the solution optimal");
+  }
+}
+
+void list_sets(const Simplex& simplex, Solution& solution) {
+  const Model& model = simplex.model();
+  const RowStates& states = simplex.states();
+  const bool is_path_in_tau = simplex.costs().penalty.upper.slope == 0;
+  const double tau = is_path_in_tau ? rounded(simplex.parameter()) : model.tau;
+  Real loss = 0;
+  solution.interpolated.reserve(simplex.basic_observations());
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    if (states.is_tight(row)) {
+      solution.interpolated.push_back(row);
+    } else {
+      loss +=
+          states.slack[row] * (model.weight[row] * (states.status[row] == kUpper ? tau : 1 - tau));
+    }
+  }
+  Real penalty = 0;
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    // An idle row is empty, or has no cost at lambda = 0.
+    const Real size =
+        states.status[row] == kIdle ? abs(dot(model, row, simplex.theta())) : states.slack[row];
+    if (size <= states.tie) {
+      solution.zero_penalty_rows.push_back(row - model.first_penalty);
+    } else {
+      penalty += size * model.row_unit(row);
+    }
+  }
+  for (Index row = model.first_constraint; row < model.first_equality; ++row) {
+    if (states.is_tight(row)) solution.binding_inequalities.push_back(row - model.first_constraint);
+  }
+  for (Index column = 0; column < model.shape.features; ++column) {
+    if (states.status[model.first_anchor + column] == kBasic) solution.aliased.push_back(column);
+  }
+  solution.loss = rounded(loss) * model.loss_unit();
+  solution.penalty = rounded(penalty) * model.response_unit;
+}
+
+}  // namespace
+
+Solution certify(Simplex& simplex, ColumnScreen& screen) {
+  Solution solution;
+  prove(simplex, finite_parameter(simplex, screen), solution);
+  list_sets(simplex, solution);
+  Coefficients coefficients(simplex.model());
+  coefficients.update(simplex.theta(), simplex.states().tie,
+                      simplex.residuals().tied_structural_rows() > 0);
+  solution.coef = coefficients.values();
+  solution.intercept = intercept_of(simplex.model(), simplex.theta());
+  solution.df = Freedom(simplex).degrees();
+  solution.pivots = simplex.pivots();
+  return solution;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

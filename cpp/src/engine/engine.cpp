@@ -1,0 +1,51 @@
+#include "engine/engine.hpp"
+
+#include "engine/certificate.hpp"
+#include "engine/optimise.hpp"
+#include "engine/walk.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+class SimplexEngine final : public Engine {
+ public:
+  SimplexEngine(const Model& model, const Objective& objective, Monitor& monitor)
+      : objective_(objective), simplex_(model, monitor), screen_(simplex_) {}
+
+  void optimise(const Start& start, double parameter, bool least_slope) override {
+    const Eigen::Map<const Eigen::VectorXd> theta(start.theta.data(), count(start.theta));
+    simplex_.start_at(theta.cast<Real>(), objective_.costs, start.is_warm);
+    find_optimum(simplex_, screen_, objective_.costs, parameter);
+    if (least_slope) descend(simplex_, screen_, Pricing::kTied);
+  }
+
+  void restore(std::vector<Status> status, double parameter) override {
+    simplex_.restore(std::move(status));
+    simplex_.set_costs(objective_.costs, parameter);
+    simplex_.refresh();
+  }
+
+  [[nodiscard]] const std::vector<Status>& status() const override {
+    return simplex_.states().status;
+  }
+
+  Solution solution() override { return certify(simplex_, screen_); }
+
+  bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) override {
+    return Walk(simplex_, screen_, recorder, verified).run(pivots);
+  }
+
+ private:
+  Objective objective_;
+  Simplex simplex_;
+  ColumnScreen screen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
+                                    Monitor& monitor) {
+  return std::make_unique<SimplexEngine>(model, objective, monitor);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/monitor.hpp"
+#include "model/recorder.hpp"
+#include "quantilepath/results.hpp"
+
+namespace quantilepath::detail {
+
+struct Start {
+  std::vector<double> theta;
+  bool is_warm = false;  // theta is a vertex of a similar problem
+};
+
+// The solver in one precision. Any call may throw Trouble, after which the engine is spent.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  // Goes to the optimum at `parameter`: with `least_slope`, the one that stays optimal above it.
+  virtual void optimise(const Start& start, double parameter, bool least_slope) = 0;
+  // Goes to a vertex that was optimal at `parameter`.
+  virtual void restore(std::vector<Status> status, double parameter) = 0;
+  [[nodiscard]] virtual const std::vector<Status>& status() const = 0;
+  // Describes and certifies the vertex.
+  virtual Solution solution() = 0;
+
+  // Walks down from the vertex, for about `pivots` pivots. Moves `verified` along as it goes, and
+  // returns whether the path is complete.
+  virtual bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) = 0;
+};
+
+// Rebuilds a path's coefficients from its log.
+class Replay {
+ public:
+  Replay() = default;
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  virtual ~Replay() = default;
+
+  // `log_size` may not fall from one call to the next.
+  virtual void coefficients(Offset log_size, double* out) = 0;
+};
+
+namespace standard {
+std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
+                                    Monitor& monitor);
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
+}  // namespace standard
+
+namespace extended {
+std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
+                                    Monitor& monitor);
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
+}  // namespace extended
+
+}  // namespace quantilepath::detail

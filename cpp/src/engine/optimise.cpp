@@ -1,0 +1,119 @@
+#include "engine/optimise.hpp"
+
+#include "numeric/trouble.hpp"
+#include "quantilepath/errors.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+bool release_anchor(Simplex& simplex, Index column) {
+  const Index anchor = simplex.model().first_anchor + column;
+  if (simplex.states().status[anchor] != kBasic) return false;
+  const std::vector<Index>& rows = simplex.basis().rows();
+  const auto position =
+      rows[column] == anchor ? column : std::find(rows.begin(), rows.end(), anchor) - rows.begin();
+  simplex.release_anchor(static_cast<Index>(position));
+  return true;
+}
+
+// The rows with a multiplier in the search for a feasible point cannot all hold.
+[[noreturn]] void report_conflict(Simplex& simplex) {
+  const Model& model = simplex.model();
+  std::vector<std::uint8_t> conflicts(model.rows);
+  for (Index row = model.first_constraint; row < model.first_anchor; ++row) {
+    conflicts[row] = simplex.states().status[row] == kUpper ? 1 : 0;
+  }
+  for (Index position = 0; position < model.columns; ++position) {
+    conflicts[simplex.basis().rows()[position]] =
+        simplex.multipliers().value(position).slope > kTolerance.flat_slope ? 1 : 0;
+  }
+  Infeasible error;
+  for (Index index = 0; index < model.shape.inequalities; ++index) {
+    if (conflicts[model.first_constraint + index] != 0) error.inequality_rows.push_back(index);
+  }
+  for (Index index = 0; index < model.shape.equalities; ++index) {
+    const Index row = model.first_equality + index;
+    if (conflicts[row] + conflicts[row + model.shape.equalities] > 0) {
+      error.equality_rows.push_back(index);
+    }
+  }
+  throw Infeasible(error);
+}
+
+std::vector<Index> violated_constraints(const Simplex& simplex) {
+  std::vector<Index> rows;
+  for (Index row = simplex.model().first_constraint; row < simplex.model().first_anchor; ++row) {
+    if (simplex.states().status[row] == kUpper) rows.push_back(row);
+  }
+  return rows;
+}
+
+// The intercept's anchor goes first, so that it is never the one left for a flat direction.
+void refresh_and_descend(Simplex& simplex, ColumnScreen& screen) {
+  simplex.refresh();
+  screen.price(Pricing::kViolated, simplex.parameter());
+  if (simplex.model().has_intercept) release_anchor(simplex, simplex.model().shape.features);
+  descend(simplex, screen, Pricing::kViolated);
+}
+
+void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& costs) {
+  simplex.set_costs(costs, kInfiniteParameter);
+  refresh_and_descend(simplex, screen);
+  const std::vector<Index> violated = violated_constraints(simplex);
+  double conflict = 0;
+  for (const Index row : violated) {
+    const double violation = rounded(simplex.states().slack[row]);
+    if (violation > simplex.feasibility_tolerance(row)) conflict = std::max(conflict, violation);
+  }
+  if (conflict > 0) {
+    if (conflict < kClearConflict && !kIsExtended) throw Trouble("the constraints barely conflict");
+    report_conflict(simplex);
+  }
+  for (const Index row : violated) simplex.set_status(row, kLower);
+}
+
+}  // namespace
+
+void find_optimum(Simplex& simplex, ColumnScreen& screen, const Costs& costs, Real parameter) {
+  if (!violated_constraints(simplex).empty()) {
+    find_feasible_point(simplex, screen, costs.for_feasibility(rounded(parameter)));
+  }
+  simplex.set_costs(costs, parameter);
+  refresh_and_descend(simplex, screen);
+
+  // An anchor with a zero multiplier is optimal, but what it holds is not a vertex.
+  bool found_anchor = false;
+  for (Index column = 0; column < simplex.model().columns; ++column) {
+    found_anchor |= release_anchor(simplex, column);
+  }
+  if (found_anchor) refresh_and_descend(simplex, screen);
+}
+
+void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
+  Multipliers& multipliers = simplex.multipliers();
+  const Real parameter = simplex.parameter();
+  const Offset last_pivot = simplex.pivots() + patience(simplex.model());
+  if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
+  while (true) {
+    const std::optional<Leaving> leaving = multipliers.best();
+    if (!leaving && simplex.is_fresh()) break;
+    const Verdict verdict = leaving && !simplex.is_due_for_refresh()
+                                ? simplex.open_edge(*leaving, parameter)
+                                : Verdict::kDoubtful;
+    if (verdict == Verdict::kDoubtful) {
+      if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
+      simplex.refresh();
+      screen.price(pricing, parameter);
+    } else if (verdict == Verdict::kLeaves) {
+      const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
+      const std::optional<Step> step = simplex.ratio_test(*leaving, descent);
+      if (!step) throw Trouble("no row stops a descent");
+      simplex.pivot(*leaving, *step);
+    }
+  }
+  if (multipliers.tolerance(parameter) > kTolerance.largest_multiplier_tolerance) {
+    throw Trouble("the multipliers are too large");
+  }
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,75 @@
+#include "basis/basis.hpp"
+#include "engine/coefficients.hpp"
+#include "engine/engine.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+class BasisReplay final : public Replay {
+ public:
+  BasisReplay(const Model& model, const PathRecord& record)
+      : model_(model),
+        record_(record),
+        basis_(make_basis(model)),
+        status_(status_after(record, 0)),
+        direction_(model.columns),
+        expansion_(model.columns),
+        coefficients_(model) {}
+
+  void coefficients(Offset log_size, double* out) override {
+    // A pivot logs two entries: the row that leaves, then the row that enters.
+    if (is_factorized_ &&
+        log_size - applied_ <= Offset{2} * basis_->exchanges_per_factorization()) {
+      for (; applied_ < log_size; ++applied_) {
+        if (record_.log_status[applied_] == kBasic) {
+          exchange(record_.log_row[applied_ - 1], record_.log_row[applied_]);
+        }
+        apply_log(record_, applied_, applied_ + 1, status_);
+      }
+    } else {
+      apply_log(record_, applied_, log_size, status_);
+      applied_ = log_size;
+      basis_->factorize(basic_rows(status_));
+      is_factorized_ = true;
+    }
+    theta_.setZero(model_.columns);
+    basis_->refine(theta_);
+    coefficients_.note_all_changed();
+    coefficients_.update(theta_, tie_tolerance(largest_magnitude(theta_)), true);
+    coefficients_.clear();
+    std::copy(coefficients_.values().begin(), coefficients_.values().end(), out);
+  }
+
+ private:
+  void exchange(Index leaving, Index entering) {
+    const std::vector<Index>& rows = basis_->rows();
+    auto position = static_cast<Index>(std::find(rows.begin(), rows.end(), leaving) - rows.begin());
+    if (position >= basis_->first_optional()) {
+      basis_->track({position}, swaps_);
+      position = basis_->first_optional();
+    }
+    basis_->direction(position, direction_);
+    basis_->expand({{entering, 1}}, expansion_);
+    basis_->exchange(position, entering, direction_, expansion_);
+  }
+
+  const Model& model_;
+  const PathRecord& record_;
+  std::unique_ptr<Basis> basis_;
+  std::vector<Status> status_;
+  Offset applied_ = 0;
+  bool is_factorized_ = false;
+  Direction direction_;
+  Expansion expansion_;
+  Swaps swaps_;
+  Vector theta_;
+  Coefficients coefficients_;
+};
+
+}  // namespace
+
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record) {
+  return std::make_unique<BasisReplay>(model, record);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,187 @@
+#include "engine/walk.hpp"
+
+#include "engine/optimise.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified)
+    : simplex_(simplex),
+      screen_(screen),
+      recorder_(recorder),
+      verified_(verified),
+      freedom_(simplex),
+      coefficients_(simplex.model()),
+      parameter_(recorder.parameter()) {}
+
+bool Walk::run(Offset pivots) {
+  adopt_vertex();
+  const Offset first_pivot = simplex_.pivots();
+  while (true) {
+    const std::optional<Leaving> leaving = simplex_.multipliers().best();
+    const Real next = leaving ? breakpoint_of(*leaving) : 0;
+    const bool is_done = is_cut_short_ || next <= recorder_.end() * (1 + kSameParameter);
+    const bool is_paused = simplex_.pivots() - first_pivot >= pivots;
+    if (simplex_.is_fresh() && (is_done || is_paused)) {
+      if (is_done && !is_cut_short_) {
+        set_parameter(recorder_.end());
+        close_segment();
+      }
+      return is_done;
+    }
+    if (is_done || is_paused || is_checkpoint_due()) {
+      checkpoint();
+    } else if (screen_.is_block_full()) {
+      if (verify_columns()) screen_.price(Pricing::kBreakpoint, parameter_);
+    } else if (const Verdict verdict = simplex_.open_edge(*leaving, recorder_.end());
+               verdict == Verdict::kDoubtful) {
+      checkpoint();
+    } else if (verdict == Verdict::kLeaves) {
+      pivot_at(next, *leaving);
+    }
+  }
+}
+
+// A vertex from another precision may need a few pivots to be optimal in this one.
+void Walk::adopt_vertex() {
+  const std::vector<Status> logged =
+      status_after(recorder_.record, count(recorder_.record.log_row));
+  for (Index row = 0; row < count(logged); ++row) {
+    if (logged[row] != simplex_.states().status[row])
+      recorder_.log(row, simplex_.states().status[row]);
+  }
+  simplex_.log_to(recorder_);
+  if (!recorder_.record.log_row.empty() || simplex_.pivots() == 0) {
+    const Vector before = simplex_.theta();
+    screen_.price(Pricing::kViolated, parameter_);
+    descend(simplex_, screen_, Pricing::kViolated);
+    // The two precisions agree on a vertex to within the coarser one's ties.
+    const double moved = largest_magnitude(simplex_.theta() - before);
+    if (moved > kDoubleTolerances.tie) recorder_.note_move(moved);
+    recorder_.open_segment();
+  }
+  verified_loss_ = simplex_.objective().constant;
+  screen_.price(Pricing::kBreakpoint, parameter_);
+}
+
+Real Walk::breakpoint_of(const Leaving& leaving) const {
+  const Affine<Real>& excess = leaving.excess;
+  return excess.at(parameter_) >= 0 ? parameter_ : excess.constant / -excess.slope;
+}
+
+void Walk::set_parameter(Real parameter) {
+  if (parameter < parameter_) last_progress_ = simplex_.pivots();
+  parameter_ = parameter;
+  recorder_.set_parameter(rounded(parameter));
+}
+
+void Walk::pivot_at(Real parameter, const Leaving& leaving) {
+  if (simplex_.multipliers().tolerance(parameter) > kTolerance.largest_multiplier_tolerance ||
+      parameter >= kInfiniteParameter) {
+    throw Trouble("the multipliers are too large");
+  }
+  const std::optional<Step> step = simplex_.ratio_test(leaving, 0);
+  if (!step) throw Trouble("no row stops a step of the path");
+  if (screen_.is_active()) {
+    block_.push_back(recorder_.mark());
+    screen_.note_breakpoint(parameter, step->entering);
+  }
+  set_parameter(parameter);
+
+  const bool moves = RowStates::is_real(step->length);
+  if (moves) {
+    close_segment();
+    const Direction& direction = simplex_.direction();
+    recorder_.note_move(rounded(step->length) * direction.largest);
+    if (recorder_.keeps_coefficients()) {
+      for (Index k = 0; k < direction.size; ++k) coefficients_.note_change(direction.columns[k]);
+    }
+  }
+  simplex_.pivot(leaving, *step);
+  ++recorder_.record.pivots;
+  if (moves) recorder_.open_segment();
+}
+
+void Walk::close_segment() {
+  if (is_cut_short_) return;
+  if (!recorder_.is_new_segment()) {
+    recorder_.merge_segment(kIsExtended);
+    return;
+  }
+  const Index df = freedom_.degrees();
+  is_cut_short_ = recorder_.exceeds_max_df(df);
+  if (is_cut_short_) return;
+  if (recorder_.keeps_coefficients()) {
+    coefficients_.update(simplex_.theta(), simplex_.states().tie,
+                         simplex_.residuals().tied_structural_rows() > 0);
+    for (const Index column : coefficients_.changed()) {
+      recorder_.add_coefficient(column, coefficients_.values()[column]);
+    }
+    recorder_.end_coefficients();
+    coefficients_.clear();
+  }
+  const Affine<Real>& objective = simplex_.objective();
+  recorder_.add_segment({{rounded(objective.constant), rounded(objective.slope)},
+                         intercept_of(simplex_.model(), simplex_.theta()),
+                         df,
+                         kIsExtended});
+}
+
+bool Walk::is_checkpoint_due() const {
+  // A loss that has mostly cancelled is left with the rounding error of what it was.
+  constexpr double kCancelled = 1e-3;
+  return simplex_.is_due_for_refresh() ||
+         (!simplex_.is_fresh() && !recorder_.record.in_tau &&
+          simplex_.objective().constant < kCancelled * verified_loss_);
+}
+
+// If the screen guessed wrong, goes back to the last breakpoint that was right.
+bool Walk::verify_columns() {
+  const std::optional<Index> failure = screen_.verify();
+  if (failure) {
+    recorder_.return_to(block_[*failure]);
+    parameter_ = recorder_.parameter();
+    is_cut_short_ = false;
+    simplex_.restore(status_after(recorder_.record, block_[*failure].log_size));
+    simplex_.refresh();
+    check_drift(simplex_.objective());
+  }
+  block_.clear();
+  return !failure;
+}
+
+void Walk::checkpoint() {
+  if (simplex_.pivots() - last_progress_ > patience(simplex_.model())) {
+    throw Trouble("the path makes no progress");
+  }
+  if (!verify_columns()) return;
+  const Affine<Real> tracked = simplex_.objective();
+  simplex_.refresh();
+  check_drift(tracked);
+}
+
+// Compares a refreshed vertex with what the pivots had made of it, and marks it as verified.
+void Walk::check_drift(const Affine<Real>& tracked) {
+  const Model& model = simplex_.model();
+  Multipliers& multipliers = simplex_.multipliers();
+  const Affine<Real>& objective = simplex_.objective();
+  const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;
+  const Real drift =
+      abs(tracked.constant - objective.constant) + at * abs(tracked.slope - objective.slope);
+  const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
+  bool holds = simplex_.survey().flips == 0 &&
+               drift <= kDriftedObjective * size + simplex_.states().tie * model.first_penalty;
+  const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_);
+  for (Index position = 0; position < model.columns && at > 0; ++position) {
+    holds &= multipliers.margin(position, parameter_) >= -allowed;
+  }
+  if (!holds) throw Trouble("the path has drifted from the optimum");
+
+  if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();
+  close_segment();
+  verified_ = recorder_.mark();
+  verified_loss_ = objective.constant;
+  screen_.price(Pricing::kBreakpoint, parameter_);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/coefficients.hpp"
+#include "engine/freedom.hpp"
+#include "simplex/column_screen.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The path: lowers the parameter until a multiplier meets its bound, pivots there, and goes on.
+class Walk {
+ public:
+  // The simplex must be refreshed, and optimal at the recorder's parameter up to rounding.
+  Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified);
+
+  // Stops at the first checkpoint after this many pivots. Returns whether the path is complete.
+  bool run(Offset pivots);
+
+ private:
+  void adopt_vertex();
+  [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
+  void pivot_at(Real parameter, const Leaving& leaving);
+  void set_parameter(Real parameter);
+  void close_segment();
+  [[nodiscard]] bool is_checkpoint_due() const;
+  bool verify_columns();
+  void checkpoint();
+  void check_drift(const Affine<Real>& tracked);
+
+  Simplex& simplex_;
+  ColumnScreen& screen_;
+  Recorder& recorder_;
+  Recorder::Mark& verified_;
+  Freedom freedom_;
+  Coefficients coefficients_;
+
+  Real parameter_;
+  std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify
+  Real verified_loss_ = 0;
+  Offset last_progress_ = 0;
+  bool is_cut_short_ = false;  // by the limit on df
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+
+#include "model/model.hpp"
+
+namespace quantilepath::detail {
+
+// Stand-ins for infinity, finite so that sums and products with zero stay ordinary numbers. No
+// answer depends on their size: at an infinite parameter, multipliers are compared slope first.
+inline constexpr double kInfiniteParameter = 1e60;
+inline constexpr double kUnbounded = 1e120;
+
+// constant + parameter * slope
+template <class Number>
+struct Affine {
+  Number constant = 0;
+  Number slope = 0;
+
+  [[nodiscard]] Number at(Number parameter) const { return constant + parameter * slope; }
+};
+
+// A row with residual r costs max(lower * r, upper * r), so its multiplier lies between the two.
+template <class Number>
+struct Box {
+  Affine<Number> lower;
+  Affine<Number> upper;
+
+  [[nodiscard]] const Affine<Number>& bound(Status side) const {
+    return side == kUpper ? upper : lower;
+  }
+  [[nodiscard]] Affine<Number> width() const {
+    return {upper.constant - lower.constant, upper.slope - lower.slope};
+  }
+};
+
+// The box of each kind of row at weight 1. What the parameter means is decided here alone.
+struct Costs {
+  Box<double> observation;
+  Box<double> penalty;
+  Box<double> constraint{{}, {kUnbounded, 0}};
+
+  static Costs in_lambda(double tau) { return {{{tau - 1, 0}, {tau, 0}}, {{0, -1}, {0, 1}}}; }
+  static Costs in_tau(double lambda) { return {{{-1, 1}, {0, 1}}, {{-lambda, 0}, {lambda, 0}}}; }
+
+  // At an infinite parameter these costs put the violation of the constraints first. What comes
+  // second is these costs at `parameter`, so that the search for a feasible point is not aimless.
+  [[nodiscard]] Costs for_feasibility(double parameter) const {
+    const auto fix = [parameter](const Box<double>& box) -> Box<double> {
+      if (parameter >= kInfiniteParameter) return {{box.lower.slope, 0}, {box.upper.slope, 0}};
+      return {{box.lower.at(parameter), 0}, {box.upper.at(parameter), 0}};
+    };
+    return {fix(observation), fix(penalty), {{}, {0, 1}}};
+  }
+
+  template <class Number>
+  [[nodiscard]] Box<Number> of(const Model& model, Index row) const {
+    if (model.is_anchor(row)) return {};
+    const Box<double>& structural = row < model.first_constraint ? penalty : constraint;
+    const Box<double>& box = model.is_observation(row) ? observation : structural;
+    const Number weight = model.weight[row];
+    return {{weight * box.lower.constant, weight * box.lower.slope},
+            {weight * box.upper.constant, weight * box.upper.slope}};
+  }
+};
+
+// What to minimise: the costs, with the units of their parameter.
+struct Objective {
+  Costs costs;
+  double parameter_unit = 1;
+  double slope_unit = 1;  // of the objective's derivative in the user's parameter
+
+  static Objective in_lambda(const Model& model) {
+    return {Costs::in_lambda(model.tau), model.lambda_unit(),
+            model.loss_unit() / model.lambda_unit()};
+  }
+  static Objective in_tau(const Model& model, double lambda) {
+    return {Costs::in_tau(lambda / model.lambda_unit()), 1, model.loss_unit()};
+  }
+
+  [[nodiscard]] double from_user(double parameter) const {
+    return std::min(parameter / parameter_unit, kInfiniteParameter);
+  }
+};
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "model/buffer.hpp"
+#include "model/types.hpp"
+#include "quantilepath/problem.hpp"
+
+namespace quantilepath::detail {
+
+enum class Ownership : std::uint8_t { kBorrow, kCopy };
+
+// A dense X in row-major order. It is the caller's own array where that will do.
+class DenseDesign {
+ public:
+  DenseDesign() = default;
+  // Refuses entries that are not finite. With an intercept, columns far from zero are centred.
+  DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership);
+
+  [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }
+  [[nodiscard]] Offset stride() const { return stride_; }
+
+  // What was taken off each column. The subtraction is exact, so it can be undone.
+  std::vector<double> centre;
+  // The mean magnitude of each column's nonzero entries, after centring.
+  std::vector<double> magnitude;
+
+ private:
+  void copy(const DenseView& X);
+
+  const double* values_ = nullptr;
+  Offset stride_ = 0;
+  Buffer<double> owned_;
+};
+
+// Whether so few entries are nonzero that sparse storage is faster.
+bool is_mostly_zero(const DenseView& X);
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,285 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "numeric/tolerances.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+// The power of two nearest to a positive magnitude, and 1 for zero.
+double power_of_two(double magnitude) {
+  constexpr int kLargestExponent = 1000;
+  if (magnitude == 0) return 1;
+  const int exponent = std::ilogb(magnitude * 0.7071067811865476) + 1;
+  return std::ldexp(1.0, std::clamp(exponent, -kLargestExponent, kLargestExponent));
+}
+
+// Appends the nonzero entries of `matrix`, and a 1 in column `ones_column` unless that is -1.
+void append_rows(const MatrixView& matrix, const char* name, Index rows, double sign,
+                 Index ones_column, SparseMatrix& out) {
+  const auto* dense = std::get_if<DenseView>(&matrix);
+  const auto* sparse = std::get_if<SparseView>(&matrix);
+  for (Index row = 0; row < rows; ++row) {
+    const auto push = [&](Index column, double value) {
+      if (value == 0) return;
+      if (!std::isfinite(value)) refuse_entry(name, value, row, column);
+      out.push(column, sign * value);
+    };
+    if (dense != nullptr) {
+      for (Index column = 0; column < dense->columns; ++column) {
+        push(column, dense->values[row * dense->row_stride + column * dense->column_stride]);
+      }
+    } else if (sparse != nullptr) {
+      for (Offset at = sparse->row_starts[row]; at < sparse->row_starts[row + 1]; ++at) {
+        push(sparse->column_indices[at], sparse->values[at]);
+      }
+    } else {
+      push(row, 1);
+    }
+    if (ones_column >= 0) out.push(ones_column, 1);
+    out.end_line();
+  }
+}
+
+Offset stored_entries(const MatrixView& matrix) {
+  const auto* sparse = std::get_if<SparseView>(&matrix);
+  return sparse == nullptr ? 0 : sparse->row_starts[sparse->rows];
+}
+
+double median(std::vector<double>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + count(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+// The median of a few nonzero |value(row)|, spread over the rows where there are any.
+template <class Value>
+double typical_magnitude(Index first, Index last, Value value) {
+  constexpr Index kSamples = 31;
+  std::vector<double> sample;
+  sample.reserve(kSamples + 1);
+  const Index stride = (last - first) / kSamples + 1;
+  for (Index row = first; row < last;) {
+    const double magnitude = std::abs(value(row));
+    if (magnitude > 0) sample.push_back(magnitude);
+    row += magnitude > 0 ? stride : 1;
+  }
+  return median(sample);
+}
+
+SparseView view_of(const SparseMatrix& matrix, Index columns) {
+  return {matrix.starts.data(), matrix.indices.data(), matrix.values.data(), matrix.lines(),
+          columns};
+}
+
+}  // namespace
+
+Model::Model(const Problem& problem, Ownership ownership)
+    : shape(validate(problem)),
+      has_intercept(problem.fit_intercept),
+      tau(problem.tau),
+      columns(shape.features + (has_intercept ? 1 : 0)),
+      first_penalty(shape.observations),
+      first_constraint(first_penalty + shape.penalties),
+      first_equality(first_constraint + shape.inequalities),
+      first_anchor(first_equality + 2 * shape.equalities),
+      rows(first_anchor + columns),
+      target(first_anchor),
+      weight(first_anchor),
+      column_scale(columns, 1.0) {
+  const Offset entries = stored_entries(problem.X) + stored_entries(problem.D) +
+                         stored_entries(problem.C) + 2 * stored_entries(problem.E) +
+                         Offset{2} * columns +
+                         (std::holds_alternative<DenseView>(problem.X) ? 0 : first_penalty);
+  sparse.starts.reserve(rows - first_penalty + 1);
+  sparse.indices.reserve(entries);
+  sparse.values.reserve(entries);
+  read_design(problem.X, ownership);
+  read_structure(problem);
+  read_weights(problem.sample_weight);
+  read_targets(problem);
+  choose_layout();
+  if (ownership == Ownership::kCopy) {
+    user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
+  }
+}
+
+void Model::read_design(const MatrixView& X, Ownership ownership) {
+  const auto* view = std::get_if<DenseView>(&X);
+  if (view != nullptr && !is_mostly_zero(*view)) {
+    dense_rows = shape.observations;
+    dense = DenseDesign(*view, has_intercept, ownership);
+    for (Index column = 0; column < shape.features; ++column) {
+      column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
+      if (dense.centre[column] != 0) centred_columns.push_back(column);
+    }
+    return;
+  }
+  append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
+  std::vector<double> total(columns);
+  std::vector<double> nonzeros(columns);
+  for (Offset at = 0; at < sparse.entries(); ++at) {
+    total[sparse.indices[at]] += std::abs(sparse.values[at]);
+    nonzeros[sparse.indices[at]] += 1;
+  }
+  for (Index column = 0; column < columns; ++column) {
+    column_scale[column] = 1 / power_of_two(total[column] / std::max(nonzeros[column], 1.0));
+  }
+  for (Offset at = 0; at < sparse.entries(); ++at) {
+    sparse.values[at] *= column_scale[sparse.indices[at]];
+  }
+}
+
+void Model::read_structure(const Problem& problem) {
+  append_rows(problem.D, "D", shape.penalties, 1, -1, sparse);
+  append_rows(problem.C, "C", shape.inequalities, 1, -1, sparse);
+  append_rows(problem.E, "E", shape.equalities, 1, -1, sparse);
+  append_rows(problem.E, "E", shape.equalities, -1, -1, sparse);
+  append_rows({}, "", columns, 1, -1, sparse);
+
+  row_unit_.resize(first_anchor - first_penalty);
+  double largest_unit = 0;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    double largest = 0;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const double scale = column_scale[sparse.indices[at]];
+      const double spread = scale / column_scale[sparse.indices[begin(row)]];
+      needs_extended |= std::max(spread, 1 / spread) > kWidestScales;
+      sparse.values[at] *= scale;
+      largest = std::max(largest, std::abs(sparse.values[at]));
+    }
+    const double unit = power_of_two(largest);
+    for (Offset at = begin(row); at < end(row); ++at) sparse.values[at] /= unit;
+    row_unit_[row - first_penalty] = unit;
+    const double penalty_weight = largest > 0 ? unit : 0;
+    weight[row] = is_constraint(row) ? 1 : penalty_weight;
+    if (!is_constraint(row)) largest_unit = std::max(largest_unit, penalty_weight);
+  }
+  penalty_unit = power_of_two(largest_unit);
+  for (Index row = first_penalty; row < first_constraint; ++row) weight[row] /= penalty_unit;
+}
+
+void Model::read_weights(const VectorView& weights) {
+  if (weights.values == nullptr) {
+    std::fill_n(weight.begin(), shape.observations, 1.0);
+    return;
+  }
+  weight_unit = power_of_two(*std::max_element(weights.values, weights.values + weights.size));
+  for (Index row = 0; row < shape.observations; ++row) {
+    weight[row] = weights.values[row] / weight_unit;
+    needs_extended |= weight[row] > 0 && weight[row] < 1 / kWidestScales;
+  }
+}
+
+void Model::read_targets(const Problem& problem) {
+  const double* y = problem.y.values;
+  if (has_intercept) {
+    // Of the rows that count, the one whose magnitude is typical.
+    const double size = typical_magnitude(0, first_penalty,
+                                          [&](Index row) { return weight[row] > 0 ? y[row] : 0; });
+    const auto is_near = [&](Index row, double centre) {
+      return weight[row] == 0 || std::abs(y[row] - centre) < size / 4;
+    };
+    for (const double centre : {size, -size}) {
+      const Index stride = first_penalty / 32 + 1;
+      Index votes = 0;
+      for (Index row = 0; row < first_penalty; row += stride)
+        votes += is_near(row, centre) ? 1 : -1;
+      if (votes > 0) response_centre = centre;
+    }
+  }
+  for (Index row = 0; row < first_penalty; ++row) {
+    target[row] = weight[row] > 0 ? y[row] - response_centre : 0;
+  }
+  std::fill(target.begin() + first_penalty, target.begin() + first_constraint, 0.0);
+  for (Index index = 0; index < shape.inequalities; ++index) {
+    target[first_constraint + index] = problem.d.values[index] / row_unit(first_constraint + index);
+  }
+  for (Index index = 0; index < shape.equalities; ++index) {
+    const Index row = first_equality + index;
+    target[row] = problem.f.values[index] / row_unit(row);
+    target[row + shape.equalities] = -target[row];
+  }
+
+  const auto target_at = [this](Index row) { return target[row]; };
+  double size = typical_magnitude(0, first_penalty, target_at);
+  if (size == 0) size = typical_magnitude(first_constraint, first_anchor, target_at);
+  response_unit = power_of_two(size);
+  const double scale = 1 / response_unit;
+  for (double& value : target) value *= scale;
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    needs_extended |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
+  }
+}
+
+void Model::choose_layout() {
+  // A dense basis costs the square of its rows that are not unit rows, at every pivot.
+  constexpr Index kSmallBasis = 64;
+  constexpr Index kManyCoupledRows = 400;
+  Index coupled = 0;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    if (end(row) - begin(row) > 1 && end(row) - begin(row) < columns / 8) ++coupled;
+  }
+  const bool dense_suits = dense_rows > 0
+                               ? std::min(coupled, columns) < kManyCoupledRows
+                               : columns <= kSmallBasis && shape.observations > 2 * columns;
+  basis_kind = dense_suits ? BasisKind::kDense : BasisKind::kSparse;
+  screened_rows = dense_suits || dense_rows > 0 ? shape.observations : 0;
+  by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
+                      columns);
+}
+
+SparseMatrix Model::user_rows(Index first, Index last) const {
+  SparseMatrix out;
+  for (Index row = first; row < last; ++row) {
+    const double unit = is_observation(row) ? 1 : row_unit(row);
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const Index column = sparse.indices[at];
+      if (column < shape.features)
+        out.push(column, sparse.values[at] * unit / column_scale[column]);
+    }
+    out.end_line();
+  }
+  return out;
+}
+
+void Model::visit_problem(const std::function<void(const Problem&)>& visit) const {
+  const Index n = shape.observations;
+  const Index p = shape.features;
+  Buffer<double> dense_x(static_cast<Offset>(dense_rows) * p);
+  for (Index row = 0; row < dense_rows; ++row) {
+    for (Index column = 0; column < p; ++column) {
+      dense_x[static_cast<Offset>(row) * p + column] =
+          dense.row(row)[column] + dense.centre[column];
+    }
+  }
+  const SparseMatrix sparse_x = user_rows(dense_rows, n);
+  const SparseMatrix D = user_rows(first_penalty, first_constraint);
+  const SparseMatrix C = user_rows(first_constraint, first_equality);
+  const SparseMatrix E = user_rows(first_equality, first_equality + shape.equalities);
+  std::vector<double> weights(weight.begin(), weight.begin() + n);
+  for (double& value : weights) value *= weight_unit;
+  std::vector<double> bounds;
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    bounds.push_back(target[row] * response_unit * row_unit(row));
+  }
+
+  Problem problem;
+  problem.X = dense_rows > 0 ? MatrixView(DenseView{dense_x.data(), n, p, p, 1})
+                             : MatrixView(view_of(sparse_x, p));
+  problem.y = {user_y_.data(), n};
+  problem.sample_weight = {weights.data(), n};
+  problem.fit_intercept = has_intercept;
+  problem.tau = tau;
+  problem.D = view_of(D, p);
+  problem.C = view_of(C, p);
+  problem.d = {bounds.data(), shape.inequalities};
+  problem.E = view_of(E, p);
+  problem.f = {bounds.data() + shape.inequalities, shape.equalities};
+  visit(problem);
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "model/buffer.hpp"
+#include "model/dense_design.hpp"
+#include "model/sparse_matrix.hpp"
+#include "model/validate.hpp"
+#include "quantilepath/problem.hpp"
+
+namespace quantilepath::detail {
+
+enum class BasisKind : std::uint8_t { kDense, kSparse };
+
+// The problem as one kind of row, in units where the tolerances hold.
+//
+// Row j has entries a_j, a target b_j and a residual b_j - a_j . theta, where theta is the scaled
+// coefficients followed by the intercept. The rows are, in order: observations; penalties;
+// constraints a_j . theta >= b_j (an equality is two of them); and one anchor for each column,
+// a unit row without cost that stands in the basis until a real row replaces it.
+//
+// All scales are powers of two, so the model is the user's problem exactly.
+class Model {
+ public:
+  Model(const Problem& problem, Ownership ownership);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model() = default;
+
+  void visit_problem(const std::function<void(const Problem&)>& visit) const;
+
+  [[nodiscard]] bool is_observation(Index row) const { return row < first_penalty; }
+  [[nodiscard]] bool is_constraint(Index row) const {
+    return row >= first_constraint && row < first_anchor;
+  }
+  [[nodiscard]] bool is_anchor(Index row) const { return row >= first_anchor; }
+  [[nodiscard]] bool is_structural(Index row) const {
+    return row >= first_penalty && row < first_anchor;
+  }
+
+  // A sparse row's entries are sparse.indices and sparse.values in [begin, end).
+  [[nodiscard]] Offset begin(Index row) const { return sparse.begin(row - dense_rows); }
+  [[nodiscard]] Offset end(Index row) const { return sparse.end(row - dense_rows); }
+  // The one column of a penalty, constraint or anchor that has no other; otherwise -1.
+  [[nodiscard]] Index unit_column(Index row) const {
+    return !is_observation(row) && end(row) - begin(row) == 1 ? sparse.indices[begin(row)] : -1;
+  }
+  // Where a column's penalties and constraints begin in by_column.
+  [[nodiscard]] Offset first_structural_entry(Index column) const {
+    if (screened_rows == first_penalty) return by_column.begin(column);
+    const Index* indices = by_column.indices.data();
+    return std::lower_bound(indices + by_column.begin(column), indices + by_column.end(column),
+                            first_penalty) -
+           indices;
+  }
+  [[nodiscard]] double target_of(Index row) const { return is_anchor(row) ? 0 : target[row]; }
+
+  // Conversions between the model's units and the user's.
+  [[nodiscard]] double coefficient_unit(Index column) const {
+    return column_scale[column] * response_unit;
+  }
+  [[nodiscard]] double loss_unit() const { return weight_unit * response_unit; }
+  [[nodiscard]] double lambda_unit() const { return weight_unit / penalty_unit; }
+  [[nodiscard]] double row_unit(Index row) const { return row_unit_[row - first_penalty]; }
+
+  Shape shape;
+  bool has_intercept;
+  double tau;
+  Index columns;
+  Index first_penalty, first_constraint, first_equality, first_anchor, rows;
+
+  Index dense_rows = 0;  // the observations if X is dense, else none
+  DenseDesign dense;     // times column_scale, as it is read
+  SparseMatrix sparse;   // all other rows
+
+  BasisKind basis_kind = BasisKind::kDense;
+  Index screened_rows = 0;  // the observations if they are screened, else none
+  SparseMatrix by_column;   // all other rows but the anchors
+
+  Buffer<double> target;  // of every row but the anchors
+  Buffer<double> weight;  // likewise; multiplies the row's cost, and is zero for an idle row
+
+  std::vector<double> column_scale;
+  std::vector<Index> centred_columns;
+  double response_centre = 0;
+  double response_unit = 1;
+  double weight_unit = 1;
+  double penalty_unit = 1;
+
+  // Whether the scales within the problem lie too far apart for double precision.
+  bool needs_extended = false;
+
+ private:
+  void read_design(const MatrixView& X, Ownership ownership);
+  void read_structure(const Problem& problem);
+  void read_weights(const VectorView& weights);
+  void read_targets(const Problem& problem);
+  void choose_layout();
+  [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
+
+  std::vector<double> row_unit_;  // what each penalty and constraint was divided by
+  std::vector<double> user_y_;    // kept only by a model that owns its data
+};
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,49 @@
+// The solver is written once, over `Real`, and compiled twice: in double precision, and with
+// QUANTILEPATH_EXTENDED in double-double, for the stretches that double precision cannot verify.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+
+#include "model/buffer.hpp"
+#include "model/types.hpp"
+#include "numeric/tolerances.hpp"
+
+#ifdef QUANTILEPATH_EXTENDED
+#include "numeric/double_double.hpp"
+#define QUANTILEPATH_PRECISION extended
+#else
+#define QUANTILEPATH_PRECISION standard
+#endif
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+#ifdef QUANTILEPATH_EXTENDED
+using Real = DoubleDouble;
+inline constexpr bool kIsExtended = true;
+#else
+using Real = double;
+inline constexpr bool kIsExtended = false;
+#endif
+
+inline constexpr Tolerances kTolerance = kIsExtended ? kExtendedTolerances : kDoubleTolerances;
+
+using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
+
+using std::abs;
+inline Real larger(Real a, Real b) { return a > b ? a : b; }
+inline Real smaller(Real a, Real b) { return a < b ? a : b; }
+inline double rounded(Real value) { return static_cast<double>(value); }
+
+inline double tie_tolerance(double theta_magnitude) {
+  return kTolerance.tie + kTolerance.tie_per_magnitude * theta_magnitude;
+}
+
+template <class Derived>
+double largest_magnitude(const Eigen::MatrixBase<Derived>& vector) {
+  return vector.size() == 0 ? 0 : rounded(vector.cwiseAbs().maxCoeff());
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,113 @@
+// Arithmetic on the model's rows, whichever way they are stored.
+#pragma once
+
+#include "model/model.hpp"
+#include "numeric/real.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+inline auto dense_row(const Model& model, Index row) {
+  using Entries = Eigen::Map<const Eigen::VectorXd>;
+  const Index size = model.shape.features;
+  return Entries(model.dense.row(row), size)
+      .cwiseProduct(Entries(model.column_scale.data(), size))
+      .cast<Real>();
+}
+
+inline Real dot(const Model& model, Index row, const Vector& theta) {
+  if (row < model.dense_rows) {
+    const Index size = model.shape.features;
+    return dense_row(model, row).dot(theta.head(size)) + (model.has_intercept ? theta[size] : 0);
+  }
+  Real sum = 0;
+  for (Offset at = model.begin(row); at < model.end(row); ++at) {
+    sum += theta[model.sparse.indices[at]] * model.sparse.values[at];
+  }
+  return sum;
+}
+
+inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
+  if (row < model.dense_rows) {
+    const Index size = model.shape.features;
+    sum.head(size) += dense_row(model, row) * factor;
+    if (model.has_intercept) sum[size] += factor;
+    return;
+  }
+  for (Offset at = model.begin(row); at < model.end(row); ++at) {
+    sum[model.sparse.indices[at]] += factor * model.sparse.values[at];
+  }
+}
+
+// Calls visit(column, value) for a row's stored entries.
+template <class Visit>
+void for_each_entry(const Model& model, Index row, Visit visit) {
+  if (row < model.dense_rows) {
+    const double* values = model.dense.row(row);
+    for (Index column = 0; column < model.shape.features; ++column) {
+      visit(column, values[column] * model.column_scale[column]);
+    }
+    if (model.has_intercept) visit(model.shape.features, 1.0);
+    return;
+  }
+  for (Offset at = model.begin(row); at < model.end(row); ++at) {
+    visit(model.sparse.indices[at], model.sparse.values[at]);
+  }
+}
+
+// The sum of |a_ji theta_i| and |b_j|, on which the rounding error of a residual depends.
+inline double term_size(const Model& model, Index row, const Vector& theta) {
+  double size = std::abs(model.target_of(row));
+  for_each_entry(model, row, [&](Index column, double value) {
+    size += std::abs(value * rounded(theta[column]));
+  });
+  return size;
+}
+
+// Fills `out` with a row's entries from column `first` on.
+inline void read_range(const Model& model, Index row, Index first,
+                       Eigen::Ref<Eigen::VectorXd> out) {
+  const Index size = count(out);
+  if (row < model.dense_rows) {
+    const Index stored = std::min(size, model.shape.features - first);
+    out.head(stored) = dense_row(model, row).segment(first, stored).cast<double>();
+    out.tail(size - stored).setOnes();
+    return;
+  }
+  out.setZero();
+  const Index* columns = model.sparse.indices.data();
+  Offset at =
+      std::lower_bound(columns + model.begin(row), columns + model.end(row), first) - columns;
+  for (; at < model.end(row) && columns[at] < first + size; ++at) {
+    out[columns[at] - first] = model.sparse.values[at];
+  }
+}
+
+// Reads chosen columns of rows.
+class RowReader {
+ public:
+  explicit RowReader(const Model& model) : model_(model), scattered_(model.columns) {}
+
+  // Calls visit(k, entry in columns[k]) for each k < size.
+  template <class Visit>
+  void read(Index row, const Index* columns, Index size, Visit visit) {
+    if (row < model_.dense_rows) {
+      const double* values = model_.dense.row(row);
+      const double* scale = model_.column_scale.data();
+      const Index features = model_.shape.features;
+      for (Index k = 0; k < size; ++k) {
+        const Index column = columns[k];
+        visit(k, column < features ? values[column] * scale[column] : 1.0);
+      }
+      return;
+    }
+    for_each_entry(model_, row, [this](Index column, double value) { scattered_[column] = value; });
+    for (Index k = 0; k < size; ++k) visit(k, scattered_[columns[k]]);
+    for_each_entry(model_, row, [this](Index column, double) { scattered_[column] = 0; });
+  }
+
+ private:
+  const Model& model_;
+  std::vector<double> scattered_;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

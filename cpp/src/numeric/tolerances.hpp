@@ -1,0 +1,75 @@
+// Every tolerance of the solver. They apply in the model's units, where a typical entry, response
+// and weight is 1.
+#pragma once
+
+namespace quantilepath::detail {
+
+// Those that follow the rounding error, and so depend on the precision.
+struct Tolerances {
+  // A residual is zero below tie + tie_per_magnitude * max |theta|.
+  double tie;
+  double tie_per_magnitude;
+  // A row blocks a step only if it moves by this share of the direction's largest entry.
+  double rate;
+  // A multiplier may pass its bound by this share of the gradient's size.
+  double multiplier;
+  // A multiplier's slope counts as that of its bound within this share of the gradient's slope.
+  double flat_slope;
+  // A factorisation is renewed when a solve is off by this share of its largest entry.
+  double drift;
+  // A sparse solve drops entries below this share of its largest.
+  double drop;
+  // A sparse factorisation treats what is left of a row as zero below this.
+  double singular;
+
+  // Past these limits the precision does not suffice.
+  double smallest_pivot;     // as a share of the direction's largest entry
+  double largest_direction;  // for a unit change in the leaving row
+  double largest_theta;
+  double largest_multiplier_tolerance;
+};
+
+inline constexpr Tolerances kDoubleTolerances{1e-11, 1e-14, 1e-11, 1e-13, 1e-11, 1e-12,
+                                              1e-14, 1e-10, 1e-8,  1e7,   1e5,   1e-6};
+inline constexpr Tolerances kExtendedTolerances{1e-25, 1e-28, 1e-25, 1e-26, 1e-24, 1e-26,
+                                                1e-29, 1e-24, 0,     1e40,  1e40,  1e40};
+
+// A recomputed residual may be on the wrong side by this many tie tolerances.
+inline constexpr double kWrongSideTies = 10;
+// A recomputed multiplier may pass its bound by this many multiplier tolerances.
+inline constexpr double kDriftedMultipliers = 1e5;
+// A violation within this many tolerances of nothing is recomputed before it is acted on.
+inline constexpr double kDoubtfulViolation = 1e3;
+// A multiplier within this many tolerances of its bound marks another optimum.
+inline constexpr double kTiedMultipliers = 100;
+
+// The pivot, computed from its row and from its column, agrees to this share.
+inline constexpr double kPivotAgreement = 1e-6;
+
+// A constraint may be missed by this share of its terms: three caps of 1/3 sum to less than 1.
+inline constexpr double kFeasibility = 1e-9;
+// A conflict smaller than this is confirmed in extended precision.
+inline constexpr double kClearConflict = 1e-6;
+// Parameters closer than this, relatively, are the same breakpoint.
+inline constexpr double kSameParameter = 1e-10;
+// A long step stops once this share of the descent is left, so that it never walks a flat edge.
+inline constexpr double kSpentDescent = 1e-9;
+// Vertices closer than this are one segment: rounding of the data alone sets them apart.
+inline constexpr double kSameVertex = 1e-13;
+// Weights, bounds or coupled columns further apart than this need extended precision.
+inline constexpr double kWidestScales = 1e7;
+// The data themselves are rounded to about this. Columns that differ by less are collinear.
+inline constexpr double kDataRounding = 2e-15;
+// The objective that a path tracks may differ from the recomputed one by this share.
+inline constexpr double kDriftedObjective = 1e-9;
+// A returned solution's gap and violation are at most this.
+inline constexpr double kCertified = 5e-8;
+// The gap is relative to the objective plus this share of its terms, so a perfect fit has one.
+inline constexpr double kGapFloor = 1e-5;
+
+// A tied row is given a random slack of about this size, far below the rounding error of any real
+// slack. It orders the ties of a degenerate vertex, and vanishes in the first real step.
+inline constexpr double kInfinitesimal = 1e-80;
+inline constexpr double kSmallestReal = 1e-50;
+
+}  // namespace quantilepath::detail

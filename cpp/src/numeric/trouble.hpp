@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace quantilepath::detail {
+
+// The working precision cannot vouch for what comes next. The caller goes back to the last
+// verified point and tries again in extended precision.
+struct Trouble : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace quantilepath::detail
+#include <cstdio>
+#include <cstdlib>
+#define QP_TRACE(x) \
+  if (getenv("QP_TRACE")) fprintf(stderr, "trouble: %s\n", x)

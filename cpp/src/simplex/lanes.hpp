@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "numeric/kernels.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// Where every row stands: its status, and its slack, which is |residual| or, for a tied row, a
+// random infinitesimal. A screened row's slack is brought up to date only when it is needed.
+struct RowStates {
+  std::vector<Status> status;
+  Buffer<Real> slack;
+  double tie = kTolerance.tie;
+  Random random;
+
+  Real infinitesimal() { return kInfinitesimal * random.uniform(); }
+  static bool is_real(Real size) { return size > kSmallestReal; }
+  // After a move of this size, a slack at or below the result is a tie and is drawn anew.
+  [[nodiscard]] double tie_after(Real move) const { return is_real(move) ? tie : 0; }
+  [[nodiscard]] bool is_tight(Index row) const {
+    return status[row] == kBasic || (status[row] != kIdle && !is_real(slack[row]));
+  }
+};
+
+// The rows that one ratio test looks at, side by side for vector instructions: first the working
+// set of the screened rows, then the other rows that the direction touches.
+struct Lanes {
+  void reserve(Index lanes) {
+    if (padded(lanes) <= count(row)) return;
+    const Index room = padded(lanes + lanes / 2);
+    row.resize(room);
+    for (auto* values : {&sign, &slack, &rate, &closeness}) values->resize(room, 0);
+  }
+  void vacate(Index lane) {
+    row[lane] = -1;
+    sign[lane] = 0;
+    slack[lane] = 1;
+  }
+
+  std::vector<Index> row;
+  Buffer<Real> sign;  // of the residual; zero in a vacant lane
+  Buffer<Real> slack;
+  Buffer<Real> rate;       // how fast the slack falls along the direction
+  Buffer<Real> closeness;  // rate / slack for a row that blocks, otherwise zero
+  Index screened = 0;
+  Index size = 0;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "numeric/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// A norm on moves of theta, with its dual on observations: |a_i . move| <= reach(i) length(move).
+//
+// It covers only the columns that have been admitted, and standardises them. Both tighten the
+// bound; any centres and spreads would keep it true.
+class MoveMetric {
+ public:
+  explicit MoveMetric(const Model& model);
+
+  [[nodiscard]] bool covers(Index column) const { return is_admitted_[column] != 0; }
+  [[nodiscard]] bool covers_all() const { return count(columns_) == model_.columns; }
+  // Costs a pass over the observations.
+  void admit(std::vector<Index> columns);
+
+  [[nodiscard]] double reach(Index row) const { return reach_[row]; }
+  [[nodiscard]] double length(const Vector& move) const;
+
+  // For a move within the admitted columns: prepare once, then take a_i . move for many rows.
+  void prepare(const Vector& move);
+  [[nodiscard]] Real product(Index row, const Vector& move) const {
+    if (row >= model_.dense_rows) return dot(model_, row, move);
+    const double* values = model_.dense.row(row);
+    Real sum = offset_;
+    if (is_scattered_) {
+      for (const Index column : moving_) sum += values[column] * scaled_[column];
+      return sum;
+    }
+    return sum + Eigen::Map<const Eigen::VectorXd>(values + first_, span_)
+                     .cast<Real>()
+                     .dot(scaled_.segment(first_, span_));
+  }
+
+ private:
+  const Model& model_;
+  std::vector<std::uint8_t> is_admitted_;
+  std::vector<Index> columns_;
+  std::vector<double> centre_, spread_;  // in the order of columns_
+  Buffer<float> reach_;
+
+  Vector scaled_;
+  Real offset_ = 0;
+  std::vector<Index> moving_;
+  Index first_ = 0;
+  Index span_ = 0;
+  bool is_scattered_ = false;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

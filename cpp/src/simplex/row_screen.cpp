@@ -1,0 +1,265 @@
+#include "simplex/row_screen.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+constexpr Index kFewestScreened = 512;  // rows, below which all are packed
+constexpr double kSmallestSet = 64;
+constexpr Index kLevelRatio = 4;
+constexpr double kUnboundedRadius = 1e100;
+constexpr Index kSampledKeys = 128;
+
+}  // namespace
+
+RowScreen::RowScreen(const Model& model, RowStates& states, Lanes& lanes)
+    : model_(model),
+      states_(states),
+      lanes_(lanes),
+      reader_(model),
+      metric_(model),
+      levels_(1),
+      depth_of_row_(model.screened_rows),
+      is_packed_(model.screened_rows),
+      usual_size_(4 * kSmallestSet) {
+  levels_[0].rows.reserve(model.screened_rows);
+  for (Index row = 0; row < model.screened_rows; ++row) {
+    if (model.weight[row] > 0) levels_[0].rows.push_back(row);
+  }
+}
+
+void RowScreen::reset() {
+  if (depth_ > 0) std::fill(depth_of_row_.begin(), depth_of_row_.end(), 0);
+  depth_ = 0;
+  is_stale_ = true;
+}
+
+void RowScreen::measure(const Direction& direction) {
+  if (model_.screened_rows == 0) return;
+  if (count(levels_[0].rows) >= kFewestScreened) admit_columns(direction);
+  if (is_stale_) {
+    wanted_ = static_cast<Index>(usual_size_);
+    rebuild(wanted_);
+  } else if (lifetime_ > (wanted_ > usual_size_ ? 1 : 6) * target_lifetime() &&
+             wanted_ > kSmallestSet && count(levels_[0].rows) >= kFewestScreened) {
+    // The set has outlived its cost, so a smaller one will do.
+    usual_size_ = std::max(kSmallestSet, usual_size_ * (wanted_ > usual_size_ ? 1 : 0.6));
+    wanted_ = static_cast<Index>(usual_size_);
+    rebuild(wanted_);
+  }
+  match_columns(direction);
+  packed_.multiply(0, lanes_.screened, direction.size, direction.values.data(), lanes_.rate.data());
+}
+
+// The number of steps for which looking at the working set costs as much as renewing it.
+double RowScreen::target_lifetime() const {
+  const double moving = count(packed_columns_);
+  return kLevelRatio * (60 + 2 * moving) / (2 + moving / 4);
+}
+
+bool RowScreen::try_step(const Direction& direction, Real step) {
+  if (depth_ > 0) {
+    Level& level = levels_[depth_];
+    trial_ = level.moved;
+    for (Index k = 0; k < direction.size; ++k) {
+      trial_[direction.columns[k]] += step * direction.values[k];
+    }
+    if (!(metric_.length(trial_) < level.radius)) {
+      if (wanted_ <= usual_size_) {
+        const double factor = std::sqrt(target_lifetime() / (lifetime_ + 1));
+        usual_size_ = std::clamp(usual_size_ * std::clamp(factor, 0.8, 1.25), kSmallestSet,
+                                 static_cast<double>(model_.screened_rows));
+      }
+      wanted_ = lifetime_ == 0 ? kLevelRatio * std::min(wanted_, model_.screened_rows / 4)
+                               : static_cast<Index>(usual_size_);
+      rebuild(wanted_);
+      return false;
+    }
+    level.moved.swap(trial_);
+  }
+  ++lifetime_;
+  return true;
+}
+
+void RowScreen::rebuild(Index wanted) {
+  if (!is_stale_) store_lanes();
+  is_stale_ = false;
+  lifetime_ = 0;
+  // Basic rows are in every level, but take no lane.
+  const Index size = wanted + count(packed_columns_);
+  if (depth_ > 0) pop_level();
+  while (depth_ > 0) {
+    const Level& level = levels_[depth_];
+    const double share = static_cast<double>(size) / count(level.rows);
+    if (share <= 0.5 && room_left(depth_) >= 0.7 * share * level.radius) break;
+    pop_level();
+  }
+  if (count(levels_[0].rows) >= kFewestScreened) {
+    for (Index pool = count(levels_[depth_].rows); pool / 2 >= size;) {
+      const bool is_last = pool / (2 * kLevelRatio) < size;
+      pool = is_last ? size : pool / kLevelRatio;
+      push_level(pool);
+    }
+  }
+  refill_lanes();
+}
+
+Real RowScreen::room_left(Index depth) const {
+  if (depth == 0) return kUnboundedRadius;
+  return levels_[depth].radius - metric_.length(levels_[depth].moved);
+}
+
+void RowScreen::push_level(Index wanted) {
+  if (count(levels_) == depth_ + 1) levels_.emplace_back();
+  const std::vector<Index>& pool = levels_[depth_].rows;
+  Level& level = levels_[depth_ + 1];
+
+  sample_.clear();
+  for (Index at = 0; at < count(pool); at += count(pool) / kSampledKeys + 1) {
+    sample_.push_back(states_.slack[pool[at]] / metric_.reach(pool[at]));
+  }
+  const auto cut = sample_.begin() + std::min<Offset>(Offset{wanted} * count(sample_) / count(pool),
+                                                      count(sample_) - 1);
+  std::nth_element(sample_.begin(), cut, sample_.end());
+  const Real radius = *cut;
+
+  level.rows.resize(pool.size());
+  Index kept = 0;
+  for (const Index row : pool) {
+    level.rows[kept] = row;
+    kept += states_.slack[row] <= radius * metric_.reach(row) ? 1 : 0;
+  }
+  level.rows.resize(kept);
+  level.radius = smaller(radius, room_left(depth_));
+  level.moved.setZero(model_.columns);
+  ++depth_;
+  for (const Index row : level.rows) depth_of_row_[row] = static_cast<std::uint8_t>(depth_);
+}
+
+void RowScreen::pop_level() {
+  const Level& level = levels_[depth_];
+  Level& parent = levels_[depth_ - 1];
+  const double size = largest_magnitude(level.moved);
+  if (size > 0) {
+    const double tie = states_.tie_after(size);
+    metric_.prepare(level.moved);
+    for (const Index row : parent.rows) {
+      if (depth_of_row_[row] == depth_) continue;
+      const Real slack = states_.slack[row] - metric_.product(row, level.moved) *
+                                                  static_cast<double>(states_.status[row]);
+      states_.slack[row] = slack > tie ? slack : states_.infinitesimal();
+    }
+    if (depth_ > 1) parent.moved += level.moved;
+  }
+  --depth_;
+  for (const Index row : level.rows) depth_of_row_[row] = static_cast<std::uint8_t>(depth_);
+}
+
+void RowScreen::store_lanes() {
+  for (Index lane = 0; lane < lanes_.screened; ++lane) {
+    if (lanes_.row[lane] >= 0) states_.slack[lanes_.row[lane]] = lanes_.slack[lane];
+  }
+}
+
+// Most of the working set stays from one rebuild to the next, and keeps its lanes.
+void RowScreen::refill_lanes() {
+  vacant_.clear();
+  for (Index lane = lanes_.screened - 1; lane >= 0; --lane) {
+    const Index row = lanes_.row[lane];
+    if (row >= 0 && depth_of_row_[row] == depth_ && states_.status[row] != kBasic) {
+      lanes_.sign[lane] = states_.status[row];
+      lanes_.slack[lane] = states_.slack[row];
+    } else {
+      vacate(lane);
+    }
+  }
+  const std::vector<Index>& rows = levels_[depth_].rows;
+  lanes_.reserve(count(rows));
+  packed_.reserve(count(rows), count(packed_columns_));
+  for (const Index row : rows) {
+    if (is_packed_[row] == 0 && states_.status[row] != kBasic) add(row, states_.slack[row]);
+  }
+  for (; !vacant_.empty(); vacant_.pop_back()) {
+    while (lanes_.screened > 0 && lanes_.row[lanes_.screened - 1] < 0) --lanes_.screened;
+    const Index lane = vacant_.back();
+    if (lane >= lanes_.screened) continue;
+    const Index last = --lanes_.screened;
+    lanes_.row[lane] = lanes_.row[last];
+    lanes_.sign[lane] = lanes_.sign[last];
+    lanes_.slack[lane] = lanes_.slack[last];
+    for (Index k = 0; k < count(packed_columns_); ++k) packed_(lane, k) = packed_(last, k);
+  }
+}
+
+void RowScreen::vacate(Index lane) {
+  if (lanes_.row[lane] >= 0) is_packed_[lanes_.row[lane]] = 0;
+  lanes_.vacate(lane);
+  vacant_.push_back(lane);
+}
+
+void RowScreen::add(Index row, Real slack) {
+  if (vacant_.empty()) {
+    vacant_.push_back(lanes_.screened++);
+    lanes_.reserve(lanes_.screened);
+    packed_.reserve(lanes_.screened, count(packed_columns_));
+  }
+  const Index lane = vacant_.back();
+  vacant_.pop_back();
+  lanes_.row[lane] = row;
+  lanes_.sign[lane] = states_.status[row];
+  lanes_.slack[lane] = slack;
+  is_packed_[row] = 1;
+  Real* entries = packed_.column(0) + lane;
+  reader_.read(
+      row, packed_columns_.data(), count(packed_columns_),
+      [entries, stride = packed_.stride()](Index k, double value) { entries[k * stride] = value; });
+}
+
+// Packs the direction's columns in its order. An exchange changes at most two of them.
+void RowScreen::match_columns(const Direction& direction) {
+  const Index held = count(packed_columns_);
+  const auto wanted = direction.columns.begin();
+  if (held == direction.size && std::equal(wanted, wanted + held, packed_columns_.begin())) return;
+  packed_.reserve(lanes_.screened, direction.size);
+  packed_columns_.resize(std::max(held, direction.size), -1);
+  for (Index k = 0; k < direction.size; ++k) {
+    if (packed_columns_[k] == wanted[k]) continue;
+    packed_columns_[k] = wanted[k];
+    Real* entries = packed_.column(k);
+    if (k < held - 1 && packed_columns_[held - 1] == wanted[k]) {
+      std::copy_n(packed_.column(held - 1), lanes_.screened, entries);
+      continue;
+    }
+    for (Index lane = 0; lane < lanes_.screened; ++lane) {
+      if (lanes_.row[lane] < 0) continue;
+      reader_.read(lanes_.row[lane], &wanted[k], 1,
+                   [&](Index, double value) { entries[lane] = value; });
+    }
+  }
+  packed_columns_.resize(direction.size);
+}
+
+void RowScreen::admit_columns(const Direction& direction) {
+  if (metric_.covers_all()) return;
+  std::vector<Index> columns;
+  for (Index k = 0; k < direction.size; ++k) {
+    if (!metric_.covers(direction.columns[k])) columns.push_back(direction.columns[k]);
+  }
+  if (columns.empty()) return;
+  metric_.admit(std::move(columns));
+  shrink_radii();
+}
+
+// The reaches have grown, so the rows outside each level are nearer than they were.
+void RowScreen::shrink_radii() {
+  for (Index depth = 1; depth <= depth_; ++depth) {
+    Real radius = room_left(depth - 1);
+    for (const Index row : levels_[depth - 1].rows) {
+      if (depth_of_row_[row] < depth && states_.slack[row] < radius * metric_.reach(row)) {
+        radius = states_.slack[row] / metric_.reach(row);
+      }
+    }
+    levels_[depth].radius = radius;
+  }
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

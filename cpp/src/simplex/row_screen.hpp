@@ -1,0 +1,74 @@
+#pragma once
+
+#include "basis/basis.hpp"
+#include "numeric/rows.hpp"
+#include "simplex/lanes.hpp"
+#include "simplex/move_metric.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// Keeps the observations nearest to the fit packed in the first lanes, and proves that no other
+// can block a step.
+//
+// By Cauchy-Schwarz a row cannot reach zero before theta has moved by slack / reach. A level holds
+// the rows for which that is below its radius, so the rest can be forgotten while theta stays in
+// that ball. Levels nest; leaving a ball costs a pass over the next level up, not over all rows.
+class RowScreen {
+ public:
+  RowScreen(const Model& model, RowStates& states, Lanes& lanes);
+
+  // Starts afresh from slacks that are all up to date.
+  void reset();
+
+  // Writes each packed row's product with the direction to its lane's rate.
+  void measure(const Direction& direction);
+  // Takes the step if no row outside the lanes can block it. If one might, it rebuilds the
+  // working set, and the direction must be measured again.
+  bool try_step(const Direction& direction, Real step);
+  [[nodiscard]] bool holds_all_rows() const { return depth_ == 0; }
+
+  void vacate(Index lane);
+  void add(Index row, Real slack);
+
+ private:
+  struct Level {
+    std::vector<Index> rows;
+    Real radius = 0;
+    Vector moved;  // since it was built, less what the levels within it hold
+  };
+
+  void rebuild(Index wanted);
+  void push_level(Index wanted);
+  void pop_level();
+  void refill_lanes();
+  void store_lanes();
+  void match_columns(const Direction& direction);
+  void admit_columns(const Direction& direction);
+  void shrink_radii();
+  [[nodiscard]] Real room_left(Index depth) const;
+  [[nodiscard]] double target_lifetime() const;
+
+  const Model& model_;
+  RowStates& states_;
+  Lanes& lanes_;
+  RowReader reader_;
+  MoveMetric metric_;
+
+  std::vector<Level> levels_;  // the first holds every row
+  Index depth_ = 0;
+  std::vector<std::uint8_t> depth_of_row_;
+  std::vector<Real> sample_;
+  Vector trial_;
+
+  Panel packed_;
+  std::vector<Index> packed_columns_;
+  std::vector<std::uint8_t> is_packed_;
+  std::vector<Index> vacant_;
+
+  bool is_stale_ = true;
+  double usual_size_ = 0;
+  Index wanted_ = 0;
+  Index lifetime_ = 0;  // steps since the working set was built
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "model/monitor.hpp"
+#include "model/recorder.hpp"
+#include "simplex/multipliers.hpp"
+#include "simplex/residuals.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// What the last pass over all rows found.
+struct Survey {
+  Vector gradient_constant, gradient_slope;  // the sum of z_j a_j over the nonbasic rows
+  Affine<Real> objective;                    // tied rows count as exact zeros
+  double tied_loss = 0;                      // what the tied observations would add at most
+  double infeasibility = 0;                  // the largest, relative to the row's terms
+  Index flips = 0;                           // rows found on the wrong side
+};
+
+enum class Verdict : std::uint8_t {
+  kLeaves,
+  kStays,     // the violation was rounding, and has been forgiven
+  kDoubtful,  // refresh before deciding
+};
+
+// A vertex, and the pivot that moves it. Fits, paths in lambda and in tau, warm starts and the
+// search for a feasible point differ only in their costs and in which row they let leave.
+class Simplex {
+ public:
+  Simplex(const Model& model, Monitor& monitor);
+
+  // Each of these must be followed by `refresh`.
+  void start_at(Vector theta, const Costs& costs, bool is_warm);
+  void restore(std::vector<Status> status);
+  void set_costs(const Costs& costs, Real parameter);
+  void set_status(Index row, Status status);
+
+  // Recomputes theta, every residual and every multiplier from the data. Pricing comes next.
+  void refresh();
+  [[nodiscard]] bool is_fresh() const { return stale_pivots_ == 0; }
+  [[nodiscard]] bool is_due_for_refresh() const;
+
+  // The steps of a pivot, in order.
+  Verdict open_edge(const Leaving& leaving, Real judged_at);
+  std::optional<Step> ratio_test(const Leaving& leaving, Real descent);
+  void pivot(const Leaving& leaving, const Step& step);
+
+  // Replaces an anchor by any row that can stand in for it. If none can, its direction is flat
+  // and theta goes back to zero along it.
+  void release_anchor(Index position);
+
+  [[nodiscard]] double feasibility_tolerance(Index row) const;
+  [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
+    return costs_.of<Real>(model_, row).bound(states().status[row]);
+  }
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Costs& costs() const { return costs_; }
+  [[nodiscard]] Real parameter() const { return parameter_; }
+  [[nodiscard]] const Vector& theta() const { return theta_; }
+  [[nodiscard]] const Direction& direction() const { return direction_; }
+  [[nodiscard]] const RowStates& states() const { return residuals_.states; }
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+  // Kept up to date by pivots that cross no rows.
+  [[nodiscard]] const Affine<Real>& objective() const { return objective_; }
+  [[nodiscard]] Index basic_observations() const { return basic_observations_; }
+  [[nodiscard]] Offset pivots() const { return pivots_; }
+  Basis& basis() { return *basis_; }
+  Multipliers& multipliers() { return multipliers_; }
+  Residuals& residuals() { return residuals_; }
+
+  // Changes of status are logged here from now on.
+  void log_to(Recorder& recorder) { recorder_ = &recorder; }
+
+ private:
+  void survey_rows();
+  void solve_multipliers();
+  void set_tie_tolerance(double magnitude);
+  void move_theta(Real length);
+  void flip_crossed_rows();
+  void update_multipliers(const Leaving& leaving, Index entering, const Affine<Real>& before);
+
+  const Model& model_;
+  Monitor& monitor_;
+  Recorder* recorder_ = nullptr;
+  Costs costs_;
+  Real parameter_ = 0;
+
+  std::unique_ptr<Basis> basis_;
+  Residuals residuals_;
+  Multipliers multipliers_;
+  Vector theta_;
+  double theta_magnitude_ = 0;
+  Survey survey_;
+  Affine<Real> objective_;
+  Index basic_observations_ = 0;
+  Offset pivots_ = 0;
+  Offset stale_pivots_ = 0;
+
+  Direction direction_;
+  Expansion expansion_, overlap_;
+  Combination combination_;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,92 @@
+"""The compiled core, as ``_core.py`` loads it for this processor."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.int64]
+# CSR with sorted, distinct columns in each row: (indptr, indices, data, number of columns).
+_Csr: TypeAlias = tuple[_Indices, NDArray[np.int32], _Floats, int]
+# None is the identity for X and D, and no rows for C and E. Dense arrays may have any strides.
+_Matrix: TypeAlias = _Floats | _Csr | None
+# (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f)
+_Problem: TypeAlias = tuple[
+    _Matrix,
+    _Floats,
+    _Floats | None,
+    bool,
+    float,
+    _Matrix,
+    _Matrix,
+    _Floats | None,
+    _Matrix,
+    _Floats | None,
+]
+# Called now and then with the segments found so far and the parameter reached.
+_Progress: TypeAlias = Callable[[int, float], object] | None
+
+instruction_set: str
+
+def supported_instruction_sets() -> list[str]: ...
+
+class Infeasible(Exception):
+    """``args`` holds two lists: the conflicting rows of C, and those of E."""
+
+class NumericalFailure(Exception):
+    """``args`` holds a message, and the verified ``Path`` or None."""
+
+class Solution:
+    """One optimal vertex with its certificate. It does not refer to the data."""
+
+    coef: _Floats
+    intercept: float
+    loss: float
+    penalty: float
+    df: int
+    interpolated: _Indices
+    zero_penalty_rows: _Indices
+    binding_inequalities: _Indices
+    aliased: _Indices
+    # [1 X]' observation = [0 D]' penalty - [0 C]' inequality - [0 E]' equality
+    observation_multipliers: _Floats
+    penalty_multipliers: _Floats
+    inequality_multipliers: _Floats
+    equality_multipliers: _Floats
+    gap: float
+    violation: float
+    pivots: int
+
+class Path:
+    """Segments from the largest parameter down. It owns a copy of the problem."""
+
+    breakpoints: _Floats  # the lower end of each segment
+    # Within a segment the objective is loss + parameter * penalty, in a path in tau too.
+    loss: _Floats
+    penalty: _Floats
+    df: _Indices
+    intercept: _Floats
+    aliased: _Indices
+    pivots: int
+    def coefficients(self, segments: _Indices) -> _Floats:
+        """A (len(segments), p) array; the segments may come in any order."""
+    def solution(self, segment: int, parameter: float) -> Solution:
+        """A segment's sets and certificate at a finite parameter within it."""
+    def state(self) -> dict[str, Any]:
+        """Plain arrays, tuples and numbers, from which ``restore_path`` rebuilds the path."""
+
+def fit(problem: _Problem, lam: float, start: _Floats | None, start_intercept: float) -> Solution:
+    """``lam`` may be infinite. ``start`` holds coefficients near the answer."""
+
+def fit_path(
+    problem: _Problem,
+    lambda_max: float,
+    lambda_min: float,
+    lambda_min_ratio: float,
+    max_df: float,
+    progress: _Progress,
+) -> Path: ...
+def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...
+def restore_path(state: dict[str, Any]) -> Path: ...
