@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator, default_rng
 
+from .estimators import estimator_job, scikit_learn
 from .highs_peers import scipy_linprog, warm_highs
 from .jobs import Job, Measurement, fits_at, path_between, path_from_the_top
 from .problems import constrained_fused, counts, image, regression, trend
@@ -20,6 +21,7 @@ PEERS: dict[str, Callable[[Job], Measurement]] = {
     "rq.fit.sfn": quantreg_sfn,
     "conquer": partial(dense_peer, "conquer"),
     "conquer.reg": partial(dense_peer, "conquer_lasso"),
+    "scikit-learn": scikit_learn,
 }
 
 
@@ -91,6 +93,12 @@ WORKLOADS = {
         lambda rng: fits_at(0.0, *(regression(rng, 60, 3) for _ in range(3_000))),
         2,
         ("rq.fit.br", "scipy"),
+    ),
+    "O": Workload(
+        "one lasso fit by the estimator 3,000 x 40",
+        lambda rng: estimator_job(regression(rng, 3_000, 40), alpha=0.01),
+        100,
+        ("scikit-learn",),
     ),
     "T1": _trend_fit(10_000),
     "T2": _trend_fit(100_000),

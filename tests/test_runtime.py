@@ -39,6 +39,18 @@ print({"scipy", "pandas", "polars", "tqdm", "sklearn"} & set(sys.modules))
     assert output_of(code) == "set()"
 
 
+def test_import_is_silent_and_loads_no_other_package():
+    code = """
+import warnings
+import numpy
+before, filters = set(sys.modules), warnings.filters[:]
+import quantilepath
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(loaded - sys.stdlib_module_names - {"numpy"}, warnings.filters == filters)
+"""
+    assert output_of(code) == "{'quantilepath'} True"
+
+
 @pytest.mark.parametrize("level", qp._core.supported_instruction_sets())
 def test_each_instruction_set_is_exact(level):
     code = """

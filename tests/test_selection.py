@@ -26,6 +26,16 @@ def test_select_minimises_the_criterion(criterion, p):
     assert path.select(criterion).lam == path[np.argmin(formulas(path, 61, p)[criterion])].lam
 
 
+def test_sample_size_counts_weights_as_repeats():
+    X, y = regression(30, 4)
+    repeats = np.resize([1, 3, 0], 30)
+    weighted = qp.fit_path(X, y, sample_weight=repeats)
+    repeated = qp.fit_path(X.repeat(repeats, axis=0), y.repeat(repeats))
+    assert weighted.scores("gacv", sample_size=repeats.sum()) == pytest.approx(repeated.gacv)
+    with pytest.raises(ValueError, match="sample_size"):
+        weighted.select(sample_size=0)
+
+
 def test_criteria_count_rows_of_positive_weight():
     weights = 50.0 * np.random.default_rng(0).integers(0, 3, 61)
     path = qp.fit_path(TALL, y, sample_weight=weights)

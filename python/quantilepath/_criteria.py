@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._arrays import as_number
 from ._csr import Floats, Indices
 from ._errors import QuantilePathWarning
 
@@ -15,7 +16,7 @@ from ._errors import QuantilePathWarning
 class Sample(NamedTuple):
     """The rows of positive weight: their number and their mean weight."""
 
-    size: int
+    size: float
     mean_weight: float
 
     @classmethod
@@ -24,6 +25,15 @@ class Sample(NamedTuple):
             return cls(rows, 1.0)
         size = int(np.count_nonzero(weights))
         return cls(size, float(weights.sum()) / size)
+
+    def counted_as(self, size: float | None) -> Sample:
+        """The same total weight, shared among ``size`` rows."""
+        if size is None:
+            return self
+        size = as_number(size, "sample_size")
+        if not 1 <= size < math.inf:
+            raise ValueError(f"sample_size must be finite and at least 1, but is {size}")
+        return Sample(size, self.mean_weight * (self.size / size))
 
 
 def scores(criterion: str, loss: Floats, df: Indices, sample: Sample, columns: int) -> Floats:

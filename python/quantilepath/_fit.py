@@ -31,6 +31,7 @@ _CERTIFICATE_FIELDS = (
     "equality_multipliers",
     "gap",
     "violation",
+    "pivots",
 )
 
 
@@ -162,6 +163,11 @@ class Fit:
         equalities = np.arange(len(solution.equality_multipliers))
         rows = user_rows(model.blocks, solution.binding_inequalities, equalities)
         return tuple(rows[: model.constraints_passed])
+
+    @property
+    def pivots(self) -> int:
+        """The number of pivots that a direct fit took."""
+        return self._certified().pivots
 
     def _certified(self) -> Solution:
         solution = self._solution

@@ -51,17 +51,25 @@ class Model(NamedTuple):
         return predictions
 
 
+def versioned(**contents: Any) -> dict[str, Any]:
+    return {"format": _STATE_FORMAT, **contents}
+
+
 def to_state(model: Model, **contents: Any) -> dict[str, Any]:
     """A result's state for pickling, in arrays and built-in types only."""
     plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
-    return {"format": _STATE_FORMAT, "model": plain, **contents}
+    return versioned(model=plain, **contents)
 
 
-def model_from_state(state: dict[str, Any]) -> Model:
+def check_format(state: dict[str, Any]) -> None:
     if state["format"] != _STATE_FORMAT:
         raise ValueError(
             f"this result was stored in format {state['format']}, and this version of "
             f"quantilepath reads format {_STATE_FORMAT}"
         )
+
+
+def model_from_state(state: dict[str, Any]) -> Model:
+    check_format(state)
     plain = state["model"]
     return Model(**plain | {"blocks": tuple(Block(**block) for block in plain["blocks"])})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
@@ -21,7 +21,10 @@ from ._model import Model, model_from_state, to_state
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
     from scipy.sparse import csr_array
+
+Criterion = str | Callable[["Path"], Any]
 
 # A grid from np.logspace can miss the path's ends by rounding.
 _END_SLACK = 1e-12
@@ -70,15 +73,22 @@ class Path:
     @cached_property
     def sic(self) -> Floats:
         """``log(loss / n) + df log(n) / (2 n)``, and infinite where ``df >= n``."""
-        return read_only(self._scores("sic"))
+        return read_only(self.scores("sic"))
 
     @cached_property
     def gacv(self) -> Floats:
         """``loss / (n - df)``, and infinite where ``df >= n``."""
-        return read_only(self._scores("gacv"))
+        return read_only(self.scores("gacv"))
 
-    def _scores(self, criterion: str) -> Floats:
-        return _criteria.scores(criterion, self.loss, self.df, self._sample, self._model.columns)
+    def scores(self, criterion: Criterion = "sic", *, sample_size: float | None = None) -> Floats:
+        """One score per segment. The parameters are those of ``select``."""
+        if not callable(criterion):
+            sample = self._sample.counted_as(sample_size)
+            return _criteria.scores(criterion, self.loss, self.df, sample, self._model.columns)
+        scores = as_vector(criterion(self), "the result of criterion")
+        if len(scores) != len(self) or np.isnan(scores).any():
+            raise ValueError(f"criterion must return {len(self)} scores, none of them NaN")
+        return scores
 
     @cached_property
     def coef(self) -> Floats:
@@ -173,7 +183,11 @@ class Path:
         return self._model.predict(X, self.intercept[segments], self._coefficients(segments))
 
     def select(
-        self, criterion: str | Callable[[Path], Any] = "sic", max_df: float | None = None
+        self,
+        criterion: Criterion = "sic",
+        max_df: float | None = None,
+        *,
+        sample_size: float | None = None,
     ) -> Fit:
         """The fit with the least score.
 
@@ -182,15 +196,13 @@ class Path:
         criterion : "sic", "gacv", "aic", "hbic", or a callable from the path to K scores.
         max_df : the largest df to consider. The default, ``max(df[0], 2 tau (1 - tau) n)``, keeps
             out nearly interpolating fits, and warns if the winner sits at it. ``inf`` lifts it.
+        sample_size : the n of the criteria; by default the number of rows of positive weight. Where
+            weights count repeated rows, pass their sum.
         """
-        if callable(criterion):
-            scores = as_vector(criterion(self), "the result of criterion")
-            if len(scores) != len(self) or np.isnan(scores).any():
-                raise ValueError(f"criterion must return {len(self)} scores, none of them NaN")
-        else:
-            scores = self._scores(criterion)
+        scores = self.scores(criterion, sample_size=sample_size)
         if max_df is None:
-            best = _criteria.best_unsaturated_segment(scores, self.df, self._sample, self.tau)
+            sample = self._sample.counted_as(sample_size)
+            best = _criteria.best_unsaturated_segment(scores, self.df, sample, self.tau)
         else:
             best = _criteria.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
         return self._fit(best)
@@ -223,6 +235,39 @@ class Path:
             *_report.table([("segment", *columns), *rows]),
         ]
         return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, chosen: Fit | float | str | None = "sic") -> Axes:
+        """The coefficients against log lambda; the ten largest are named.
+
+        ``chosen`` is what to mark: a fit, a lambda, a criterion's choice, or None.
+        """
+        from ._plots import coefficient_path
+
+        marked = self.select(chosen) if isinstance(chosen, str) else chosen
+        lam = marked.lam if isinstance(marked, Fit) else marked
+        return coefficient_path(
+            ax, self.lambdas, self.lambda_max, self.coef_at, self._model.labels, lam, steps=True
+        )
+
+    def plot_criteria(
+        self,
+        ax: Axes | None = None,
+        *,
+        criteria: str | Sequence[str] = ("sic", "gacv"),
+        max_df: float | None = None,
+    ) -> Axes:
+        """The criteria against log lambda, each with the choice of ``select`` marked."""
+        from ._plots import criterion_curves
+
+        curves = {}
+        for name in [criteria] if isinstance(criteria, str) else criteria:
+            scores, lam = self.scores(name), self.select(name, max_df).lam
+            if name == "gacv":  # its logarithm is on the scale of the others
+                with np.errstate(divide="ignore"):
+                    curves["log GACV"] = np.log(scores), lam
+            else:
+                curves[name.upper()] = scores, lam
+        return criterion_curves(ax, self.lambdas, self.lambda_max, curves)
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,190 @@
+"""scikit-learn estimators, on its scale: ``quantile`` is tau, and ``alpha = lam / sum(w)``."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_array, check_scalar
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import Fit, fit, fit_path
+from ._csr import Floats
+from ._model import check_format, versioned
+
+__all__ = ["QuantileRegressor", "QuantileRegressorIC"]
+
+_SPARSE_FORMATS = ("csr", "csc", "coo")
+_SOLVERS = ("highs", "highs-ds", "highs-ipm", "revised simplex")
+_Estimator = TypeVar("_Estimator", bound="_LinearQuantileModel")
+
+
+class _Training(NamedTuple):
+    arguments: dict[str, Any]  # those that fit, fit_path and cross_validate share
+    total_weight: float
+    weighted_rows: int
+
+
+class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """What the estimators share. Once fitted they hold plain arrays, and none of the data."""
+
+    quantile: float
+    fit_intercept: bool
+    penalty: Any
+    constraints: Any
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
+        check_scalar(
+            self.quantile, "quantile", Real, min_val=0, max_val=1, include_boundaries="neither"
+        )
+        matrix, y = validate_data(self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True)
+        # A penalty or constraint may name its columns, and only the frame knows the names.
+        has_terms = self.penalty is not None or bool(self.constraints)
+        arguments = {
+            "X": X if has_terms and hasattr(self, "feature_names_in_") else matrix,
+            "y": y,
+            "tau": self.quantile,
+            "penalty": self.penalty,
+            "constraints": self.constraints,
+            "fit_intercept": self.fit_intercept,
+        }
+        if sample_weight is None:
+            return _Training(arguments, len(y), len(y))
+        weights = check_array(
+            np.full(len(y), sample_weight) if isinstance(sample_weight, Real) else sample_weight,
+            dtype=np.float64,
+            ensure_2d=False,
+            ensure_non_negative=True,
+            input_name="sample_weight",
+        )
+        arguments["sample_weight"] = weights
+        return _Training(arguments, float(weights.sum()), int(np.count_nonzero(weights)))
+
+    def _adopt(self: _Estimator, result: Fit) -> _Estimator:
+        self.coef_ = result.coef.copy()
+        self.intercept_ = result.intercept
+        self.df_ = result.df
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The fitted quantile at each row."""
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
+        return np.asarray(X @ self.coef_ + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state)
+        super().__setstate__({name: value for name, value in state.items() if name != "format"})
+
+
+class QuantileRegressor(_LinearQuantileModel):
+    """Minimises the weighted mean check loss plus ``alpha * ||D coef||_1``, exactly.
+
+    It replaces ``sklearn.linear_model.QuantileRegressor``.
+
+    Parameters
+    ----------
+    quantile : the quantile level, strictly between 0 and 1.
+    alpha : the weight of the penalty.
+    fit_intercept : whether the model has an intercept.
+    solver, solver_options : scikit-learn's values are accepted, and have no effect.
+    penalty, constraints : as in ``quantilepath.fit_path``; by default the lasso, unconstrained.
+
+    Attributes
+    ----------
+    coef_, intercept_, n_features_in_, feature_names_in_ : as in scikit-learn.
+    df_ : the fit's degrees of freedom.
+    n_iter_ : the number of pivots.
+    """
+
+    def __init__(
+        self,
+        *,
+        quantile: float = 0.5,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        solver: str = "highs",
+        solver_options: dict[str, Any] | None = None,
+        penalty: Any = None,
+        constraints: Any = (),
+    ) -> None:
+        self.quantile = quantile
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.solver_options = solver_options
+        self.penalty = penalty
+        self.constraints = constraints
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> QuantileRegressor:
+        """Fit to a dense or sparse ``X``, or a data frame."""
+        check_scalar(self.alpha, "alpha", Real, min_val=0)
+        if self.solver == "interior-point":  # code that catches scikit-learn's refusal still works
+            raise ValueError("Solver interior-point is not anymore available in SciPy >= 1.11.0.")
+        if self.solver not in _SOLVERS:
+            raise ValueError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
+        training = self._training(X, y, sample_weight)
+        result = fit(**training.arguments, lam=self.alpha * training.total_weight)
+        self.n_iter_ = result.pivots
+        return self._adopt(result)
+
+
+class QuantileRegressorIC(_LinearQuantileModel):
+    """Chooses ``alpha`` by an information criterion, over every segment of the exact path.
+
+    As scikit-learn requires, a weight of 2 counts as two rows: the criterion's n is the sum of the
+    weights, and never less than the number of rows with a positive one.
+
+    Parameters
+    ----------
+    quantile, fit_intercept, penalty, constraints : as in ``QuantileRegressor``.
+    criterion, max_df : as in ``Path.select``.
+    alpha_min_ratio : the path stops at this share of its first breakpoint.
+
+    Attributes
+    ----------
+    coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
+    alpha_ : a value inside the chosen segment.
+    alphas_, criterion_ : the lower end and the score of each segment.
+    """
+
+    def __init__(
+        self,
+        *,
+        quantile: float = 0.5,
+        criterion: Any = "sic",
+        max_df: float | None = None,
+        alpha_min_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        penalty: Any = None,
+        constraints: Any = (),
+    ) -> None:
+        self.quantile = quantile
+        self.criterion = criterion
+        self.max_df = max_df
+        self.alpha_min_ratio = alpha_min_ratio
+        self.fit_intercept = fit_intercept
+        self.penalty = penalty
+        self.constraints = constraints
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> QuantileRegressorIC:
+        """Compute the path and keep its best fit."""
+        check_scalar(self.alpha_min_ratio, "alpha_min_ratio", Real, min_val=0, max_val=1)
+        training = self._training(X, y, sample_weight)
+        path = fit_path(**training.arguments, lambda_min_ratio=self.alpha_min_ratio)
+        size = max(training.total_weight, training.weighted_rows)
+        best = path.select(self.criterion, self.max_df, sample_size=size)
+        self.alpha_ = best.lam / training.total_weight
+        self.alphas_ = path.lambdas / training.total_weight
+        self.criterion_ = path.scores(self.criterion, sample_size=size)
+        return self._adopt(best)

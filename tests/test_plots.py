@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+
+import quantilepath as qp
+from cases import regression
+
+X, y = regression(60, 4)
+NAMES = ["$ in^{ $", "_hidden", "a\\b", "dose"]
+PATH = qp.fit_path(pd.DataFrame(X, columns=NAMES), y)
+
+
+@pytest.fixture
+def ax():
+    """Drawing the figure afterwards finds what matplotlib cannot render."""
+    figure = Figure(layout="constrained")
+    yield figure.subplots()
+    figure.draw_without_rendering()
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def line(ax, start):
+    return next(line for line in ax.lines if line.get_label().startswith(start))
+
+
+def test_path_draws_each_named_column_as_exact_steps(ax):
+    assert PATH.plot(ax) is ax
+    assert ax.get_xscale() == "log"
+    assert set(NAMES) < set(legend(ax))
+    for column, name in enumerate(NAMES):
+        lams, values = line(ax, name).get_path().vertices.T
+        assert set(PATH.lambdas[:-1]) <= set(lams)
+        flat = np.flatnonzero(np.diff(lams))
+        assert_array_equal(values[flat], values[flat + 1])
+        assert_array_equal(values[flat], PATH.coef_at((lams[flat] + lams[flat + 1]) / 2)[:, column])
+
+
+@pytest.mark.parametrize(
+    ("chosen", "lam"), [("gacv", PATH.select("gacv").lam), (PATH[3], PATH[3].lam), (2.5, 2.5)]
+)
+def test_path_marks_the_choice(ax, chosen, lam):
+    assert line(PATH.plot(ax, chosen=chosen), "chosen").get_xdata()[0] == lam
+
+
+def test_a_plot_makes_its_own_axes():
+    pyplot.switch_backend("agg")
+    ax = PATH.plot(chosen=None)
+    assert sorted(legend(ax)) == sorted(NAMES)
+    pyplot.close(ax.figure)
+
+
+@pytest.mark.parametrize("shape", [(8_000, 12), (160, 3_000)])
+def test_large_paths_draw_a_bounded_amount(ax, shape):
+    path = qp.fit_path(*regression(*shape))
+    path.plot(ax, chosen=None)
+    assert len(ax.lines) <= 210
+    assert max(len(line.get_xdata()) for line in ax.lines) <= 2_600
+    assert len(legend(ax)) == 11
+    assert "coef" not in vars(path)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [{"lambda_max": 3.0, "lambda_min": 1.0}, {"lambda_max": 1.0, "lambda_min": 1.0}, {"max_df": 0}],
+)
+def test_partial_paths_stay_within_their_range(ax, limits):
+    path = qp.fit_path(X, y, **limits)
+    lams = line(path.plot(ax), "x0").get_xdata()
+    assert path.lambdas[-1] == lams.min() <= lams.max() <= path.lambda_max
+
+
+def test_paths_without_a_breakpoint(ax):
+    assert not line(qp.fit_path(X, np.ones(60)).plot(ax), "x0").get_ydata().any()
+    with pytest.raises(ValueError, match="only lambda = 0"):
+        qp.fit_path(X, y, lambda_max=0).plot(ax)
+
+
+def test_criteria_mark_their_minima(ax):
+    assert PATH.plot_criteria(ax) is ax
+    assert_array_equal(line(ax, "SIC").get_ydata()[::2], PATH.sic)
+    dots = [item.get_xydata()[0] for item in ax.lines if item.get_marker() == "o"]
+    assert_allclose(dots[0], [PATH.select().lam, PATH.sic.min()])
+    assert_allclose(dots[1], [PATH.select("gacv").lam, np.log(PATH.gacv.min())])
