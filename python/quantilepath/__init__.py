@@ -19,11 +19,14 @@ from ._constraints import (
     SumTo,
 )
 from ._core import instruction_set
+from ._cross_validation import CrossValidation, cross_validate
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
 from ._fit import Certificate, Fit
 from ._path import Path
 from ._penalties import Fused, Graph, Lasso, Trend
+from ._process import Process, fit_process
 from ._solve import fit, fit_path
+from ._trend import TrendFit, fit_trend
 
 __version__ = "0.1.0"
 
@@ -32,6 +35,7 @@ __all__ = [
     "Certificate",
     "Concave",
     "Convex",
+    "CrossValidation",
     "Equality",
     "Fit",
     "Fused",
@@ -43,11 +47,16 @@ __all__ = [
     "NonNegative",
     "NumericalError",
     "Path",
+    "Process",
     "QuantilePathWarning",
     "SumTo",
     "Trend",
+    "TrendFit",
+    "cross_validate",
     "fit",
     "fit_path",
+    "fit_process",
+    "fit_trend",
     "instruction_set",
 ]
 

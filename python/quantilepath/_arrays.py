@@ -102,6 +102,26 @@ def as_nonnegative(value: Any, name: str) -> float:
     return number
 
 
+def as_level(value: Any, name: str) -> float:
+    level = as_number(value, name)
+    if not 0 < level < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, but is {level}")
+    return level
+
+
+def as_levels(values: Any, name: str) -> Floats:
+    levels = as_vector(values, name, allow_scalar=True).reshape(-1)
+    return np.array([as_level(level, name) for level in levels.tolist()])
+
+
+def as_count(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, but is {value}")
+    return int(value)
+
+
 def as_flag(value: Any, name: str) -> bool:
     if value is True or value is False or isinstance(value, np.bool_):
         return bool(value)

@@ -106,3 +106,14 @@ def differences(size: int, degree: int, x: Floats | None = None) -> Csr:
         wider[:, :-1] -= band[:-1]
         band = wider
     return from_band(band, size)
+
+
+def product(matrix: Floats | Csr | None, values: Floats) -> Floats:
+    """``matrix @ values``, where None is the identity."""
+    if matrix is None:
+        return values
+    return np.asarray((matrix.to_scipy() if isinstance(matrix, Csr) else matrix) @ values)
+
+
+def to_dense(matrix: Floats | Csr) -> Floats:
+    return np.asarray(matrix.to_scipy().toarray()) if isinstance(matrix, Csr) else matrix

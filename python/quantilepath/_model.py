@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from . import _frames
 from ._arrays import as_design, check_finite, check_fits_in_memory
-from ._csr import Csr, Floats
+from ._csr import Csr, Floats, product
 from ._feasible_set import Block
 
 _STATE_FORMAT = 1
+_Result = TypeVar("_Result")
 
 
 class Model(NamedTuple):
@@ -29,24 +30,35 @@ class Model(NamedTuple):
         names = self.feature_names
         return [names[j] if names else f"x{j}" for j in positions]
 
+    def terms(self, intercepts: Floats, coefs: Floats) -> tuple[list[str], Floats]:
+        """Names, and a row of values for each row of ``coefs``; any intercept comes first."""
+        names = self.labels(range(self.columns))
+        if self.has_intercept:
+            return ["(intercept)", *names], np.column_stack([intercepts, coefs])
+        return names, coefs
+
+    def rows_like_x(self, X: Any) -> Floats | Csr:
+        """New rows, checked. A frame's columns are matched by name."""
+        if self.feature_names is not None:
+            X = _frames.select_columns(X, self.feature_names)
+        matrix = as_design(X)
+        if matrix.shape[1] != self.columns:
+            raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {self.columns}")
+        check_finite(matrix, "X")
+        return matrix
+
     def predict(self, X: Any, intercepts: Floats, coefs: Floats) -> Floats:
         """One column of predictions for each row of ``coefs``."""
         if X is None and self.identity_design:
             return coefs.T.copy()
-        if self.feature_names is not None:
-            X = _frames.select_columns(X, self.feature_names)
-        matrix = as_design(X)
-        rows, columns = matrix.shape
-        if columns != self.columns:
-            raise ValueError(f"X has {columns} columns, but the model has {self.columns}")
+        matrix = self.rows_like_x(X)
+        rows = matrix.shape[0]
         check_fits_in_memory(
             8 * rows * len(coefs),
             f"a {rows:,} x {len(coefs):,} array of predictions",
             "predict for fewer rows or fewer lambdas at a time",
         )
-        check_finite(matrix, "X")
-        operator = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
-        predictions = np.asarray(operator @ coefs.T)
+        predictions = product(matrix, coefs.T)
         predictions += intercepts
         return predictions
 
@@ -73,3 +85,10 @@ def model_from_state(state: dict[str, Any]) -> Model:
     check_format(state)
     plain = state["model"]
     return Model(**plain | {"blocks": tuple(Block(**block) for block in plain["blocks"])})
+
+
+def restored(kind: type[_Result], state: dict[str, Any]) -> _Result:
+    """A result that another one stored within its own state."""
+    result: Any = object.__new__(kind)
+    result.__setstate__(state)
+    return cast("_Result", result)

@@ -142,7 +142,7 @@ class Path:
     def _fit(self, segment: int, lam: float | None = None) -> Fit:
         low = float(self.lambdas[segment])
         high = float(self.lambdas[segment - 1]) if segment else self._lambda_max
-        interior = low + (high - low) / 2 if high < math.inf else 2 * low or 1.0
+        interior = lambda_between(low, high)
         lam = interior if lam is None else lam
         vertex = Vertex(
             self._coefficients(np.array([segment]))[0],
@@ -288,6 +288,10 @@ class Path:
         model = model_from_state(state)
         core = _core.restore_path(state["core"])
         Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
+
+
+def lambda_between(low: float, high: float) -> float:
+    return low + (high - low) / 2 if high < math.inf else 2 * low or 1.0
 
 
 def _certify(core: _core.Path, segment: int, lam: float) -> _core.Solution:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from ._csr import Floats
+
 _LONGEST_LISTING = 10
+_LONGEST_TABLE = 30
 
 
 def counted(count: int, noun: str) -> str:
@@ -27,3 +30,12 @@ def table(rows: Iterable[Sequence[object]]) -> list[str]:
         "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
         for first, *others in cells
     ]
+
+
+def table_by_level(taus: Iterable[float], names: Sequence[str], values: Floats) -> list[str]:
+    """A column per level and a row per term; ``values`` has a row per level."""
+    shown = zip(names[:_LONGEST_TABLE], *values[:, :_LONGEST_TABLE].tolist(), strict=True)
+    lines = table([("tau", *taus), *shown])
+    if len(names) > _LONGEST_TABLE:
+        lines.append(f"({len(names) - _LONGEST_TABLE:,} more coefficients not shown)")
+    return lines

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from . import _core
-from ._arrays import as_flag, as_nonnegative
+from ._arrays import as_nonnegative
 from ._criteria import Sample
-from ._csr import Indices
+from ._csr import Floats, Indices
 from ._errors import NumericalError, QuantilePathWarning
 from ._feasible_set import infeasible_error
 from ._fit import Fit
 from ._model import Model
 from ._path import Path
 from ._problem import Problem, build_problem
+from ._progress import segment_bar
 from ._report import listing
 
 
@@ -65,6 +64,28 @@ def fit_path(
     NumericalError : if optimality cannot be verified; it carries the verified part of the path.
     """
     problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
+    warn_of_aliased(path.aliased, problem.model)
+    if path.lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
+        warnings.warn(
+            f"lambda has no effect: the penalty is constant, at {path.penalty[0]:.6g}, along the "
+            "whole path. The constraints fix it or hold it at its least, as with the lasso on a "
+            "simplex (coefficients that are not negative and have a fixed sum)",
+            QuantilePathWarning,
+            stacklevel=2,
+        )
+    return path
+
+
+def trace(
+    problem: Problem,
+    lambda_max: float,
+    lambda_min: float,
+    lambda_min_ratio: float = 0.0,
+    max_df: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """The path of a checked problem, with no warnings."""
     lambda_max = as_nonnegative(lambda_max, "lambda_max")
     lambda_min = as_nonnegative(lambda_min, "lambda_min")
     ratio = as_nonnegative(lambda_min_ratio, "lambda_min_ratio")
@@ -77,23 +98,13 @@ def fit_path(
         raise ValueError(f"lambda_min_ratio must lie between 0 and 1, but is {ratio}")
 
     try:
-        with _progress_bar() if as_flag(progress, "progress") else nullcontext() as report:
+        with segment_bar(progress, "lambda") as report:
             core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
             if report:
                 report(len(core.breakpoints), core.breakpoints[-1])
     except (_core.Infeasible, _core.NumericalFailure) as failure:
-        raise _public_error(failure, problem, lambda_max) from None
-    path = _wrap_path(core, problem, lambda_max)
-    _warn_of_aliased(path.aliased, problem.model)
-    if lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
-        warnings.warn(
-            f"lambda has no effect: the penalty is constant, at {path.penalty[0]:.6g}, along the "
-            "whole path. The constraints fix it or hold it at its least, as with the lasso on a "
-            "simplex (coefficients that are not negative and have a fixed sum)",
-            QuantilePathWarning,
-            stacklevel=2,
-        )
-    return path
+        raise public_error(failure, problem, lambda_max) from None
+    return _wrap_path(core, problem, lambda_max)
 
 
 def fit(
@@ -121,23 +132,32 @@ def fit(
     problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
     model = problem.model
     lam = as_nonnegative(lam, "lam")
-    if warm_start is None:
-        start, start_intercept = None, 0.0
-    elif not isinstance(warm_start, Fit):
-        raise TypeError(f"warm_start must be a Fit, not {type(warm_start).__name__}")
-    else:
-        start, start_intercept = warm_start.coef, warm_start.intercept
-        if len(start) != model.columns:
-            raise ValueError(
-                f"warm_start has {len(start)} coefficients, but X has {model.columns} columns"
-            )
-
-    try:
-        solution = _core.fit(problem.arrays, lam, start, start_intercept)
-    except (_core.Infeasible, _core.NumericalFailure) as failure:
-        raise _public_error(failure, problem, math.inf) from None
-    _warn_of_aliased(solution.aliased, model)
+    solution = solve(problem, lam, *checked_start(warm_start, "warm_start", model))
+    warn_of_aliased(solution.aliased, model)
     return Fit(model, lam, (lam, lam), solution, solution)
+
+
+def checked_start(start: Fit | None, name: str, model: Model) -> tuple[Floats | None, float]:
+    """An earlier fit's coefficients and intercept."""
+    if start is None:
+        return None, 0.0
+    if not isinstance(start, Fit):
+        raise TypeError(f"{name} must be a Fit, not {type(start).__name__}")
+    if len(start.coef) != model.columns:
+        raise ValueError(
+            f"{name} has {len(start.coef)} coefficients, but X has {model.columns} columns"
+        )
+    return start.coef, start.intercept
+
+
+def solve(
+    problem: Problem, lam: float, start: Floats | None = None, start_intercept: float = 0.0
+) -> _core.Solution:
+    """The optimum of a checked problem, with no warnings."""
+    try:
+        return _core.fit(problem.arrays, lam, start, start_intercept)
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        raise public_error(failure, problem, math.inf) from None
 
 
 def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
@@ -145,7 +165,7 @@ def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
     return Path(core, problem.model, sample, lambda_max)
 
 
-def _public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exception:
+def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exception:
     if isinstance(failure, _core.Infeasible):
         model = problem.model
         return infeasible_error(model.blocks, model.constraints_passed, *failure.args)
@@ -154,7 +174,7 @@ def _public_error(failure: Exception, problem: Problem, lambda_max: float) -> Ex
     return NumericalError(message, path)
 
 
-def _warn_of_aliased(aliased: Indices, model: Model) -> None:
+def warn_of_aliased(aliased: Indices, model: Model) -> None:
     if len(aliased):
         warnings.warn(
             f"aliased {listing('coefficient', model.labels(aliased))} held at 0: the columns of X "
@@ -162,16 +182,3 @@ def _warn_of_aliased(aliased: Indices, model: Model) -> None:
             QuantilePathWarning,
             stacklevel=3,
         )
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, float], None]]:
-    from tqdm.auto import tqdm
-
-    with tqdm(desc="path", unit=" segments") as bar:
-
-        def report(segments: int, lam: float) -> None:
-            bar.set_postfix_str(f"lambda={lam:.4g}", refresh=False)
-            bar.update(segments - bar.n)
-
-        yield report

@@ -1,0 +1,145 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+
+import quantilepath as qp
+from cases import regression
+from checks import assert_same_path, close
+from oracle import Case, optimum
+
+X, y = regression(60, 6)
+WEIGHTS = np.random.default_rng(1).uniform(0.5, 2, 60)
+GROUPS = np.arange(60) // 5
+
+
+def mean_loss(residuals, tau, weights=None):
+    return np.average(np.maximum(tau * residuals, (tau - 1) * residuals), weights=weights)
+
+
+def some_steps(result):
+    lambdas = result.lambdas
+    inside = np.r_[2 * lambdas[0], (lambdas[1:] + lambdas[:-1]) / 2]
+    return [(k, inside[k]) for k in np.linspace(0, len(lambdas) - 1, 9).astype(int)]
+
+
+def assert_same_curve(result, expected):
+    for name in ("lambdas", "mean_loss", "std_error"):
+        assert_allclose(getattr(result, name), getattr(expected, name), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"penalty": qp.Lasso(standardize=True)},
+        {"penalty": qp.Fused(0.5), "constraints": qp.Bounds(-0.5, 1), "fit_intercept": False},
+    ],
+)
+@pytest.mark.parametrize("cv", [KFold(4), TimeSeriesSplit(3), GroupKFold(3)])
+def test_curve_is_that_of_refitting_each_fold(cv, options):
+    groups = GROUPS if isinstance(cv, GroupKFold) else None
+    result = qp.cross_validate(X, y, 0.3, cv=cv, groups=groups, sample_weight=WEIGHTS, **options)
+    assert np.all(np.diff(result.lambdas) < 0)
+    for step, lam in some_steps(result):
+        losses = []
+        for train, test in cv.split(X, y, groups):
+            weights = WEIGHTS[train]
+            scaled = lam * weights.sum() / WEIGHTS.sum()
+            fit = qp.fit(X[train], y[train], 0.3, lam=scaled, sample_weight=weights, **options)
+            if not options:
+                assert fit.objective == close(
+                    optimum(Case(X[train], y[train], 0.3, weights=weights), scaled)
+                )
+            losses.append(mean_loss(y[test] - fit.predict(X[test]), 0.3, WEIGHTS[test]))
+        assert result.mean_loss[step] == close(np.mean(losses))
+        assert result.std_error[step] == close(np.std(losses, ddof=1) / np.sqrt(len(losses)))
+
+
+def test_chosen_fits():
+    result = qp.cross_validate(X, y)
+    best = np.argmin(result.mean_loss)
+    one_se = np.flatnonzero(result.mean_loss <= result.mean_loss[best] + result.std_error[best])[0]
+    for fit, step in ((result.best, best), (result.one_se, one_se)):
+        assert result.lambdas[step] < fit.lam < result.lambdas[step - 1]
+        assert fit.objective == close(optimum(Case(X, y), fit.lam))
+    assert "coef" not in vars(result.path)
+    assert_same_path(result.path, qp.fit_path(X, y))
+    assert len(result.to_frame()) == len(result.lambdas)
+    assert f"{result.best.lam:.6g}" in result.summary()
+
+
+def test_identity_design_interleaves():
+    series = np.sin(np.arange(60) / 6) + 0.2 * y
+    result = qp.cross_validate(None, series, 0.4, cv=3, penalty=qp.Trend(), lambda_min=0)
+    for step, lam in some_steps(result):
+        losses = []
+        for held in np.arange(60) % 3 == np.arange(3)[:, None]:
+            path = qp.fit_path(None, series, 0.4, penalty=qp.Trend(), sample_weight=~held)
+            losses.append(mean_loss((series - path.at(lam * 2 / 3).coef)[held], 0.4))
+        assert result.mean_loss[step] == close(np.mean(losses))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_default_range_is_the_top_of_the_whole_curve(seed):
+    wide, _ = regression(120, 200, seed)
+    response = 2 * wide[:, 0] + np.random.default_rng(seed + 9).normal(size=120)
+    short, whole = (qp.cross_validate(wide, response, lambda_min=end) for end in (None, 0))
+    assert short.path.lambdas[-1] == short.lambdas[-1] >= whole.lambdas[-1] == 0
+    for step, lam in some_steps(short):
+        assert short.mean_loss[step] == close(whole.mean_loss[np.sum(whole.lambdas > lam)])
+    assert_allclose(short.best.coef, whole.best.coef, atol=1e-9)
+
+
+def test_range_follows_the_path():
+    result = qp.cross_validate(X, y, lambda_max=5.0, lambda_min=1.0)
+    assert 5 >= result.lambdas[0] > result.lambdas[-1] == 1
+    assert qp.cross_validate(X, y, max_df=3).path.df.max() == 3
+
+
+def test_forms_of_input_agree():
+    run = partial(qp.cross_validate, tau=0.37)  # a level at which every optimum is unique
+    expected = run(X, y)
+    assert_same_curve(run(sparse.csc_array(X), list(y)), expected)
+    assert_same_curve(run(pd.DataFrame(X), pd.Series(y)), expected)
+    assert_same_curve(run(np.r_[X, X], np.r_[y, -y], sample_weight=np.arange(120) < 60), expected)
+    assert run(X, y, random_state=1).best.lam != expected.best.lam
+
+
+def test_numbered_folds_keep_groups_together():
+    labels = np.array(list("abc"))[GROUPS % 3]
+    masks = [(labels != label, labels == label) for label in "abc"]
+    assert_same_curve(
+        qp.cross_validate(X, y, cv=3, groups=labels), qp.cross_validate(X, y, cv=iter(masks))
+    )
+
+
+def test_single_fold_has_no_standard_error():
+    result = qp.cross_validate(X, y, cv=[(range(40), range(40, 60))])
+    assert np.isnan(result.std_error).all()
+    assert_array_equal(result.one_se.coef, result.best.coef)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cv": 1}, "cv must be at least 2"),
+        ({"cv": 61}, "only 60 rows"),
+        ({"cv": 2.5}, "cv must be a number of folds"),
+        ({"cv": []}, "no folds"),
+        ({"cv": [1, 2]}, "pairs"),
+        ({"cv": [([0, 1], [])]}, "no held-out rows"),
+        ({"cv": [([0, 1], [60])]}, "does not fit the 60 rows"),
+        ({"groups": GROUPS % 2}, "only 2 groups"),
+        ({"groups": GROUPS[1:]}, "groups must hold 60"),
+        ({"groups": np.where(GROUPS, GROUPS, np.nan)}, "missing labels"),
+        ({"sample_weight": -WEIGHTS}, "sample_weight"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        qp.cross_validate(X, y, **options)
