@@ -87,3 +87,35 @@ def test_criteria_mark_their_minima(ax):
     dots = [item.get_xydata()[0] for item in ax.lines if item.get_marker() == "o"]
     assert_allclose(dots[0], [PATH.select().lam, PATH.sic.min()])
     assert_allclose(dots[1], [PATH.select("gacv").lam, np.log(PATH.gacv.min())])
+
+
+def test_validation_curve_shows_its_band_and_choices(ax):
+    result = qp.cross_validate(X, y)
+    assert result.plot(ax) is ax
+    lams, loss = line(ax, "mean").get_data()
+    assert loss[lams == result.best.lam] == result.mean_loss.min() == loss.min()
+    assert line(ax, "one-SE").get_xdata()[0] == result.one_se.lam
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert band.max() == (result.mean_loss + result.std_error).max()
+
+
+def test_process_draws_the_chosen_terms(ax):
+    process = qp.fit_process(pd.DataFrame(X, columns=NAMES), y)
+    assert process.plot(ax) is ax
+    assert sorted(legend(ax)) == sorted(NAMES)
+    taus, values = line(ax, "dose").get_data()
+    assert_array_equal(values, process.coef_at(taus)[:, 3])
+    process.plot(ax, terms="(intercept)")
+    assert set(line(ax, "(intercept)").get_ydata()) <= set(process.intercept)
+    with pytest.raises(ValueError, match="'height'"):
+        process.plot(ax, terms=["dose", "height"])
+
+
+@pytest.mark.parametrize("kind", ["f8", "M8[D]", "m8[h]"])
+def test_trends_share_their_data(ax, kind):
+    x = np.arange(60).astype(kind)
+    low, high = (qp.fit_trend(x, y, tau, lam=5.0) for tau in (0.1, 0.9))
+    assert high.plot(low.plot(ax), data=False) is ax
+    for drawn, values in zip(ax.lines, (y, low.coef, high.coef), strict=True):
+        assert_array_equal(drawn.get_ydata(), values)
+    assert legend(ax) == ["τ = 0.1, λ = 5", "τ = 0.9, λ = 5"]

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.metrics import make_scorer, mean_pinball_loss
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -18,12 +18,12 @@ import quantilepath as qp
 from benchmarks import estimators, jobs, problems
 from cases import regression
 from checks import close
-from quantilepath.sklearn import QuantileRegressor, QuantileRegressorIC
+from quantilepath.sklearn import QuantileRegressor, QuantileRegressorCV, QuantileRegressorIC
 
 X, y = regression(121, 6)
 NAMES = list("abcdef")
 WEIGHTS = np.random.default_rng(1).uniform(0.1, 3, len(y))
-ESTIMATORS = [QuantileRegressor(alpha=0.01), QuantileRegressorIC()]
+ESTIMATORS = [QuantileRegressor(alpha=0.01), QuantileRegressorIC(), QuantileRegressorCV()]
 
 
 @pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
@@ -101,6 +101,17 @@ def test_criterion_counts_weights_as_repeats():
     repeated = QuantileRegressorIC().fit(X.repeat(repeats, axis=0), y.repeat(repeats))
     assert_allclose(weighted.alphas_, repeated.alphas_)
     assert_allclose(weighted.criterion_, repeated.criterion_)
+
+
+@pytest.mark.parametrize("choice", ["best", "one_se"])
+def test_cross_validation_chooses_as_the_function_does(choice):
+    groups, folds = np.arange(len(y)) // 10, GroupKFold(3)
+    model = QuantileRegressorCV(quantile=0.4, cv=folds, one_se=choice == "one_se")
+    model.fit(X, y, WEIGHTS, groups)
+    curve = qp.cross_validate(X, y, 0.4, cv=folds, groups=groups, sample_weight=WEIGHTS)
+    assert_array_equal(model.coef_, getattr(curve, choice).coef)
+    assert_array_equal(model.mean_loss_, curve.mean_loss)
+    assert model.alpha_ * WEIGHTS.sum() == close(getattr(curve, choice).lam)
 
 
 @pytest.mark.parametrize(

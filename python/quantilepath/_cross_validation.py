@@ -22,6 +22,7 @@ from ._variants import weights_of
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 # The default range may end where df reaches one of these shares of the rows.
 _PAUSES = (0.25, 0.5)
@@ -84,6 +85,12 @@ class CrossValidation:
             *_report.table([("fit", "lambda", "df", "mean_loss", "std_error"), *rows]),
         ]
         return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The curve against log lambda, with its standard error and the two choices."""
+        from ._plots import validation_curve
+
+        return validation_curve(ax, self)
 
     def __repr__(self) -> str:
         return (

@@ -7,13 +7,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ._csr import Floats, Indices
+from ._frames import find_columns
+
+if TYPE_CHECKING:
+    from ._cross_validation import CrossValidation
+    from ._trend import TrendFit
 
 Labels = Callable[[Indices], list[str]]
 
@@ -24,7 +30,7 @@ _MOST_LINES = 200
 _NAMED_LINES = 10  # the length of matplotlib's default colour cycle
 _LONGEST_LABEL = 30
 _MOST_LEGEND_ENTRIES_INSIDE = 4
-_LOG_MARGIN = 1.5
+_LOG_MARGIN = 2.0  # the top then reaches the lambda of a fit from the first segment
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -67,7 +73,7 @@ def _lambda_range(lambdas: Floats, lambda_max: float) -> tuple[float, float]:
 def _lambda_axis(ax: Axes, ylabel: str, marks: Mapping[str, float]) -> Axes:
     """Lambda falls to the right, as the path runs."""
     for (name, lam), dashes in zip(marks.items(), ("--", ":"), strict=False):
-        ax.axvline(lam, color="black", linestyle=dashes, lw=1, **_named(f"{name} λ = {lam:.3g}"))
+        ax.axvline(lam, color="black", linestyle=dashes, lw=1, **_named(f"{name} λ = {lam:.4g}"))
     ax.set(xscale="log", xlabel="λ", ylabel=ylabel)
     ax.xaxis.set_inverted(True)
     if max(ax.get_xlim()) < 300 * min(ax.get_xlim()):  # the default labels would overlap
@@ -85,16 +91,16 @@ def _positions(breakpoints: Floats, grid: Floats, columns: int) -> Floats:
     return grid[np.linspace(0, len(grid) - 1, min(len(grid), affordable)).astype(np.int64)]
 
 
-def _coefficient_lines(ax: Axes, x: Floats, coef: Floats, labels: Labels, drawstyle: str) -> None:
+def _coefficient_lines(ax: Axes, x: Floats, coef: Floats, labels: Labels, **style: Any) -> None:
     """Those that are largest on average get a colour and a name, and the next ones are grey."""
     sizes = np.abs(coef).mean(axis=0)
     ranked = np.argsort(-sizes, kind="stable")[: max(np.count_nonzero(sizes), _NAMED_LINES)]
     named, others = ranked[:_NAMED_LINES], ranked[_NAMED_LINES:]
     for column, label in zip(named, labels(named), strict=True):
-        ax.plot(x, coef[:, column], drawstyle=drawstyle, lw=1.4, **_named(label))
+        ax.plot(x, coef[:, column], lw=1.4, **style, **_named(label))
     if len(others):
         shown = others[:_MOST_LINES]
-        lines = ax.plot(x, coef[:, shown], drawstyle=drawstyle, color="0.8", lw=0.6, zorder=1)
+        lines = ax.plot(x, coef[:, shown], color="0.8", lw=0.6, zorder=1, **style)
         share = f"{len(shown)} of " if len(shown) < len(others) else ""
         lines[0].set(**_named(f"{share}{len(others):,} more"))
 
@@ -115,7 +121,8 @@ def coefficient_path(
     grid = np.geomspace(bottom, top, _GRID_POINTS)
     lams = _positions(lambdas, grid, columns)
     ax = _axes(ax)
-    _coefficient_lines(ax, lams, coef_at(lams), labels, "steps-post" if steps else "default")
+    drawstyle = "steps-post" if steps else "default"
+    _coefficient_lines(ax, lams, coef_at(lams), labels, drawstyle=drawstyle)
     return _lambda_axis(ax, "coefficient", {} if chosen is None else {"chosen": chosen})
 
 
@@ -133,7 +140,62 @@ def criterion_curves(
     x, segments = _stairs(lambdas, lambda_max)
     ax = _axes(ax)
     for name, (scores, lam) in curves.items():
-        (line,) = ax.plot(x, scores[segments], **_named(f"{name}, chosen λ = {lam:.3g}"))
+        (line,) = ax.plot(x, scores[segments], **_named(f"{name}, chosen λ = {lam:.4g}"))
         best = scores[np.count_nonzero(lambdas[:-1] > lam)]
         ax.plot(lam, best, "o", color=line.get_color(), markeredgecolor="black", zorder=3)
     return _lambda_axis(ax, "criterion", {})
+
+
+def validation_curve(ax: Axes | None, result: CrossValidation) -> Axes:
+    """The mean held-out loss, within a band of one standard error."""
+    lambdas, marks = result.lambdas, {"best": result.best.lam, "one-SE": result.one_se.lam}
+    top, bottom = _lambda_range(lambdas, result.path.lambda_max)
+    grid = np.geomspace(bottom, top, _GRID_POINTS)
+    lams = np.union1d(_positions(lambdas, grid, 1), result.best.lam)
+    steps = (-lambdas[:-1]).searchsorted(-lams)
+    mean, error = result.mean_loss[steps], result.std_error[steps]
+    ax = _axes(ax)
+    (line,) = ax.step(lams, mean, where="post", **_named(f"mean, τ = {result.tau:g}"))
+    style = {"color": line.get_color(), "alpha": 0.2, "lw": 0, **_named("± 1 standard error")}
+    ax.fill_between(lams, mean - error, mean + error, step="post", **style)
+    return _lambda_axis(ax, "held-out check loss", marks)
+
+
+def levels_to_sample(edges: Floats, columns: int) -> Floats:
+    return _positions(edges, np.linspace(0, 1, _GRID_POINTS)[1:-1], columns)
+
+
+def terms_by_level(
+    ax: Axes | None, taus: Floats, names: list[str], values: Floats, terms: Any, **style: Any
+) -> Axes:
+    """A line per term; by default all but the intercept, which has a scale of its own."""
+    if terms is None:
+        shown = np.arange(int(names[0] == "(intercept)" and len(names) > 1), len(names))
+    else:
+        shown = np.array(find_columns([terms] if isinstance(terms, str) else terms, names))
+    ax = _axes(ax)
+    _coefficient_lines(
+        ax, taus, values[:, shown], lambda js: [names[j] for j in shown[js]], **style
+    )
+    ax.set(xlabel="τ", ylabel="coefficient", xlim=(0, 1))
+    _legend(ax)
+    return ax
+
+
+def trend_over_data(ax: Axes | None, trend: TrendFit, data: bool) -> Axes:
+    x, grid = trend.x, trend.grid
+    ax = _axes(ax)
+    if x.dtype.kind == "m":  # matplotlib has no axis for durations
+        x, grid = (values / np.timedelta64(1, "D") for values in (x, grid))
+        ax.set_xlabel("days")
+    if data:
+        size = float(np.clip(100 / math.sqrt(len(x)), 1, 6))
+        ax.plot(x, trend.y, ".", color="0.6", ms=size, mew=0, rasterized=True, zorder=1)
+    drawstyle = "default" if trend.order else "steps-post"
+    label = f"τ = {trend.tau:g}, λ = {trend.lam:.4g}"
+    ax.plot(grid, trend.coef, drawstyle=drawstyle, lw=1.8, **_named(label))
+    if x.dtype.kind == "M":
+        dates = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(dates)
+    _legend(ax)
+    return ax

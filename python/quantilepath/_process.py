@@ -21,6 +21,7 @@ from ._solve import public_error, warn_of_aliased
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 _SUMMARY_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
@@ -103,6 +104,14 @@ class Process:
             *_report.table_by_level(_SUMMARY_LEVELS, *terms),
         ]
         return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
+        """The coefficients against tau. ``terms`` picks some by name, "(intercept)" included."""
+        from ._plots import levels_to_sample, terms_by_level
+
+        taus = levels_to_sample(self.taus, self._model.columns)
+        names, values = self._model.terms(self.intercept[self._segments(taus)], self.coef_at(taus))
+        return terms_by_level(ax, taus, names, values, terms, drawstyle="steps-pre")
 
     def __repr__(self) -> str:
         return f"Process(lam={self.lam:.6g}, segments={len(self)})"

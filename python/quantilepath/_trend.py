@@ -24,6 +24,7 @@ from ._solve import fit, fit_path
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 _FOLDS = 5
 
@@ -95,6 +96,12 @@ class TrendFit:
             _report.listing("knot", list(self.knots)) if len(self.knots) else "no knots",
         ]
         return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, data: bool = True) -> Axes:
+        """The trend over its data. ``data=False`` adds a further trend to the same Axes."""
+        from ._plots import trend_over_data
+
+        return trend_over_data(ax, self, data)
 
     def __repr__(self) -> str:
         return f"TrendFit(tau={self.tau:g}, order={self.order}, lam={self.lam:.6g}, df={self.df})"

@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import Fit, fit, fit_path
+from . import Fit, cross_validate, fit, fit_path
+from ._arrays import as_flag
 from ._csr import Floats
 from ._model import check_format, versioned
 
-__all__ = ["QuantileRegressor", "QuantileRegressorIC"]
+__all__ = ["QuantileRegressor", "QuantileRegressorCV", "QuantileRegressorIC"]
 
 _SPARSE_FORMATS = ("csr", "csc", "coo")
 _SOLVERS = ("highs", "highs-ds", "highs-ipm", "revised simplex")
@@ -35,11 +36,13 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     penalty: Any
     constraints: Any
 
-    def _training(self, X: Any, y: Any, sample_weight: Any) -> _Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any, least_rows: int = 1) -> _Training:
         check_scalar(
             self.quantile, "quantile", Real, min_val=0, max_val=1, include_boundaries="neither"
         )
-        matrix, y = validate_data(self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True)
+        matrix, y = validate_data(
+            self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True, ensure_min_samples=least_rows
+        )
         # A penalty or constraint may name its columns, and only the frame knows the names.
         has_terms = self.penalty is not None or bool(self.constraints)
         arguments = {
@@ -188,3 +191,65 @@ class QuantileRegressorIC(_LinearQuantileModel):
         self.alphas_ = path.lambdas / training.total_weight
         self.criterion_ = path.scores(self.criterion, sample_size=size)
         return self._adopt(best)
+
+
+class QuantileRegressorCV(_LinearQuantileModel):
+    """Chooses ``alpha`` by exact cross-validation, with no grid.
+
+    Parameters
+    ----------
+    quantile, fit_intercept, penalty, constraints : as in ``QuantileRegressor``.
+    cv, random_state, n_jobs, max_df : as in ``quantilepath.cross_validate``. A number of folds
+        shuffles the rows.
+    one_se : whether to take the largest ``alpha`` within one standard error of the best.
+
+    Attributes
+    ----------
+    coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
+    alpha_ : the chosen value.
+    alphas_, mean_loss_, std_error_ : the lower end, the held-out check loss and its standard error
+        for each step of the curve.
+    """
+
+    def __init__(
+        self,
+        *,
+        quantile: float = 0.5,
+        cv: Any = 5,
+        one_se: bool = False,
+        max_df: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        fit_intercept: bool = True,
+        penalty: Any = None,
+        constraints: Any = (),
+    ) -> None:
+        self.quantile = quantile
+        self.cv = cv
+        self.one_se = one_se
+        self.max_df = max_df
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.fit_intercept = fit_intercept
+        self.penalty = penalty
+        self.constraints = constraints
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> QuantileRegressorCV:
+        """Cross-validate and keep the chosen fit to all rows. ``groups`` go to the splitter."""
+        one_se = as_flag(self.one_se, "one_se")
+        training = self._training(X, y, sample_weight, least_rows=2)
+        curve = cross_validate(
+            **training.arguments,
+            cv=5 if self.cv is None else self.cv,
+            groups=groups,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            max_df=self.max_df,
+        )
+        chosen = curve.one_se if one_se else curve.best
+        self.alpha_ = chosen.lam / training.total_weight
+        self.alphas_ = curve.lambdas / training.total_weight
+        self.mean_loss_, self.std_error_ = curve.mean_loss.copy(), curve.std_error.copy()
+        return self._adopt(chosen)
