@@ -22,9 +22,13 @@ from ._core import instruction_set
 from ._cross_validation import CrossValidation, cross_validate
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
 from ._fit import Certificate, Fit
+from ._inference import Inference, inference
 from ._path import Path
 from ._penalties import Fused, Graph, Lasso, Trend
+from ._pivotal import pivotal_lambda
 from ._process import Process, fit_process
+from ._quantiles import Quantiles, fit_quantiles
+from ._reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
 from ._solve import fit, fit_path
 from ._trend import TrendFit, fit_trend
 
@@ -42,22 +46,30 @@ __all__ = [
     "Graph",
     "Inequality",
     "InfeasibleError",
+    "Inference",
     "Lasso",
     "Monotone",
     "NonNegative",
+    "NonconvexFit",
     "NumericalError",
     "Path",
     "Process",
     "QuantilePathWarning",
+    "Quantiles",
     "SumTo",
     "Trend",
     "TrendFit",
+    "adaptive_weights",
     "cross_validate",
     "fit",
+    "fit_nonconvex",
     "fit_path",
     "fit_process",
+    "fit_quantiles",
     "fit_trend",
+    "inference",
     "instruction_set",
+    "pivotal_lambda",
 ]
 
 # Pickles then name the public location, and outlive a move of the private modules.
