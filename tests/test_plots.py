@@ -119,3 +119,10 @@ def test_trends_share_their_data(ax, kind):
     for drawn, values in zip(ax.lines, (y, low.coef, high.coef), strict=True):
         assert_array_equal(drawn.get_ydata(), values)
     assert legend(ax) == ["τ = 0.1, λ = 5", "τ = 0.9, λ = 5"]
+
+
+def test_quantiles_are_drawn_in_rising_order(ax):
+    result = qp.fit_quantiles(X, y, [0.8, 0.2, 0.5])
+    taus, values = line(result.plot(ax, terms=["x1"]), "x1").get_data()
+    assert_array_equal(taus, [0.2, 0.5, 0.8])
+    assert_array_equal(values, result.coef[[1, 2, 0], 1])

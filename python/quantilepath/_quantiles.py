@@ -18,6 +18,7 @@ from ._variants import penalty_of, response_of, weights_of, with_tau
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.axes import Axes
 
 _FIELDS = ("taus", "lam", "intercept", "coef", "loss", "penalty")
 
@@ -67,6 +68,14 @@ class Quantiles:
             *_report.table_by_level(self.taus, *terms),
         ]
         return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
+        """The coefficients at each level. ``terms`` is as in ``Process.plot``."""
+        from ._plots import terms_by_level
+
+        rising = np.argsort(self.taus)
+        names, values = self._model.terms(self.intercept[rising], self.coef[rising])
+        return terms_by_level(ax, self.taus[rising], names, values, terms, marker=".")
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,47 @@
+"""A sample of each kind that pickles. Running this file stores them anew in ``FILE``.
+
+Do that for a new kind or a new format only: the stored file stands for users' old pickles.
+"""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+
+import quantilepath as qp
+from cases import regression
+from quantilepath.sklearn import QuantileRegressor, QuantileRegressorCV, QuantileRegressorIC
+
+FILE = Path(__file__).with_suffix(".pickle")
+X, y = regression(15, 2)
+TERMS = {"penalty": qp.Lasso([1.0, 2.0]), "constraints": [qp.Bounds(upper=1.0)]}
+
+
+def _predictions(result):
+    return result.predict(X)
+
+
+# For each kind: how to make one, and how to read numbers that depend on all of its state.
+KINDS = {
+    "Fit": (lambda: qp.fit(X, y, lam=0.5, **TERMS), _predictions),
+    "Path": (lambda: qp.fit_path(X, y, **TERMS), lambda path: path[-1].kkt().observation),
+    "CrossValidation": (lambda: qp.cross_validate(X, y, cv=2), lambda cv: cv.best.predict(X)),
+    "Process": (lambda: qp.fit_process(X, y), lambda process: process.at(0.3).predict(X)),
+    "Quantiles": (lambda: qp.fit_quantiles(X, y, [0.3, 0.7]), _predictions),
+    "TrendFit": (lambda: qp.fit_trend(X[:, 0], y, lam=1.0), lambda trend: trend.fitted),
+    "NonconvexFit": (lambda: qp.fit_nonconvex(X, y, 0.5, 1.0), _predictions),
+    "Inference": (lambda: qp.inference(X, y, method="ker"), lambda result: result.conf_int()),
+    "QuantileRegressor": (lambda: QuantileRegressor(alpha=0.01, **TERMS).fit(X, y), _predictions),
+    "QuantileRegressorIC": (lambda: QuantileRegressorIC().fit(X, y), _predictions),
+    "QuantileRegressorCV": (lambda: QuantileRegressorCV(cv=2).fit(X, y), _predictions),
+}
+
+
+def sample(kind):
+    make, read = KINDS[kind]
+    result = make()
+    return pickle.dumps(result, protocol=4), np.asarray(read(result)).tolist()
+
+
+if __name__ == "__main__":
+    FILE.write_bytes(pickle.dumps({kind: sample(kind) for kind in KINDS}, protocol=4))
