@@ -119,6 +119,7 @@ def test_cross_validation_chooses_as_the_function_does(choice):
     [
         (QuantileRegressor(quantile=1), "quantile"),
         (QuantileRegressor(alpha=-1), "alpha"),
+        (QuantileRegressor(alpha=np.nan), "alpha"),
         (QuantileRegressor(solver="newton"), "solver"),
         (QuantileRegressor(solver="interior-point"), "interior-point"),
         (QuantileRegressorIC(criterion="bic"), "criterion"),

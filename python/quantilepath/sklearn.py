@@ -11,8 +11,9 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import Fit, cross_validate, fit, fit_path
-from ._arrays import as_flag
+from ._arrays import as_flag, as_level, as_nonnegative
 from ._csr import Floats
+from ._frames import column_names
 from ._model import check_format, versioned
 
 __all__ = ["QuantileRegressor", "QuantileRegressorCV", "QuantileRegressorIC"]
@@ -28,6 +29,10 @@ class _Training(NamedTuple):
     weighted_rows: int
 
 
+def _is_empty(constraints: Any) -> bool:
+    return constraints is None or (isinstance(constraints, (list, tuple)) and not constraints)
+
+
 class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """What the estimators share. Once fitted they hold plain arrays, and none of the data."""
 
@@ -37,18 +42,16 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     constraints: Any
 
     def _training(self, X: Any, y: Any, sample_weight: Any, least_rows: int = 1) -> _Training:
-        check_scalar(
-            self.quantile, "quantile", Real, min_val=0, max_val=1, include_boundaries="neither"
-        )
+        tau = as_level(self.quantile, "quantile")
         matrix, y = validate_data(
             self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True, ensure_min_samples=least_rows
         )
         # A penalty or constraint may name its columns, and only the frame knows the names.
-        has_terms = self.penalty is not None or bool(self.constraints)
+        has_terms = self.penalty is not None or not _is_empty(self.constraints)
         arguments = {
-            "X": X if has_terms and hasattr(self, "feature_names_in_") else matrix,
+            "X": X if has_terms and column_names(X) else matrix,
             "y": y,
-            "tau": self.quantile,
+            "tau": tau,
             "penalty": self.penalty,
             "constraints": self.constraints,
             "fit_intercept": self.fit_intercept,
@@ -131,13 +134,13 @@ class QuantileRegressor(_LinearQuantileModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> QuantileRegressor:
         """Fit to a dense or sparse ``X``, or a data frame."""
-        check_scalar(self.alpha, "alpha", Real, min_val=0)
+        alpha = as_nonnegative(self.alpha, "alpha")
         if self.solver == "interior-point":  # code that catches scikit-learn's refusal still works
             raise ValueError("Solver interior-point is not anymore available in SciPy >= 1.11.0.")
         if self.solver not in _SOLVERS:
             raise ValueError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
         training = self._training(X, y, sample_weight)
-        result = fit(**training.arguments, lam=self.alpha * training.total_weight)
+        result = fit(**training.arguments, lam=alpha * training.total_weight)
         self.n_iter_ = result.pivots
         return self._adopt(result)
 
