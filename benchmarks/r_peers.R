@@ -35,6 +35,15 @@ solver <- switch(method,
   fnb = function(p) rq.fit.fnb(p$X, p$y, tau)$coefficients,
   pfn = function(p) rq.fit.pfn(p$X, p$y, tau)$coefficients,
   sfn = function(p) rq.fit.sfn(p$X, p$y, tau, rhs = p$rhs)$coefficients,
+  process = function(p) {
+    steps <- rq(p$y ~ p$X - 1, tau = -1)$sol # tau and two other rows, then the coefficients
+    steps[-(1:3), findInterval(input("levels"), steps[1, ])]
+  },
+  bootstrap = function(p) {
+    boot.rq(p$X, p$y, tau, R = input("resamples"), bsmethod = "xy")
+    rq.fit.br(p$X, p$y, tau)$coefficients
+  },
+  conquer_cv = function(p) conquer.cv.reg(p$X, p$y, tau = tau, kfolds = input("folds"))$coeff.min,
   conquer = function(p) conquer(p$X, p$y, tau)$coeff,
   conquer_lasso = function(p) {
     fit <- conquer.reg(p$X, p$y, lambdas / length(p$y), tau)

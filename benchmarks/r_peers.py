@@ -28,11 +28,12 @@ def _run(method: str, job: Job, **arrays: np.ndarray) -> Measurement:
     return Measurement(output[0], dict(enumerate(output[1:].reshape(len(job.cases), -1))))
 
 
-def dense_peer(method: str, job: Job) -> Measurement:
+def dense_peer(method: str, job: Job, **settings: int | np.ndarray) -> Measurement:
     """``method`` is one of the dense solvers in ``r_peers.R``."""
     designs = np.stack([problem.design().T for problem in job.problems])
     y = np.stack([problem.y for problem in job.problems])
-    return _run(method, job, designs=designs, y=y, shape=np.array(designs.shape[::-1]))
+    arrays = {name: np.asarray(value) for name, value in settings.items()}
+    return _run(method, job, designs=designs, y=y, shape=np.array(designs.shape[::-1]), **arrays)
 
 
 def quantreg_sfn(job: Job) -> Measurement:

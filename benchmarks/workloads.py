@@ -10,6 +10,7 @@ from .estimators import estimator_job, scikit_learn
 from .highs_peers import scipy_linprog, warm_highs
 from .jobs import Job, Measurement, fits_at, path_between, path_from_the_top
 from .problems import constrained_fused, counts, image, regression, trend
+from .procedures import FOLDS, LEVELS, RESAMPLES, bootstrap_job, process_job, validation_job
 from .r_peers import dense_peer, quantreg_sfn
 
 PEERS: dict[str, Callable[[Job], Measurement]] = {
@@ -19,6 +20,9 @@ PEERS: dict[str, Callable[[Job], Measurement]] = {
     "rq.fit.fnb": partial(dense_peer, "fnb"),
     "rq.fit.pfn": partial(dense_peer, "pfn"),
     "rq.fit.sfn": quantreg_sfn,
+    "rq(tau=-1)": partial(dense_peer, "process", levels=LEVELS),
+    "boot.rq": partial(dense_peer, "bootstrap", resamples=RESAMPLES),
+    "conquer.cv.reg": partial(dense_peer, "conquer_cv", folds=FOLDS),
     "conquer": partial(dense_peer, "conquer"),
     "conquer.reg": partial(dense_peer, "conquer_lasso"),
     "scikit-learn": scikit_learn,
@@ -93,6 +97,24 @@ WORKLOADS = {
         lambda rng: fits_at(0.0, *(regression(rng, 60, 3) for _ in range(3_000))),
         2,
         ("rq.fit.br", "scipy"),
+    ),
+    "L": Workload(
+        "all quantiles 3,000 x 8",
+        lambda rng: process_job(regression(rng, 3_000, 8)),
+        10,
+        ("rq(tau=-1)",),
+    ),
+    "M": Workload(
+        f"{RESAMPLES} bootstrap fits 4,000 x 12",
+        lambda rng: bootstrap_job(regression(rng, 4_000, 12)),
+        10,
+        ("boot.rq",),
+    ),
+    "N": Workload(
+        f"{FOLDS}-fold lasso cross-validation 1,500 x 80",
+        lambda rng: validation_job(regression(rng, 21_500, 80), 1_500),
+        2,
+        ("conquer.cv.reg",),
     ),
     "O": Workload(
         "one lasso fit by the estimator 3,000 x 40",

@@ -3,9 +3,10 @@
 import pytest
 from numpy.random import default_rng
 
-from benchmarks import jobs, problems
+from benchmarks import jobs, problems, procedures
 from benchmarks.highs_peers import scipy_linprog, warm_highs
 from checks import close
+from oracle import Case, optimum
 
 JOBS = {
     "lasso": lambda rng: jobs.path_from_the_top(problems.regression(rng, 40, 12)),
@@ -25,3 +26,11 @@ def test_peers_reach_our_objective(kind, peer, monkeypatch):
     ours, theirs = job.objectives(job.measure()), job.objectives(peer(job))
     assert theirs
     assert theirs == close({case: ours[case] for case in theirs})
+
+
+@pytest.mark.parametrize("build", [procedures.process_job, procedures.bootstrap_job])
+def test_procedures_solve_their_cases(build, monkeypatch):
+    monkeypatch.setattr(jobs, "REPEAT_SECONDS", 1e-9)
+    job = build(problems.regression(default_rng(0), 40, 3))
+    expected = [optimum(Case(p.X, p.y, p.tau), lam) for p, lam in job.cases]
+    assert list(job.objectives(job.measure()).values()) == close(expected)

@@ -77,3 +77,28 @@ def test_numerical_error_carries_the_verified_path(monkeypatch):
     with pytest.raises(qp.NumericalError, match=r"^lost accuracy$") as caught:
         qp.fit_path(X, y, max_df=3)
     assert_same_path(restored(caught.value).path, expected)
+    assert restored(caught.value.__context__).args == ("lost accuracy",)
+
+
+@pytest.mark.parametrize(
+    ("build", "attribute"),
+    [
+        (lambda: qp.cross_validate(X, y), "mean_loss"),
+        (lambda: qp.fit_process(X, y, 1.0), "coef"),
+        (lambda: qp.fit_quantiles(X, y, [0.2, 0.3]), "coef"),
+        (lambda: qp.fit_trend(np.arange(200).astype("M8[D]"), y), "fitted"),
+        (lambda: qp.fit_nonconvex(X, y, 0.5, 9.0), "weights"),
+        (lambda: qp.inference(X, y, method="bootstrap", n_resamples=9), "draws"),
+    ],
+)
+def test_results_built_on_fits(build, attribute):
+    result = build()
+    twin, state = restored(result), result.__getstate__()
+    assert is_plain(state)
+    assert b"quantilepath._" not in pickle.dumps(result)
+    assert (repr(twin), twin.summary()) == (repr(result), result.summary())
+    assert len(repr(result)) < 100
+    assert_array_equal(getattr(twin, attribute), getattr(result, attribute))
+    assert not getattr(twin, attribute).flags.writeable
+    with pytest.raises(ValueError, match="stored in format 2"):
+        object.__new__(type(result)).__setstate__(state | {"format": 2})

@@ -34,7 +34,8 @@ def test_dense_work_imports_only_numpy():
 import quantilepath as qp
 path = qp.fit_path([[1, 2], [2, 1], [4, 4]], [1, 2, 4], penalty=qp.Fused(), constraints=qp.SumTo(1))
 path.select(max_df=9).summary()
-print({"scipy", "pandas", "polars", "tqdm", "sklearn"} & set(sys.modules))
+qp.cross_validate([[1], [2], [4], [5]], [1, 2, 4, 4], cv=2).summary()
+print({"scipy", "pandas", "polars", "tqdm", "joblib", "sklearn"} & set(sys.modules))
 """
     assert output_of(code) == "set()"
 

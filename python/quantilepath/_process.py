@@ -11,7 +11,6 @@ import numpy as np
 from . import _core, _report
 from ._arrays import as_level, as_levels, as_nonnegative, check_fits_in_memory, read_only
 from ._csr import Floats, Indices
-from ._errors import NumericalError
 from ._fit import Fit
 from ._model import Model, model_from_state, to_state
 from ._path import _certify
@@ -148,9 +147,9 @@ def fit_process(
             core = _core.fit_process(problem.arrays, lam, report)
             if report:
                 report(len(core.breakpoints), 0.0)
-    except _core.Infeasible as failure:
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        if isinstance(failure, _core.NumericalFailure):
+            failure.args = failure.args[0], None  # the part verified is no path in lambda
         raise public_error(failure, problem, math.inf) from None
-    except _core.NumericalFailure as failure:
-        raise NumericalError(failure.args[0]) from None
     warn_of_aliased(core.aliased, problem.model)
     return Process(core, problem.model, lam)

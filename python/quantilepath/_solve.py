@@ -170,6 +170,7 @@ def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exc
         model = problem.model
         return infeasible_error(model.blocks, model.constraints_passed, *failure.args)
     message, verified = failure.args
+    failure.args = (message,)  # Dask pickles an error's context, and the core's path has no pickle
     path = None if verified is None else _wrap_path(verified, problem, lambda_max)
     return NumericalError(message, path)
 
