@@ -5,7 +5,8 @@ file(GLOB QUANTILEPATH_COMMON_SOURCES CONFIGURE_DEPENDS
 # These are compiled once for each precision.
 file(GLOB QUANTILEPATH_SOLVER_SOURCES CONFIGURE_DEPENDS
   ${QUANTILEPATH_CPP}/src/numeric/*.cpp ${QUANTILEPATH_CPP}/src/basis/*.cpp
-  ${QUANTILEPATH_CPP}/src/simplex/*.cpp ${QUANTILEPATH_CPP}/src/engine/*.cpp)
+  ${QUANTILEPATH_CPP}/src/simplex/*.cpp ${QUANTILEPATH_CPP}/src/spline/*.cpp
+  ${QUANTILEPATH_CPP}/src/engine/*.cpp)
 
 function(quantilepath_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)

@@ -12,7 +12,7 @@ _Indices: TypeAlias = NDArray[np.int64]
 _Csr: TypeAlias = tuple[_Indices, NDArray[np.int32], _Floats, int]
 # None is the identity for X and D, and no rows for C and E. Dense arrays may have any strides.
 _Matrix: TypeAlias = _Floats | _Csr | None
-# (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f)
+# (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f, the uneven points of a trend)
 _Problem: TypeAlias = tuple[
     _Matrix,
     _Floats,
@@ -23,6 +23,7 @@ _Problem: TypeAlias = tuple[
     _Matrix,
     _Floats | None,
     _Matrix,
+    _Floats | None,
     _Floats | None,
 ]
 # Called now and then with the segments found so far and the parameter reached.

@@ -187,3 +187,10 @@ def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
             blocks.append(item._widen(item._rows(positions, design), positions, design))
             held += item._held(positions).tolist()
     return _csr.stack(blocks, design.columns), held
+
+
+def trend_points(penalty: Any) -> Floats | None:
+    """The ``x`` of a lone ``Trend``, with which the core can treat the fit as a spline."""
+    if isinstance(penalty, (list, tuple)) and len(penalty) == 1:
+        (penalty,) = penalty
+    return penalty.x if isinstance(penalty, Trend) else None

@@ -11,7 +11,7 @@ from ._arrays import as_design, as_flag, as_number, as_vector
 from ._design import Design
 from ._feasible_set import build_feasible_set
 from ._model import Model
-from ._penalties import build_penalty
+from ._penalties import build_penalty, trend_points
 
 if TYPE_CHECKING:
     from . import _core
@@ -61,7 +61,7 @@ def build_problem(
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     return Problem(
-        (matrix, response, weights, fit_intercept, tau, D, C, d, E, f),
+        (matrix, response, weights, fit_intercept, tau, D, C, d, E, f, trend_points(penalty)),
         design,
         Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed),
     )

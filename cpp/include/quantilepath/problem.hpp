@@ -46,6 +46,9 @@ struct Problem {
   VectorView d;
   MatrixView E;
   VectorView f;
+  /// If D holds divided differences over uneven points, those points. This lets a trend filter use
+  /// the solver for splines, which is faster and more accurate; even points need no hint.
+  VectorView trend_points;
 };
 
 }  // namespace quantilepath

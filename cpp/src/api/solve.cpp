@@ -20,7 +20,7 @@ using detail::require;
 // extended precision, a longer one each time.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
            Recorder& recorder, const Progress& progress) {
-  PathRecord& record = recorder.record;
+  PathRecord& record = recorder.record; QpDump QP_dump;
   Monitor monitor([&] {
     if (progress)
       progress(detail::count(record.breakpoints), recorder.parameter() * objective.parameter_unit);
@@ -68,7 +68,7 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
 
 Solution fit(const Problem& problem, const FitOptions& options) {
   require(options.lambda >= 0, "lambda must be zero or positive");
-  const Model model(problem, detail::Ownership::kBorrow);
+  const Model model(problem, detail::Ownership::kBorrow); QpDump QP_dump;
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
   Monitor monitor([&options] {
@@ -96,7 +96,7 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
   const detail::PathRange range{objective.from_user(options.lambda_max),
                                 options.lambda_min / objective.parameter_unit,
                                 options.lambda_min_ratio, options.max_df};
-  Recorder recorder(objective, range, model->loss_unit());
+  Recorder recorder(objective, range, *model);
   return trace(model, objective, recorder, options.progress);
 }
 
@@ -104,7 +104,7 @@ Path fit_process(const Problem& problem, double lambda, const Progress& progress
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy);
   const Objective objective = Objective::in_tau(*model, lambda);
-  Recorder recorder(objective, {1}, model->loss_unit());
+  Recorder recorder(objective, {1}, *model);
   recorder.record.in_tau = true;
   recorder.record.lambda = lambda;
   return trace(model, objective, recorder, progress);

@@ -1,22 +1,25 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <utility>
 #include <vector>
 
 #include "model/model.hpp"
 #include "numeric/kernels.hpp"
+#include "numeric/polynomial.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// A change of theta: `values[k]` in `columns[k]`, for k < size.
+// A change of theta: `values[k]` in `columns[k]`, for k < size; or, for a trend, a spline.
 struct Direction {
   explicit Direction(Index capacity) : columns(capacity), values(Vector::Zero(padded(capacity))) {}
 
   std::vector<Index> columns;
   Vector values;
   Index size = 0;
+  Spline spline;
   double largest = 0;
+  double amplification = 0;  // of rounding errors in the solve
 };
 
 struct Term {
@@ -26,22 +29,32 @@ struct Term {
 using Combination = std::vector<Term>;
 
 // A combination of rows in terms of the basic ones. `values` is indexed by position, and holds
-// at the first `leading` positions and at those in `scattered`; the other tracked ones are zero.
+// at the first `leading` positions and at those in `scattered`; the other tracked ones are zero,
+// unless `spline` gives them.
 struct Expansion {
   explicit Expansion(Index capacity) : values(Vector::Zero(padded(capacity))) {}
 
   Vector values;
   Index leading = 0;
   std::vector<Index> scattered;
+  Spline spline;
 };
 
+struct Residual {
+  Real value = 0;
+  double tie_scale = 1;  // multiplies the tie tolerance
+};
+
+inline constexpr Index kVacant = -1;  // a position without a row
+
+using RowMultiplier = std::function<Real(Index row)>;
 using Swaps = std::vector<std::pair<Index, Index>>;
 
-// As many independent rows as there are columns, one at each position, with a factorisation of
+// As many independent rows as there are columns, each at a position, with a factorisation of
 // their matrix B. The pivot sees no more of the linear algebra than this.
 class Basis {
  public:
-  explicit Basis(const Model& model) : model_(model), rows_(model.columns) {}
+  Basis(const Model& model, Index positions) : model_(model), rows_(positions) {}
   Basis(const Basis&) = delete;
   Basis& operator=(const Basis&) = delete;
   virtual ~Basis() = default;
@@ -63,28 +76,33 @@ class Basis {
   virtual Index exchange(Index position, Index entering, const Direction& direction,
                          const Expansion& expansion) = 0;
 
-  // In place, over all positions: B x = vector, and B' x = vector.
-  virtual void solve(Vector& vector) = 0;
-  virtual void solve_transposed(Vector& vector) = 0;
+  // Moves theta onto the basic rows. Anchors hold it where it is.
+  virtual void refine(Vector& theta) = 0;
+  // Of a penalty or constraint, at the theta that `refine` gave.
+  [[nodiscard]] virtual Residual structural_residual(Index row, const Vector& theta) const = 0;
+  // By position: B' z = -gradient, where the gradient sums nonbasic(row) times each row.
+  virtual Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) = 0;
+
+  // Whether a direction can be expanded like a row, as steepest-edge pricing needs.
+  [[nodiscard]] virtual bool has_edge_lengths() const { return true; }
 
   // Directions and expansions cover only the positions below `tracked`. A basis may let the
   // caller leave out those from `first_optional` on.
-  [[nodiscard]] virtual Index tracked() const { return model_.columns; }
-  [[nodiscard]] virtual Index first_optional() const { return model_.columns; }
+  [[nodiscard]] virtual Index tracked() const { return count(rows_); }
+  [[nodiscard]] virtual Index first_optional() const { return count(rows_); }
   // Tracks these optional positions, by the swaps that it reports, and no others.
   virtual void track(const std::vector<Index>& /*positions*/, Swaps& swaps) { swaps.clear(); }
 
   // About how many exchanges cost as much as `factorize`.
   [[nodiscard]] virtual Index exchanges_per_factorization() const = 0;
 
-  // Moves theta onto the basic rows by iterative refinement. Anchors hold it where it is.
-  void refine(Vector& theta);
+  
 
  protected:
   const Model& model_;
   std::vector<Index> rows_;
 };
 
-std::unique_ptr<Basis> make_basis(const Model& model);
+
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -5,7 +5,7 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 DenseBasis::DenseBasis(const Model& model)
-    : Basis(model),
+    : FactoredBasis(model),
       reader_(model),
       column_at_(model.columns),
       place_of_column_(model.columns),
@@ -65,7 +65,7 @@ void DenseBasis::factorize(const std::vector<Index>& rows) {
 
 void DenseBasis::invert(Index size) {
   inverse_.invert(general_.corner(size, size).transpose());
-  exchanges_ = 0;
+  exchanges_ = 0; QP_COUNT(10,1);
 }
 
 void DenseBasis::solve_direction(Index position, Direction& out) {
@@ -83,7 +83,7 @@ void DenseBasis::solve_direction(Index position, Direction& out) {
     out.values[size] = reciprocal;
     zero_padding(out.values.data(), ++out.size);
   }
-  out.largest = largest_magnitude(out.values.head(padded(out.size)));
+  out.amplification = out.largest = largest_magnitude(out.values.head(padded(out.size)));
 }
 
 // Tries the direction on one general row, a different one each time.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "basis/basis.hpp"
+#include "basis/factored_basis.hpp"
 #include "basis/dense_inverse.hpp"
 #include "numeric/rows.hpp"
 
@@ -11,7 +11,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // A basic unit row fixes its column. The other basic rows, the general ones, meet the free
 // columns in a square kernel, whose inverse is all that is kept. Columns are ordered like the
 // positions: first the free ones, beside the general rows, then each fixed one with its unit row.
-class DenseBasis final : public Basis {
+class DenseBasis final : public FactoredBasis {
  public:
   explicit DenseBasis(const Model& model);
 

@@ -37,7 +37,7 @@ void SparseBasis::adopt_factors() {
     node_at_[position_of_node_[node]] = node;
   }
   queue_.reserve(2 * model_.columns + 1);
-  update_work_ = 0;
+  update_work_ = 0; QP_COUNT(10,1);
 }
 
 template <bool kUpper, bool kRising, class Keep>
@@ -86,7 +86,7 @@ void SparseBasis::direction(Index position, Direction& out) {
     out.columns[out.size] = column;
     out.values[out.size++] = value;
   });
-  out.largest = largest_magnitude(out.values.head(out.size));
+  out.amplification = out.largest = largest_magnitude(out.values.head(out.size));
 }
 
 void SparseBasis::expand(const Combination& combination, Expansion& out) {

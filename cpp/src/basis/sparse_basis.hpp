@@ -1,6 +1,6 @@
 #pragma once
 
-#include "basis/basis.hpp"
+#include "basis/factored_basis.hpp"
 #include "basis/elimination.hpp"
 #include "basis/triangle.hpp"
 
@@ -10,9 +10,9 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 //
 // Each elimination step is a node. An exchange retires the leaving row's node and appends one for
 // the entering row: its edges in L clear the retired row of U, and its edges in U are the spike.
-class SparseBasis final : public Basis {
+class SparseBasis final : public FactoredBasis {
  public:
-  explicit SparseBasis(const Model& model) : Basis(model), elimination_(model) {}
+  explicit SparseBasis(const Model& model) : FactoredBasis(model), elimination_(model) {}
 
   void crash(const std::vector<Index>& candidates) override;
   void factorize(const std::vector<Index>& rows) override;

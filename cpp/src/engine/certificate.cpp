@@ -66,9 +66,7 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
   }
   Vector stationarity = survey.gradient_constant + survey.gradient_slope * parameter;
   double basic_loss = 0;
-  for (Index position = 0; position < model.columns; ++position) {
-    const Index row = simplex.basis().rows()[position];
-    if (model.is_anchor(row)) continue;
+  for (Index position = 0; position < count(simplex.basis().rows()); ++position) { const Index row = simplex.basis().rows()[position]; if (row == kVacant || model.is_anchor(row)) continue;
     const Box<Real> box = simplex.multipliers().box(position);
     const Real multiplier = std::clamp(simplex.multipliers().value(position).at(parameter),
                                        box.lower.at(parameter), box.upper.at(parameter));
@@ -91,7 +89,7 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
   }
 }
 
-void list_sets(const Simplex& simplex, Solution& solution) {
+void list_sets(Simplex& simplex, Solution& solution) {
   const Model& model = simplex.model();
   const RowStates& states = simplex.states();
   const bool is_path_in_tau = simplex.costs().penalty.upper.slope == 0;
@@ -99,7 +97,7 @@ void list_sets(const Simplex& simplex, Solution& solution) {
   Real loss = 0;
   solution.interpolated.reserve(simplex.basic_observations());
   for (Index row = 0; row < model.first_penalty; ++row) {
-    if (states.is_tight(row)) {
+    if (simplex.residuals().is_tight(row)) {
       solution.interpolated.push_back(row);
     } else {
       loss +=
@@ -111,14 +109,14 @@ void list_sets(const Simplex& simplex, Solution& solution) {
     // An idle row is empty, or has no cost at lambda = 0.
     const Real size =
         states.status[row] == kIdle ? abs(dot(model, row, simplex.theta())) : states.slack[row];
-    if (size <= states.tie) {
+    if (states.status[row] == kIdle ? size <= states.tie : simplex.residuals().is_tight(row)) {
       solution.zero_penalty_rows.push_back(row - model.first_penalty);
     } else {
       penalty += size * model.row_unit(row);
     }
   }
   for (Index row = model.first_constraint; row < model.first_equality; ++row) {
-    if (states.is_tight(row)) solution.binding_inequalities.push_back(row - model.first_constraint);
+    if (simplex.residuals().is_tight(row)) solution.binding_inequalities.push_back(row - model.first_constraint);
   }
   for (Index column = 0; column < model.shape.features; ++column) {
     if (states.status[model.first_anchor + column] == kBasic) solution.aliased.push_back(column);
@@ -134,8 +132,7 @@ Solution certify(Simplex& simplex, ColumnScreen& screen) {
   prove(simplex, finite_parameter(simplex, screen), solution);
   list_sets(simplex, solution);
   Coefficients coefficients(simplex.model());
-  coefficients.update(simplex.theta(), simplex.states().tie,
-                      simplex.residuals().tied_structural_rows() > 0);
+  coefficients.update(simplex.theta(), simplex.states().visible_tie, simplex.residuals().tied_structural_rows() > 0);
   solution.coef = coefficients.values();
   solution.intercept = intercept_of(simplex.model(), simplex.theta());
   solution.df = Freedom(simplex).degrees();

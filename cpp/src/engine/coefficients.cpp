@@ -5,8 +5,9 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 Coefficients::Coefficients(const Model& model)
     : model_(model), values_(model.shape.features), state_(model.shape.features) {
   changed_.reserve(model.shape.features);
-  for (Index row = model.first_penalty; row < model.first_anchor && !has_differences_; ++row) {
-    has_differences_ = model.end(row) - model.begin(row) == 2;
+  for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
+    has_unit_rows_ |= model.end(row) - model.begin(row) == 1;
+    has_differences_ |= model.end(row) - model.begin(row) == 2 && partner(row, model.sparse.indices[model.begin(row)]) >= 0;
   }
   note_all_changed();
 }
@@ -18,7 +19,7 @@ void Coefficients::note_all_changed() {
 void Coefficients::update(const Vector& theta, double tie, bool has_ties) {
   for (const Index column : changed_) {
     if (state_[column] != kChanged) continue;
-    if (has_ties || has_differences_) {
+    if ((has_ties && has_unit_rows_) || has_differences_) {
       settle_group(column, theta, tie);
     } else {
       // Adding zero turns a negative zero into a plain one.

@@ -36,6 +36,7 @@ class Coefficients {
   std::vector<double> values_;
   std::vector<State> state_;
   std::vector<Index> changed_, group_;
+  bool has_unit_rows_ = false;
   bool has_differences_ = false;
 };
 

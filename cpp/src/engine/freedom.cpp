@@ -7,12 +7,12 @@ Index Freedom::degrees() {
   simplex_.residuals().take_changed_rows(changed_);
   if (!basis_) build();
   for (const Index row : changed_) {
-    if (is_tight_[row] == 0 && simplex_.states().is_tight(row)) insert(row);
+    if (is_tight_[row] == 0 && simplex_.residuals().is_tight(row)) insert(row);
   }
   // Rows outside the basis go first, so that none of them is brought in only to be dropped.
   for (const bool in_basis : {false, true}) {
     for (const Index row : changed_) {
-      if (is_tight_[row] != 0 && !simplex_.states().is_tight(row) &&
+      if (is_tight_[row] != 0 && !simplex_.residuals().is_tight(row) &&
           (in_basis || position_of_row_[row] < 0)) {
         remove(row);
       }
@@ -29,12 +29,21 @@ void Freedom::build() {
   expansion_ = Expansion(model_.columns);
   std::vector<Index> tight;
   for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
-    if (!simplex_.states().is_tight(row)) continue;
+    if (!simplex_.residuals().is_tight(row)) continue;
     is_tight_[row] = 1;
     tight.push_back(row);
   }
   basis_ = std::make_unique<SparseBasis>(model_);
-  basis_->crash(tight);
+  // If all the rows are independent, one basis holds them for good and nothing is ever solved.
+  std::vector<Index> all;
+  for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
+    if (simplex_.states().status[row] != kIdle) all.push_back(row);
+  }
+  const auto is_row = [this](Index row) { return !model_.is_anchor(row); };
+  if (count(all) <= model_.columns) basis_->crash(all);
+  if (count(all) > model_.columns || std::count_if(basis_->rows().begin(), basis_->rows().end(), is_row) < count(all)) {
+    basis_->crash(tight);
+  }
   for (Index position = 0; position < model_.columns; ++position) {
     position_of_row_[basis_->rows()[position]] = position;
     rank_ += is_tight_[basis_->rows()[position]];

@@ -93,6 +93,7 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
   const Offset last_pivot = simplex.pivots() + patience(simplex.model());
+  const bool is_about_slopes = pricing == Pricing::kTied || parameter >= kInfiniteParameter;
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
   while (true) {
     const std::optional<Leaving> leaving = multipliers.best();
@@ -106,9 +107,13 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
       screen.price(pricing, parameter);
     } else if (verdict == Verdict::kLeaves) {
       const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
-      const std::optional<Step> step = simplex.ratio_test(*leaving, descent);
+      const std::optional<Step> step = simplex.ratio_test(*leaving, descent, is_about_slopes);
       if (!step) throw Trouble("no row stops a descent");
-      simplex.pivot(*leaving, *step);
+      if (step->is_negligible && !is_about_slopes) {
+        multipliers.forgive(*leaving, parameter);
+      } else {
+        simplex.pivot(*leaving, *step);
+      }
     }
   }
   if (multipliers.tolerance(parameter) > kTolerance.largest_multiplier_tolerance) {

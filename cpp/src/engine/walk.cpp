@@ -51,17 +51,38 @@ void Walk::adopt_vertex() {
       recorder_.log(row, simplex_.states().status[row]);
   }
   simplex_.log_to(recorder_);
-  if (!recorder_.record.log_row.empty() || simplex_.pivots() == 0) {
-    const Vector before = simplex_.theta();
-    screen_.price(Pricing::kViolated, parameter_);
-    descend(simplex_, screen_, Pricing::kViolated);
-    // The two precisions agree on a vertex to within the coarser one's ties.
-    const double moved = largest_magnitude(simplex_.theta() - before);
-    if (moved > kDoubleTolerances.tie) recorder_.note_move(moved);
-    recorder_.open_segment();
-  }
+  if (!recorder_.record.log_row.empty() || simplex_.pivots() == 0) reoptimise();
   verified_loss_ = simplex_.objective().constant;
   screen_.price(Pricing::kBreakpoint, parameter_);
+}
+
+void Walk::reoptimise() {
+  const Vector before = simplex_.theta();
+  simplex_.set_costs(simplex_.costs(), parameter_);
+  screen_.price(Pricing::kViolated, parameter_);
+  descend(simplex_, screen_, Pricing::kViolated);
+  // The two precisions agree on a vertex to within the coarser one's ties.
+  const double moved = largest_magnitude(simplex_.theta() - before);
+  if (moved > kDoubleTolerances.tie) {
+    recorder_.note_move(moved);
+    recorder_.open_segment();
+  }
+}
+
+// A negligible pivot leads through nearly singular bases, which hold only for an instant. Long
+// steps at a parameter just below get to the same place without them.
+bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
+  const Real gain = step.rate * simplex_.costs().of<Real>(simplex_.model(), step.entering).width().at(parameter);
+  const Real leap = larger(4 * gain / abs(leaving.excess.slope), parameter * kSameParameter / 2);
+  if (!(leap <= kLongestLeap * parameter)) return false;
+  if (!verify_columns()) return true;
+  set_parameter(parameter);
+  checkpoint();
+  set_parameter(larger(parameter - leap, recorder_.end()));
+  reoptimise();
+  verified_loss_ = simplex_.objective().constant;
+  screen_.price(Pricing::kBreakpoint, parameter_);
+  return true;
 }
 
 Real Walk::breakpoint_of(const Leaving& leaving) const {
@@ -70,9 +91,11 @@ Real Walk::breakpoint_of(const Leaving& leaving) const {
 }
 
 void Walk::set_parameter(Real parameter) {
+  if (verified_parameter_ == 0) verified_parameter_ = parameter;
   if (parameter < parameter_) last_progress_ = simplex_.pivots();
   parameter_ = parameter;
   recorder_.set_parameter(rounded(parameter));
+  simplex_.multipliers().follow(parameter);
 }
 
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
@@ -80,8 +103,12 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
       parameter >= kInfiniteParameter) {
     throw Trouble("the multipliers are too large");
   }
-  const std::optional<Step> step = simplex_.ratio_test(leaving, 0);
+  std::optional<Step> step = simplex_.ratio_test(leaving, 0, false);
   if (!step) throw Trouble("no row stops a step of the path");
+  if (step->is_negligible) {
+    if (leap_past(parameter, leaving, *step)) return;
+    step = simplex_.ratio_test(leaving, 0, true);
+  }
   if (screen_.is_active()) {
     block_.push_back(recorder_.mark());
     screen_.note_breakpoint(parameter, step->entering);
@@ -112,8 +139,7 @@ void Walk::close_segment() {
   is_cut_short_ = recorder_.exceeds_max_df(df);
   if (is_cut_short_) return;
   if (recorder_.keeps_coefficients()) {
-    coefficients_.update(simplex_.theta(), simplex_.states().tie,
-                         simplex_.residuals().tied_structural_rows() > 0);
+    coefficients_.update(simplex_.theta(), simplex_.states().visible_tie, simplex_.residuals().tied_structural_rows() > 0);
     for (const Index column : coefficients_.changed()) {
       recorder_.add_coefficient(column, coefficients_.values()[column]);
     }
@@ -128,17 +154,17 @@ void Walk::close_segment() {
 }
 
 bool Walk::is_checkpoint_due() const {
-  // A loss that has mostly cancelled is left with the rounding error of what it was.
+  // What has mostly cancelled is left with the rounding error of what it was.
   constexpr double kCancelled = 1e-3;
-  return simplex_.is_due_for_refresh() ||
-         (!simplex_.is_fresh() && !recorder_.record.in_tau &&
-          simplex_.objective().constant < kCancelled * verified_loss_);
+  if (simplex_.is_due_for_refresh() || simplex_.residuals().has_doubtful_tie()) return true;
+  return !simplex_.is_fresh() && !recorder_.record.in_tau &&
+         (simplex_.objective().constant < kCancelled * verified_loss_ || parameter_ < kCancelled * verified_parameter_);
 }
 
 // If the screen guessed wrong, goes back to the last breakpoint that was right.
 bool Walk::verify_columns() {
   const std::optional<Index> failure = screen_.verify();
-  if (failure) {
+  if (failure) { QP_COUNT(11,1);
     recorder_.return_to(block_[*failure]);
     parameter_ = recorder_.parameter();
     is_cut_short_ = false;
@@ -171,16 +197,20 @@ void Walk::check_drift(const Affine<Real>& tracked) {
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
   bool holds = simplex_.survey().flips == 0 &&
                drift <= kDriftedObjective * size + simplex_.states().tie * model.first_penalty;
-  const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_);
-  for (Index position = 0; position < model.columns && at > 0; ++position) {
-    holds &= multipliers.margin(position, parameter_) >= -allowed;
+  // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
+  const double forgiven = 100 * kExtendedTolerances.smallest_pivot + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  for (Index position = 0; position < count(simplex_.basis().rows()) && at > 0; ++position) {
+    const double allowed = kDriftedMultipliers * multipliers.tolerance(at, position);
+    holds &= multipliers.margin(position, at) >= -std::max(allowed, forgiven);
   }
+  if (!holds && getenv("QP_TRACE")) { double w=0; int wp=-1; for (Index k=0;k<count(simplex_.basis().rows());++k){double m=rounded(multipliers.margin(k,at))/multipliers.tolerance(at,k); if(m<w){w=m;wp=k;}} fprintf(stderr,"ext %d t %g flips %d drift %g size %g (c %g) margin/tol %g pos %d tol %g\n",kIsExtended,rounded(at),simplex_.survey().flips,rounded(drift),rounded(size),rounded(tracked.constant-objective.constant),w,wp,multipliers.tolerance(at,wp));} //QP_
   if (!holds) throw Trouble("the path has drifted from the optimum");
 
   if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();
   close_segment();
   verified_ = recorder_.mark();
   verified_loss_ = objective.constant;
+  verified_parameter_ = at;
   screen_.price(Pricing::kBreakpoint, parameter_);
 }
 

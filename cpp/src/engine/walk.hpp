@@ -17,6 +17,8 @@ class Walk {
 
  private:
   void adopt_vertex();
+  void reoptimise();
+  bool leap_past(Real parameter, const Leaving& leaving, const Step& step);
   [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
   void pivot_at(Real parameter, const Leaving& leaving);
   void set_parameter(Real parameter);
@@ -36,6 +38,7 @@ class Walk {
   Real parameter_;
   std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify
   Real verified_loss_ = 0;
+  Real verified_parameter_ = 0;  // zero until the walk reaches a finite one
   Offset last_progress_ = 0;
   bool is_cut_short_ = false;  // by the limit on df
 };

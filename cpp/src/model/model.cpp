@@ -101,7 +101,9 @@ Model::Model(const Problem& problem, Ownership ownership)
   read_structure(problem);
   read_weights(problem.sample_weight);
   read_targets(problem);
+  needs_extended |= has_fine_scales;
   choose_layout();
+  trend = find_trend(*this, problem.trend_points);
   if (ownership == Ownership::kCopy) {
     user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
   }
@@ -147,7 +149,7 @@ void Model::read_structure(const Problem& problem) {
     for (Offset at = begin(row); at < end(row); ++at) {
       const double scale = column_scale[sparse.indices[at]];
       const double spread = scale / column_scale[sparse.indices[begin(row)]];
-      needs_extended |= std::max(spread, 1 / spread) > kWidestScales;
+      has_fine_scales |= std::max(spread, 1 / spread) > kWidestScales;
       sparse.values[at] *= scale;
       largest = std::max(largest, std::abs(sparse.values[at]));
     }
@@ -211,7 +213,7 @@ void Model::read_targets(const Problem& problem) {
   const double scale = 1 / response_unit;
   for (double& value : target) value *= scale;
   for (Index row = first_constraint; row < first_anchor; ++row) {
-    needs_extended |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
+    has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
   }
 }
 
@@ -279,6 +281,7 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   problem.d = {bounds.data(), shape.inequalities};
   problem.E = view_of(E, p);
   problem.f = {bounds.data() + shape.inequalities, shape.equalities};
+  if (trend) problem.trend_points = {trend->points.data(), columns};
   visit(problem);
 }
 

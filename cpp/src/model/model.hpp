@@ -7,6 +7,7 @@
 #include "model/buffer.hpp"
 #include "model/dense_design.hpp"
 #include "model/sparse_matrix.hpp"
+#include "model/trend_layout.hpp"
 #include "model/validate.hpp"
 #include "quantilepath/problem.hpp"
 
@@ -75,6 +76,7 @@ class Model {
   DenseDesign dense;     // times column_scale, as it is read
   SparseMatrix sparse;   // all other rows
 
+  std::optional<TrendLayout> trend;  // if set, the basis is a spline
   BasisKind basis_kind = BasisKind::kDense;
   Index screened_rows = 0;  // the observations if they are screened, else none
   SparseMatrix by_column;   // all other rows but the anchors
@@ -91,6 +93,8 @@ class Model {
 
   // Whether the scales within the problem lie too far apart for double precision.
   bool needs_extended = false;
+  // Whether that is so of the coefficients, so that even tiny ones matter.
+  bool has_fine_scales = false;
 
  private:
   void read_design(const MatrixView& X, Ownership ownership);

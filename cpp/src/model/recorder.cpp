@@ -6,8 +6,8 @@
 
 namespace quantilepath::detail {
 
-Recorder::Recorder(const Objective& objective, const PathRange& range, double loss_unit)
-    : objective_(objective), range_(range), loss_unit_(loss_unit) {
+Recorder::Recorder(const Objective& objective, const PathRange& range, const Model& model)
+    : objective_(objective), range_(range), model_(model) {
   now_.parameter = now_.last_breakpoint = range.start;
   now_.end = range.end;
 }
@@ -20,10 +20,12 @@ void Recorder::log(Index row, Status status) {
 
 void Recorder::note_move(double distance) {
   now_.moved += distance;
-  if (count(record.breakpoints) == 1 && now_.moved > kSameVertex) {
+  if (count(record.breakpoints) == 1 && has_moved()) {
     now_.end = std::max(range_.end, range_.end_ratio * now_.last_breakpoint);
   }
 }
+
+bool Recorder::has_moved() const { return now_.moved > (model_.has_fine_scales ? 0 : kSameVertex); }
 
 bool Recorder::has_length() const {
   return now_.parameter < now_.last_breakpoint * (1 - kSameParameter);
@@ -34,7 +36,7 @@ bool Recorder::is_new_segment() const {
   if (record.breakpoints.empty()) {
     return record.in_tau ? has_length() : now_.parameter < kInfiniteParameter;
   }
-  return has_length() && now_.moved > kSameVertex;
+  return has_length() && has_moved();
 }
 
 bool Recorder::exceeds_max_df(Index df) const {
@@ -43,7 +45,7 @@ bool Recorder::exceeds_max_df(Index df) const {
 
 void Recorder::add_segment(const Vertex& vertex) {
   record.breakpoints.push_back(now_.parameter * objective_.parameter_unit);
-  record.loss.push_back(vertex.objective.constant * loss_unit_);
+  record.loss.push_back(vertex.objective.constant * model_.loss_unit());
   record.penalty.push_back(vertex.objective.slope * objective_.slope_unit);
   record.intercept.push_back(vertex.intercept);
   record.df.push_back(vertex.df);
@@ -55,7 +57,7 @@ void Recorder::add_segment(const Vertex& vertex) {
 }
 
 void Recorder::merge_segment(bool extended) {
-  if (record.breakpoints.empty() || now_.moved > kSameVertex) return;
+  if (record.breakpoints.empty() || has_moved()) return;
   record.breakpoints.back() = now_.parameter * objective_.parameter_unit;
   record.log_end.back() = count(record.log_row);
   if (extended) record.extended.back() = 1;
@@ -64,7 +66,8 @@ void Recorder::merge_segment(bool extended) {
 
 bool Recorder::keeps_coefficients() const {
   constexpr Index kMostChanges = 1 << 20;
-  return record.change_end.size() == record.breakpoints.size() &&
+  // A trend's pivots do not keep theta, and its segments are quick to rebuild.
+  return !model_.trend && record.change_end.size() == record.breakpoints.size() &&
          count(record.change_column) < kMostChanges;
 }
 

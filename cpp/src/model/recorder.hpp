@@ -38,7 +38,7 @@ class Recorder {
     bool extended = false;
   };
 
-  Recorder(const Objective& objective, const PathRange& range, double loss_unit);
+  Recorder(const Objective& objective, const PathRange& range, const Model& model);
 
   PathRecord record;
 
@@ -71,11 +71,12 @@ class Recorder {
   void return_to(const Mark& mark);
 
  private:
+  [[nodiscard]] bool has_moved() const;
   [[nodiscard]] bool has_length() const;
 
   Objective objective_;
   PathRange range_;
-  double loss_unit_;
+  const Model& model_;
   Mark now_;
 };
 

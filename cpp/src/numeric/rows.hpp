@@ -63,6 +63,12 @@ inline double term_size(const Model& model, Index row, const Vector& theta) {
   return size;
 }
 
+// Extended precision resolves residuals that the rounding of the data alone has caused. They are
+// reported as zero, unless the model's own scales go that far down.
+inline double visible_tie(const Model& model, double theta_magnitude) {
+  return std::max(tie_tolerance(theta_magnitude), model.has_fine_scales ? 0 : kSameVertex);
+}
+
 // Fills `out` with a row's entries from column `first` on.
 inline void read_range(const Model& model, Index row, Index first,
                        Eigen::Ref<Eigen::VectorXd> out) {

@@ -9,6 +9,8 @@ struct Tolerances {
   // A residual is zero below tie + tie_per_magnitude * max |theta|.
   double tie;
   double tie_per_magnitude;
+  // A recomputed residual may be on the wrong side by this, or by ten ties.
+  double wrong_side;
   // A row blocks a step only if it moves by this share of the direction's largest entry.
   double rate;
   // A multiplier may pass its bound by this share of the gradient's size.
@@ -24,22 +26,60 @@ struct Tolerances {
 
   // Past these limits the precision does not suffice.
   double smallest_pivot;     // as a share of the direction's largest entry
+  double smallest_tied_pivot;
   double largest_direction;  // for a unit change in the leaving row
   double largest_theta;
   double largest_multiplier_tolerance;
 };
 
-inline constexpr Tolerances kDoubleTolerances{1e-11, 1e-14, 1e-11, 1e-13, 1e-11, 1e-12,
-                                              1e-14, 1e-10, 1e-8,  1e7,   1e5,   1e-6};
-inline constexpr Tolerances kExtendedTolerances{1e-25, 1e-28, 1e-25, 1e-26, 1e-24, 1e-26,
-                                                1e-29, 1e-24, 0,     1e40,  1e40,  1e40};
+inline constexpr Tolerances kDoubleTolerances = [] {
+  Tolerances tolerances{};
+  tolerances.tie = 1e-11;
+  tolerances.tie_per_magnitude = 1e-14;
+  tolerances.wrong_side = 1e-10;
+  tolerances.rate = 1e-11;
+  tolerances.multiplier = 1e-13;
+  tolerances.flat_slope = 1e-11;
+  tolerances.drift = 1e-12;
+  tolerances.drop = 1e-14;
+  tolerances.singular = 1e-10;
+  tolerances.smallest_pivot = 1e-8;
+  tolerances.smallest_tied_pivot = 1e-4;
+  tolerances.largest_direction = 1e7;
+  tolerances.largest_theta = 1e5;
+  tolerances.largest_multiplier_tolerance = 1e-6;
+  return tolerances;
+}();
 
-// A recomputed residual may be on the wrong side by this many tie tolerances.
-inline constexpr double kWrongSideTies = 10;
+inline constexpr Tolerances kExtendedTolerances = [] {
+  Tolerances tolerances{};
+  tolerances.tie = 1e-23;
+  tolerances.tie_per_magnitude = 1e-28;
+  tolerances.wrong_side = 1e-17;
+  tolerances.rate = 1e-24;
+  tolerances.multiplier = 1e-25;
+  tolerances.flat_slope = 1e-23;
+  tolerances.drift = 1e-26;
+  tolerances.drop = 1e-29;
+  tolerances.singular = 1e-24;
+  tolerances.smallest_pivot = 1e-10;
+  tolerances.smallest_tied_pivot = 1e-10;
+  tolerances.largest_direction = 1e40;
+  tolerances.largest_theta = 1e40;
+  tolerances.largest_multiplier_tolerance = 1e40;
+  return tolerances;
+}();
+
 // A recomputed multiplier may pass its bound by this many multiplier tolerances.
 inline constexpr double kDriftedMultipliers = 1e5;
 // A violation within this many tolerances of nothing is recomputed before it is acted on.
 inline constexpr double kDoubtfulViolation = 1e3;
+// A penalty or constraint within this many ties of zero is recomputed before df is counted.
+inline constexpr double kDoubtfulTies = 1e3;
+// A direction that moves an observation by this share of its largest entry is far from flat.
+inline constexpr double kOrdinaryRate = 1e-2;
+// The most by which the parameter may leap, relatively, to pass a negligible pivot.
+inline constexpr double kLongestLeap = 1e-7;
 // A multiplier within this many tolerances of its bound marks another optimum.
 inline constexpr double kTiedMultipliers = 100;
 
@@ -54,6 +94,8 @@ inline constexpr double kClearConflict = 1e-6;
 inline constexpr double kSameParameter = 1e-10;
 // A long step stops once this share of the descent is left, so that it never walks a flat edge.
 inline constexpr double kSpentDescent = 1e-9;
+// A row of D that is this close to a divided difference, relatively, is one.
+inline constexpr double kSameRow = 1e-12;
 // Vertices closer than this are one segment: rounding of the data alone sets them apart.
 inline constexpr double kSameVertex = 1e-13;
 // Weights, bounds or coupled columns further apart than this need extended precision.

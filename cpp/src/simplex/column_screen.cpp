@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "numeric/rows.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
@@ -42,7 +44,7 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
     const Index kept = std::min(extra, count(ranking_));
     std::nth_element(ranking_.begin(), ranking_.begin() + kept, ranking_.end());
     for (Index rank = 0; rank < kept; ++rank) chosen_.push_back(ranking_[rank].second);
-  } else if (basis.tracked() < model_.columns) {
+  } else if (basis.tracked() < count(basis.rows())) {
     chosen_.resize(model_.columns - first);
     std::iota(chosen_.begin(), chosen_.end(), first);
   }

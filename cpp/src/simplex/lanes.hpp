@@ -12,15 +12,13 @@ struct RowStates {
   std::vector<Status> status;
   Buffer<Real> slack;
   double tie = kTolerance.tie;
+  double visible_tie = kTolerance.tie;  // below which a residual is reported as zero
   Random random;
 
   Real infinitesimal() { return kInfinitesimal * random.uniform(); }
   static bool is_real(Real size) { return size > kSmallestReal; }
   // After a move of this size, a slack at or below the result is a tie and is drawn anew.
   [[nodiscard]] double tie_after(Real move) const { return is_real(move) ? tie : 0; }
-  [[nodiscard]] bool is_tight(Index row) const {
-    return status[row] == kBasic || (status[row] != kIdle && !is_real(slack[row]));
-  }
 };
 
 // The rows that one ratio test looks at, side by side for vector instructions: first the working
@@ -36,6 +34,7 @@ struct Lanes {
     row[lane] = -1;
     sign[lane] = 0;
     slack[lane] = 1;
+    rate[lane] = 0;
   }
 
   std::vector<Index> row;

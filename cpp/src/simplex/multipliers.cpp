@@ -19,15 +19,17 @@ void for_each_position(const Expansion& expansion, Update update) {
 
 }  // namespace
 
-Multipliers::Multipliers(Index positions)
-    : constant_(positions),
-      slope_(positions),
-      lower_constant_(positions),
-      lower_slope_(positions),
-      upper_constant_(positions),
-      upper_slope_(positions),
+// A position that is never given a box stays vacant.
+Multipliers::Multipliers(Index positions, Index first_leaning)
+    : constant_(Vector::Zero(positions)),
+      slope_(constant_),
+      lower_constant_(Vector::Constant(positions, -kUnbounded)),
+      lower_slope_(constant_),
+      upper_constant_(-lower_constant_),
+      upper_slope_(constant_),
       edge_length_(Vector::Ones(positions)),
-      tree_(positions) {}
+      tree_(positions),
+      first_leaning_(first_leaning) {}
 
 void Multipliers::set_value(Index position, const Affine<Real>& value) {
   constant_[position] = value.constant;
@@ -48,9 +50,9 @@ void Multipliers::swap(Index first, Index second) {
   }
 }
 
-void Multipliers::set_scales(double constant, double slope) {
-  constant_scale_ = constant;
-  slope_scale_ = slope;
+void Multipliers::reset(double constant_scale, double slope_scale) {
+  constant_scale_ = constant_scale;
+  slope_scale_ = slope_scale;
 }
 
 void Multipliers::raise_slope_scale(double slope) {
@@ -59,56 +61,60 @@ void Multipliers::raise_slope_scale(double slope) {
   price(pricing_, parameter_, tracked_);
 }
 
-double Multipliers::tolerance(Real parameter) const {
-  return kTolerance.multiplier *
-         (constant_scale_ + (is_infinite(parameter) ? 0 : rounded(parameter) * slope_scale_));
+double Multipliers::tolerance(Real parameter, Index position) const {
+  const double finite = is_infinite(parameter) ? 0 : rounded(parameter);
+  return kTolerance.multiplier * (constant_scale_ + finite * slope_scale(position));
 }
 
-// Calls visit(scorer), where scorer(position) stores that position's score. A row's score is the
-// larger of those of its two bounds, each a function of the excess over that bound.
+// Calls visit(scorer), where scorer(position) stores that position's score. It is a function of
+// the excesses over the two bounds, and of the scale of the slope's rounding error.
 template <class Visit>
 void Multipliers::with_scorer(Visit visit) {
-  const auto over_both_bounds = [&](auto score) {
+  const auto score_by = [&](auto score) {
     visit([score, scores = tree_.scores(), constant = constant_.data(), slope = slope_.data(),
            lower_constant = lower_constant_.data(), lower_slope = lower_slope_.data(),
            upper_constant = upper_constant_.data(), upper_slope = upper_slope_.data(),
-           length = edge_length_.data()](Index at) {
-      scores[at] =
-          score(constant[at] - upper_constant[at], slope[at] - upper_slope[at],
-                lower_constant[at] - constant[at], lower_slope[at] - slope[at], length[at]);
+           length = edge_length_.data(), first = first_leaning_, scale = slope_scale_, accurate = first_leaning_ > 0 ? accurate_slope_scale() : 0](Index at) {
+      const Affine<Real> over{constant[at] - upper_constant[at], slope[at] - upper_slope[at]};
+      const Affine<Real> under{lower_constant[at] - constant[at], lower_slope[at] - slope[at]};
+      scores[at] = score(over, under, first == 0 ? scale : at < first ? accurate : rounded(upper_slope[at]), length[at]);
     });
   };
   const auto steepest = [&](auto descent) {
-    over_both_bounds(
-        [descent](Real over, Real over_slope, Real under, Real under_slope, Real length) {
-          const Real most = larger(descent(over, over_slope), descent(under, under_slope));
-          return most * most / length;
-        });
+    score_by([descent](Affine<Real> over, Affine<Real> under, double scale, Real length) {
+      const Real most = larger(descent(over, scale), descent(under, scale));
+      return most * most / length;
+    });
   };
   const Real parameter = parameter_;
-  const Real limit = tolerance(parameter);
-  const Real flat = kTolerance.flat_slope * slope_scale_;
+  const Affine<double> limit{tolerance(0), is_infinite(parameter) ? 0 : kTolerance.multiplier * rounded(parameter)};
 
   if (pricing_ == Pricing::kBreakpoint) {
     // The parameter at which the excess passes the tolerance. Only a bound that is violated at
     // zero can be met on the way there.
-    over_both_bounds(
-        [least = Real{tolerance(0)}, lean = Real{kTolerance.multiplier * slope_scale_}](
-            Real over, Real over_slope, Real under, Real under_slope, Real) {
-          const Real excess = larger(larger(over, under) - least, 0);
-          return excess / larger(lean - (over > under ? over_slope : under_slope), kTiny);
-        });
+    score_by([limit](Affine<Real> over, Affine<Real> under, double scale, Real) {
+      const Real excess = larger(larger(over.constant, under.constant) - limit.constant, 0);
+      const Real slope = over.constant > under.constant ? over.slope : under.slope;
+      return excess / larger(kTolerance.multiplier * scale - slope, kTiny);
+    });
   } else if (pricing_ == Pricing::kTied) {
-    steepest([=, above = parameter * (1 + kSameParameter)](Real constant, Real slope) {
-      const Real rising = slope > flat ? slope : Real{0};
-      return constant + above * slope > -kTiedMultipliers * limit ? rising : Real{0};
+    steepest([limit, above = parameter * (1 + kSameParameter)](Affine<Real> excess, double scale) {
+      const Real rising = excess.slope > kTolerance.flat_slope * scale ? excess.slope : Real{0};
+      return excess.at(above) > -kTiedMultipliers * limit.at(scale) ? rising : Real{0};
     });
   } else {
-    steepest([=, level = is_infinite(parameter) ? flat : Real{0}](Real constant, Real slope) {
-      const Real excess = constant + parameter * (abs(slope) > level ? slope : Real{0});
-      return excess > limit ? excess : Real{0};
+    steepest([=, flat = is_infinite(parameter) ? kTolerance.flat_slope : 0](Affine<Real> excess, double scale) {
+      const Real value = excess.constant + parameter * (abs(excess.slope) > flat * scale ? excess.slope : Real{0});
+      return value > limit.at(scale) ? value : Real{0};
     });
   }
+}
+
+void Multipliers::score_range(Index first, Index last) {
+  with_scorer([first, last](auto scorer) {
+    QUANTILEPATH_INDEPENDENT
+    for (Index position = first; position < last; ++position) scorer(position);
+  });
 }
 
 void Multipliers::price(Pricing pricing, Real parameter, Index tracked) {
@@ -116,10 +122,7 @@ void Multipliers::price(Pricing pricing, Real parameter, Index tracked) {
   pricing_ = pricing;
   parameter_ = parameter;
   tracked_ = tracked;
-  with_scorer([tracked](auto scorer) {
-    QUANTILEPATH_INDEPENDENT
-    for (Index position = 0; position < tracked; ++position) scorer(position);
-  });
+  score_range(0, tracked);
   std::fill(tree_.scores() + tracked, tree_.scores() + scored, Real{0});
   tree_.update(scored);
 }
@@ -145,7 +148,7 @@ Leaving Multipliers::towards(Index position, Status side) const {
           {sign * (constant_[position] - bound.constant), sign * (slope_[position] - bound.slope)}};
 }
 
-std::optional<Leaving> Multipliers::best() const {
+std::optional<Leaving> Multipliers::best() {
   const Index position = tree_.best();
   if (position < 0) return std::nullopt;
   const Leaving up = towards(position, kUpper);
@@ -163,20 +166,20 @@ Real Multipliers::margin(Index position, Real parameter) const {
 
 Real Multipliers::descent(const Leaving& leaving, Real parameter) const {
   const bool is_flat =
-      is_infinite(parameter) && abs(leaving.excess.slope) <= kTolerance.flat_slope * slope_scale_;
+      is_infinite(parameter) && abs(leaving.excess.slope) <= kTolerance.flat_slope * slope_scale(leaving.position);
   return larger(is_flat ? leaving.excess.constant : leaving.excess.at(parameter), 0);
 }
 
 bool Multipliers::is_decided_by_slope(const Leaving& leaving, Real parameter) const {
   return pricing_ == Pricing::kTied ||
-         (is_infinite(parameter) && leaving.excess.slope > kTolerance.flat_slope * slope_scale_);
+         (is_infinite(parameter) && leaving.excess.slope > kTolerance.flat_slope * slope_scale(leaving.position));
 }
 
 double Multipliers::significance(const Leaving& leaving, Real parameter) const {
   if (is_decided_by_slope(leaving, parameter)) {
-    return rounded(leaving.excess.slope) / (kTolerance.flat_slope * slope_scale_ + kTiny);
+    return rounded(leaving.excess.slope) / (kTolerance.flat_slope * slope_scale(leaving.position) + kTiny);
   }
-  return rounded(descent(leaving, parameter)) / tolerance(parameter);
+  return rounded(descent(leaving, parameter)) / tolerance(parameter, leaving.position);
 }
 
 void Multipliers::forgive(const Leaving& leaving, Real parameter) {

@@ -25,7 +25,11 @@ struct Leaving {
 // the parameter, as its bounds are.
 class Multipliers {
  public:
-  explicit Multipliers(Index positions);
+  // Positions before `first_leaning` have slopes that shrink as the parameter grows, errors too.
+  Multipliers(Index positions, Index first_leaning);
+  Multipliers(const Multipliers&) = delete;
+  Multipliers& operator=(const Multipliers&) = delete;
+  virtual ~Multipliers() = default;
 
   [[nodiscard]] Affine<Real> value(Index position) const {
     return {constant_[position], slope_[position]};
@@ -36,19 +40,21 @@ class Multipliers {
   }
   void set_value(Index position, const Affine<Real>& value);
   void set_box(Index position, const Box<Real>& box);
-  void swap(Index first, Index second);
+  virtual void swap(Index first, Index second);
 
-  // The sizes of the gradient's two parts, on which the tolerances depend.
-  void set_scales(double constant, double slope);
+  // Every value is about to be set anew. The tolerances follow the sizes of the gradient's parts.
+  virtual void reset(double constant_scale, double slope_scale);
   // A row with this slope in its cost has joined the gradient.
   void raise_slope_scale(double slope);
   [[nodiscard]] double constant_scale() const { return constant_scale_; }
-  [[nodiscard]] double tolerance(Real parameter) const;
+  [[nodiscard]] double tolerance(Real parameter, Index position = 0) const;
 
   // Scores the tracked positions anew. Needed after any of the setters above.
-  void price(Pricing pricing, Real parameter, Index tracked);
+  virtual void price(Pricing pricing, Real parameter, Index tracked);
+  // The walk has reached this parameter; the scores of breakpoints still hold.
+  void follow(Real parameter) { parameter_ = parameter; }
   [[nodiscard]] Pricing pricing() const { return pricing_; }
-  [[nodiscard]] std::optional<Leaving> best() const;
+  [[nodiscard]] virtual std::optional<Leaving> best();
   [[nodiscard]] Leaving towards(Index position, Status side) const;
   [[nodiscard]] Real score(Index position) { return tree_.scores()[position]; }
   // How far the multiplier is inside its box.
@@ -62,25 +68,38 @@ class Multipliers {
   void forgive(const Leaving& leaving, Real parameter);
 
   // value -= expansion * change, where the expansion is that of a row or of a sum of rows.
-  void subtract(const Expansion& expansion, const Affine<Real>& change);
+  virtual void subtract(const Expansion& expansion, const Affine<Real>& change);
   // Updates the squared lengths of the edges; `overlap` is the expansion of the direction.
   void update_edge_lengths(Index position, Real length, const Expansion& entering,
                            const Expansion& overlap);
-  void rescore(const Expansion& expansion);
+  // A subclass may put off part of `subtract`. This completes it for one position.
+  virtual void catch_up(Index /*position*/) {}
+  virtual void rescore(const Expansion& expansion);
   void rescore(Index position);
 
- private:
-  [[nodiscard]] bool is_decided_by_slope(const Leaving& leaving, Real parameter) const;
-  template <class Visit>
-  void with_scorer(Visit visit);
+
+ protected:
+  void score_range(Index first, Index last);
 
   Vector constant_, slope_;
   Vector lower_constant_, lower_slope_, upper_constant_, upper_slope_;
   Vector edge_length_;
   ScoreTree tree_;
-
-  Pricing pricing_ = Pricing::kViolated;
   Real parameter_ = 0;
+
+ private:
+  [[nodiscard]] bool is_decided_by_slope(const Leaving& leaving, Real parameter) const;
+  [[nodiscard]] double slope_scale(Index position) const { if (first_leaning_ == 0) return slope_scale_;
+    return position < first_leaning_ ? accurate_slope_scale() : rounded(upper_slope_[position]);
+  }
+  [[nodiscard]] double accurate_slope_scale() const {
+    return slope_scale_ * constant_scale_ / (constant_scale_ + rounded(parameter_) * slope_scale_);
+  }
+  template <class Visit>
+  void with_scorer(Visit visit);
+
+  Index first_leaning_;
+  Pricing pricing_ = Pricing::kViolated;
   Index tracked_ = 0;
   double constant_scale_ = 1;
   double slope_scale_ = 0;

@@ -13,35 +13,32 @@ double orientation_of(const Leaving& leaving) { return -static_cast<double>(leav
 Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
   monitor_.tick();
   basis_->direction(leaving.position, direction_);
-  if (!(direction_.largest <= kTolerance.largest_direction)) {
+  if (!(direction_.amplification <= kTolerance.largest_direction)) {
     throw Trouble("the basis is too ill-conditioned");
   }
   // A multiplier is the gradient along the direction, so its rounding error grows with that.
   const double significance =
-      multipliers_.significance(leaving, judged_at) / std::max(direction_.largest, 1.0);
+      multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
   if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
   const Index row = basis_->rows()[leaving.position];
   const bool is_collinear =
-      !model_.is_observation(row) && multipliers_.pricing() != Pricing::kTied &&
+      !model_.is_observation(row) && multipliers_->pricing() != Pricing::kTied &&
       judged_at < kInfiniteParameter &&
-      multipliers_.descent(leaving, judged_at) <= kDataRounding * multipliers_.constant_scale();
+      multipliers_->descent(leaving, judged_at) <= kDataRounding * multipliers_->constant_scale();
   if (significance > 1 && !is_collinear) return Verdict::kLeaves;
-  multipliers_.forgive(leaving, judged_at);
+  multipliers_->forgive(leaving, judged_at);
   return Verdict::kStays;
 }
 
-std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent) {
+std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot) {
   const bool may_be_flat = model_.is_anchor(basis_->rows()[leaving.position]) && descent == 0;
   const double share = may_be_flat ? std::max(kTolerance.rate, kDataRounding) : kTolerance.rate;
-  const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest};
-  const std::optional<Step> step = residuals_.ratio_test(edge, costs_, parameter_);
-  if (step && step->rate < kTolerance.smallest_pivot * direction_.largest) {
-    throw Trouble("a pivot is too small");
-  }
-  return step;
+  const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest, takes_any_pivot};
+  return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
 void Simplex::pivot(const Leaving& leaving, const Step& step) {
+  
   const Index leaving_row = basis_->rows()[leaving.position];
   const Affine<Real> entering_multiplier = nonbasic_multiplier(step.entering);
 
@@ -53,30 +50,31 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
   flip_crossed_rows();
   set_status(leaving_row, model_.is_anchor(leaving_row) ? kIdle : leaving.side);
   set_status(step.entering, kBasic);
-  residuals_.advance(step, leaving_row);
+  residuals_->advance({direction_, orientation_of(leaving), 0, 0}, step, leaving_row);
   if (const Index column = model_.unit_column(step.entering); column >= 0) {
     theta_[column] =
         Real{model_.target[step.entering]} / model_.sparse.values[model_.begin(step.entering)];
   }
 
-  const Real leaving_slope = multipliers_.box(leaving.position).bound(leaving.side).slope;
+  const Real leaving_slope = multipliers_->box(leaving.position).bound(leaving.side).slope;
   update_multipliers(leaving, step.entering, entering_multiplier);
   if (!(abs(abs(expansion_.values[leaving.position]) - step.rate) <= kPivotAgreement * step.rate)) {
+    if(getenv("QP_TRACE")) fprintf(stderr,"w %g rate %g largest %g len %g rows %d %d t %g\n",rounded(expansion_.values[leaving.position]),rounded(step.rate),direction_.largest,rounded(step.length),leaving_row,step.entering,rounded(parameter_)); //QP_
     throw Trouble("the pivot's row and column disagree");
   }
   const Index position = basis_->exchange(leaving.position, step.entering, direction_, expansion_);
-  multipliers_.swap(leaving.position, position);
-  multipliers_.rescore(expansion_);
-  multipliers_.raise_slope_scale(rounded(abs(leaving_slope)));
+  multipliers_->swap(leaving.position, position);
+  multipliers_->rescore(expansion_);
+  multipliers_->raise_slope_scale(rounded(abs(leaving_slope)));
 
   basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
                          static_cast<Index>(model_.is_observation(leaving_row));
-  ++pivots_;
+  ++pivots_; QP_COUNT(0,1); QP_COUNT(1,direction_.size); QP_COUNT(2,expansion_.leading+expansion_.scattered.size()); QP_COUNT(3,kIsExtended); QP_COUNT(4,RowStates::is_real(step.length)); QP_COUNT(5,model_.is_observation(leaving_row)&&model_.is_observation(step.entering));
   ++stale_pivots_;
 }
 
 void Simplex::move_theta(Real length) {
-  double magnitude = theta_magnitude_;
+  double magnitude = std::max(theta_magnitude_, rounded(abs(length)) * direction_.largest / 2);
   for (Index k = 0; k < direction_.size; ++k) {
     Real& value = theta_[direction_.columns[k]];
     value += length * direction_.values[k];
@@ -87,7 +85,7 @@ void Simplex::move_theta(Real length) {
 
 // A crossed row's multiplier jumps to its other bound, and the basic ones make up for it.
 void Simplex::flip_crossed_rows() {
-  const std::vector<Index>& crossed = residuals_.crossed();
+  const std::vector<Index>& crossed = residuals_->crossed();
   if (crossed.empty()) return;
   for (const Index row : crossed) set_status(row, opposite(states().status[row]));
   for (const Affine<Real> part : {Affine<Real>{1, 0}, Affine<Real>{0, 1}}) {
@@ -99,16 +97,16 @@ void Simplex::flip_crossed_rows() {
     }
     if (combination_.empty()) continue;
     basis_->expand(combination_, expansion_);
-    multipliers_.subtract(expansion_, part);
+    multipliers_->subtract(expansion_, part);
     // A dense expansion is scored with the entering row's, which covers the same positions.
-    if (expansion_.leading == 0) multipliers_.rescore(expansion_);
+    if (expansion_.leading == 0) multipliers_->rescore(expansion_);
   }
 }
 
 // The entering row's multiplier moves off its bound by what keeps the leaving one on its own.
 void Simplex::update_multipliers(const Leaving& leaving, Index entering,
                                  const Affine<Real>& before) {
-  const bool weighs_edges = multipliers_.pricing() != Pricing::kBreakpoint;
+  const bool weighs_edges = multipliers_->pricing() != Pricing::kBreakpoint && basis_->has_edge_lengths();
   if (weighs_edges) {
     combination_.resize(direction_.size);
     for (Index k = 0; k < direction_.size; ++k) {
@@ -120,30 +118,32 @@ void Simplex::update_multipliers(const Leaving& leaving, Index entering,
   basis_->expand(combination_, expansion_);
   if (weighs_edges) {
     const Real length = direction_.values.head(direction_.size).squaredNorm();
-    multipliers_.update_edge_lengths(leaving.position, length, expansion_, overlap_);
+    multipliers_->update_edge_lengths(leaving.position, length, expansion_, overlap_);
   }
 
-  const Affine<Real> excess = multipliers_.towards(leaving.position, leaving.side).excess;
+  multipliers_->catch_up(leaving.position);
+  const Affine<Real> excess = multipliers_->towards(leaving.position, leaving.side).excess;
   const Real scale = static_cast<double>(leaving.side) / expansion_.values[leaving.position];
   const Affine<Real> change{excess.constant * scale, excess.slope * scale};
-  multipliers_.subtract(expansion_, change);
-  multipliers_.set_value(leaving.position,
+  multipliers_->subtract(expansion_, change);
+  multipliers_->catch_up(leaving.position);
+  multipliers_->set_value(leaving.position,
                          {before.constant + change.constant, before.slope + change.slope});
-  multipliers_.set_box(leaving.position, costs_.of<Real>(model_, entering));
+  multipliers_->set_box(leaving.position, costs_.of<Real>(model_, entering));
 }
 
 void Simplex::release_anchor(Index position) {
   monitor_.tick();
   basis_->direction(position, direction_);
-  const Leaving up = multipliers_.towards(position, kUpper);
-  const Status downhill = multipliers_.descent(up, parameter_) > 0 ? kUpper : kLower;
+  const Leaving up = multipliers_->towards(position, kUpper);
+  const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
   for (const Status side : {downhill, opposite(downhill)}) {
-    const Leaving leaving = multipliers_.towards(position, side);
+    const Leaving leaving = multipliers_->towards(position, side);
     const bool is_downhill =
-        multipliers_.significance(leaving, parameter_) > kDoubtfulViolation &&
-        multipliers_.descent(leaving, parameter_) > kDataRounding * multipliers_.constant_scale();
+        multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
+        multipliers_->descent(leaving, parameter_) > kDataRounding * multipliers_->constant_scale();
     if (const auto step =
-            ratio_test(leaving, is_downhill ? multipliers_.descent(leaving, parameter_) : 0)) {
+            ratio_test(leaving, is_downhill ? multipliers_->descent(leaving, parameter_) : 0, true)) {
       pivot(leaving, *step);
       return;
     }

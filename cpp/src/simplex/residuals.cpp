@@ -1,96 +1,68 @@
 #include "simplex/residuals.hpp"
 
-namespace quantilepath::detail::QUANTILEPATH_PRECISION {
-namespace {
+#include "numeric/trouble.hpp"
 
-void rank_lanes(Index size, Real orientation, Real least_rate, const Real* __restrict sign,
-                const Real* __restrict slack, Real* __restrict rate, Real* __restrict closeness) {
-  for (Index lane = 0; lane < size; ++lane) {
+
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+Residuals::Residuals(const Model& model)
+    : model_(model), is_tied_(model.first_anchor - model.first_penalty), is_changed_(is_tied_) {
+  states.slack.resize(model.first_anchor);
+  lanes_.reserve(1);
+}
+
+void Residuals::reset() {
+  forget_lanes();
+  has_doubtful_tie_ = false;
+  for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) note_change(row);
+}
+
+void Residuals::rank_lanes(Index first, double orientation, Real least_rate) {
+  for (Index lane = lanes_.size; lane < padded(lanes_.size); ++lane) lanes_.vacate(lane);
+  QP_COUNT(7,lanes_.size-first);
+  const Real* sign = lanes_.sign.data();
+  const Real* slack = lanes_.slack.data();
+  Real* rate = lanes_.rate.data();
+  Real* closeness = lanes_.closeness.data();
+  const Index last = padded(lanes_.size);
+  QUANTILEPATH_INDEPENDENT
+  for (Index lane = first; lane < last; ++lane) {
     const Real falling = rate[lane] * sign[lane] * orientation;
     rate[lane] = falling;
     closeness[lane] = (falling > least_rate ? falling : Real{0}) / slack[lane];
   }
 }
 
-// Returns how many slacks are then at most `tie`.
-Offset lower_slacks(Index size, Real length, Real tie, const Real* __restrict rate,
-                    Real* __restrict slack) {
-  Offset ties = 0;
-  for (Index lane = 0; lane < size; ++lane) {
-    slack[lane] -= length * rate[lane];
-    ties += slack[lane] <= tie ? 1 : 0;
+// Stops a long step earlier, if that gives a sound pivot. Returns whether it is still negligible.
+bool Residuals::avoid_small_pivot(const Edge& edge) {
+  const auto is_below = [&](Index lane, double share) {
+    return abs(lanes_.rate[lane]) < share * edge.direction.largest * rate_scale(edge, lane);
+  };
+  // A tie is a residual taken for zero, and a small pivot magnifies whatever it really was.
+  const bool is_tie = !RowStates::is_real(lanes_.slack[entering_lane_]);
+  if (!is_below(entering_lane_, is_tie ? kTolerance.smallest_tied_pivot : kTolerance.smallest_pivot)) return false;
+  if (!kIsExtended) throw Trouble("a pivot is too small");
+  bool moves_the_fit = model_.trend.has_value();
+  for (Index lane = 0; lane < lanes_.size && !moves_the_fit; ++lane) {
+    moves_the_fit = !is_below(lane, kOrdinaryRate) && model_.is_observation(lanes_.row[lane]);
   }
-  return ties;
-}
+  if (!moves_the_fit) return false;  // the columns are nearly collinear
 
-}  // namespace
-
-Residuals::Residuals(const Model& model)
-    : model_(model),
-      screen_(model, states, lanes_),
-      lane_of_row_(model.first_anchor - model.screened_rows, -1),
-      is_changed_(model.first_anchor - model.first_penalty) {
-  states.slack.resize(model.first_anchor);
-  lanes_.reserve(1);
-}
-
-void Residuals::reset() {
-  screen_.reset();
-  tied_structural_ = 0;
-  for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
-    if (is_nonbasic(states.status[row]) && states.is_tight(row)) ++tied_structural_;
-    note_change(row);
+  std::sort(crossings_.begin(), crossings_.end());
+  while (!crossings_.empty() && is_below(entering_lane_, kTolerance.smallest_pivot)) {
+    entering_lane_ = crossings_.back().lane;
+    crossings_.pop_back();
   }
-}
-
-void Residuals::scatter(const Direction& direction) {
-  const SparseMatrix& columns = model_.by_column;
-  const Status* status = states.status.data();
-  Index* lane_of_row = lane_of_row_.data();
-  const Index first_row = model_.screened_rows;
-  lanes_.reserve(lanes_.screened + count(lane_of_row_));
-  Index* rows = lanes_.row.data();
-  Real* rate = lanes_.rate.data();
-  Index size = lanes_.screened;
-  for (Index k = 0; k < direction.size; ++k) {
-    const Index column = direction.columns[k];
-    const Real value = direction.values[k];
-    for (Offset at = columns.begin(column); at < columns.end(column); ++at) {
-      const Index row = columns.indices[at];
-      if (!is_nonbasic(status[row])) continue;
-      Index& lane = lane_of_row[row - first_row];
-      if (lane < 0) {
-        lane = size++;
-        rows[lane] = row;
-        rate[lane] = value * columns.values[at];
-      } else {
-        rate[lane] += value * columns.values[at];
-      }
-    }
-  }
-  for (Index lane = lanes_.screened; lane < size; ++lane) {
-    lane_of_row[rows[lane] - first_row] = -1;
-    lanes_.sign[lane] = status[rows[lane]];
-    lanes_.slack[lane] = states.slack[rows[lane]];
-  }
-  lanes_.size = size;
-  for (Index lane = size; lane < padded(size); ++lane) {
-    lanes_.vacate(lane);
-    rate[lane] = 0;
-  }
-}
-
-void Residuals::measure(const Edge& edge) {
-  screen_.measure(edge.direction);
-  scatter(edge.direction);
-  rank_lanes(padded(lanes_.size), edge.orientation, edge.least_rate, lanes_.sign.data(),
-             lanes_.slack.data(), lanes_.rate.data(), lanes_.closeness.data());
+  if (!is_below(entering_lane_, kTolerance.smallest_pivot)) return false;
+  // A constraint cannot be passed, however slowly it is approached.
+  return !model_.is_constraint(lanes_.row[entering_lane_]);
 }
 
 std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, Real parameter) {
   Step step;
+  fill_lanes(edge);
   do {
-    measure(edge);
     crossed_.clear();
     crossings_.clear();
     const Real closest = largest_value(lanes_.closeness.data(), lanes_.size);
@@ -99,15 +71,18 @@ std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, 
       entering_lane_ = long_step(entering_lane_, edge.descent, costs, parameter);
     }
     if (entering_lane_ >= 0) {
+      step.is_negligible = avoid_small_pivot(edge);
       step.entering = lanes_.row[entering_lane_];
       step.rate = lanes_.rate[entering_lane_];
       step.length = lanes_.slack[entering_lane_] / step.rate;
-    } else if (screen_.holds_all_rows()) {
+      if (step.is_negligible && !edge.takes_any_pivot) return step;
+    } else if (holds_all_rows()) {
       return std::nullopt;
     } else {
       step.length = kUnbounded;
     }
-  } while (!screen_.try_step(edge.direction, edge.orientation * step.length));
+  } while (!try_step(edge, step.length));
+  
   for (const Crossing& crossing : crossings_) crossed_.push_back(lanes_.row[crossing.lane]);
   return step;
 }
@@ -146,7 +121,7 @@ Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real
       break;
     }
     if (next == 0) {
-      if (!screen_.holds_all_rows()) return -1;
+      if (!holds_all_rows()) return -1;
       // Only rounding can leave some descent after the last row.
       wanted -= before;
       break;
@@ -155,13 +130,10 @@ Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real
     first = count(crossings_);
   }
 
-  const auto is_closer = [](const Crossing& a, const Crossing& b) {
-    return a.closeness > b.closeness;
-  };
   const auto begin = crossings_.begin();
   for (Index last = count(crossings_); last - first > 1;) {
     const Index middle = first + (last - first) / 2;
-    std::nth_element(begin + first, begin + middle, begin + last, is_closer);
+    std::nth_element(begin + first, begin + middle, begin + last);
     Real near_half = 0;
     for (Index at = first; at < middle; ++at) near_half += crossings_[at].gain;
     if (near_half >= wanted) {
@@ -176,47 +148,34 @@ Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real
   return stop;
 }
 
-void Residuals::advance(const Step& step, Index leaving) {
+void Residuals::advance(const Edge& edge, const Step& step, Index leaving) {
   for (const Crossing& crossing : crossings_) {
     for (auto* values : {&lanes_.sign, &lanes_.slack, &lanes_.rate}) {
       (*values)[crossing.lane] = -(*values)[crossing.lane];
     }
   }
   if (model_.is_structural(step.entering)) {
-    if (!RowStates::is_real(states.slack[step.entering])) --tied_structural_;
+    set_tied(step.entering, false);
     note_change(step.entering);
   }
   states.slack[step.entering] = 0;
-  entering_lane_ < lanes_.screened ? screen_.vacate(entering_lane_) : lanes_.vacate(entering_lane_);
-  lanes_.rate[entering_lane_] = 0;
-
-  const double tie = states.tie_after(step.length);
-  Real* slack = lanes_.slack.data();
-  if (lower_slacks(padded(lanes_.size), step.length, tie, lanes_.rate.data(), slack) > 0) {
-    for (Index lane = 0; lane < lanes_.size; ++lane) {
-      if (slack[lane] <= tie) slack[lane] = states.infinitesimal();
-    }
-  }
-  for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
-    const Index row = lanes_.row[lane];
-    if (row >= 0) store(row, slack[lane], !RowStates::is_real(states.slack[row]));
-  }
-
-  if (model_.is_anchor(leaving)) return;
-  const Real opened = step.length > tie ? step.length : states.infinitesimal();
-  if (leaving < model_.screened_rows) {
-    screen_.add(leaving, opened);
-    return;
-  }
-  store(leaving, opened, false);
-  if (model_.is_structural(leaving)) note_change(leaving);
+  lanes_.vacate(entering_lane_);
+  move_slacks(edge, step, leaving);
 }
 
-void Residuals::store(Index row, Real slack, bool was_tied) {
-  states.slack[row] = slack;
-  if (RowStates::is_real(slack) == was_tied && model_.is_structural(row)) {
-    tied_structural_ += was_tied ? -1 : 1;
-    note_change(row);
+void Residuals::lower_slacks(Index first, Real length) {
+  const Real tie = states.tie_after(length);
+  const Real* rate = lanes_.rate.data();
+  Real* slack = lanes_.slack.data();
+  const Index last = padded(lanes_.size);
+  Offset ties = 0;
+  QUANTILEPATH_INDEPENDENT
+  for (Index lane = first; lane < last; ++lane) {
+    slack[lane] -= length * rate[lane];
+    ties += slack[lane] <= tie ? 1 : 0;
+  }
+  for (Index lane = first; ties > 0 && lane < last; ++lane) {
+    if (slack[lane] <= tie) slack[lane] = states.infinitesimal();
   }
 }
 

@@ -3,7 +3,8 @@
 #include <optional>
 
 #include "model/costs.hpp"
-#include "simplex/row_screen.hpp"
+#include "basis/basis.hpp"
+#include "simplex/lanes.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -13,6 +14,7 @@ struct Edge {
   double orientation;  // theta moves along orientation * direction
   Real descent;        // the rate at which the objective starts to fall
   double least_rate;   // slower rows do not block
+  bool takes_any_pivot = false;
 };
 
 // How far an edge is followed.
@@ -20,56 +22,107 @@ struct Step {
   Real length = 0;
   Index entering = -1;
   Real rate = 0;  // at which the entering row's slack falls
+  // The rate is tiny beside the others, as where a direction fades out along a trend. That pivot
+  // would make the basis nearly singular to gain next to nothing, so callers step around it.
+  bool is_negligible = false;
 };
 
 // The primal side of a pivot: the slacks of the nonbasic rows, and the ratio test on them.
+// Subclasses decide which rows the test has to look at.
 class Residuals {
  public:
   explicit Residuals(const Model& model);
+  Residuals(const Residuals&) = delete;
+  Residuals& operator=(const Residuals&) = delete;
+  virtual ~Residuals() = default;
 
   RowStates states;
+
+  // Whether a row is basic, or nonbasic with a residual too small to show in the answer.
+  [[nodiscard]] bool is_tight(Index row) const {
+    if (!is_nonbasic(states.status[row])) return states.status[row] == kBasic;
+    return model_.is_observation(row) ? states.slack[row] <= states.visible_tie : is_tied_[row - model_.first_penalty] != 0;
+  }
+  void set_tied(Index row, bool is_tied) {
+    if ((is_tied_[row - model_.first_penalty] != 0) == is_tied) return;
+    is_tied_[row - model_.first_penalty] = is_tied ? 1 : 0;
+    tied_structural_ += is_tied ? 1 : -1;
+    note_change(row);
+  }
 
   // Starts afresh once every slack in `states` has been recomputed.
   void reset();
 
   // Follows the edge while the objective falls. Every row that is crossed takes a part of the
   // descent; with no descent the first row stops the step. Empty if no row blocks.
-  // A step that is returned must be taken before the next test, or the residuals reset.
+  // The step must be taken before the next test, unless it is negligible and may be refused.
   std::optional<Step> ratio_test(const Edge& edge, const Costs& costs, Real parameter);
   // The rows that the step passes, which change sides.
   [[nodiscard]] const std::vector<Index>& crossed() const { return crossed_; }
   // Moves the slacks. The statuses must be the new ones already.
-  void advance(const Step& step, Index leaving);
+  void advance(const Edge& edge, const Step& step, Index leaving);
 
   // Penalties and constraints that are nonbasic with a zero residual.
   [[nodiscard]] Index tied_structural_rows() const { return tied_structural_; }
+  // Whether one of them has come so near zero, since `reset`, that it may be a tie.
+  [[nodiscard]] bool has_doubtful_tie() const { return has_doubtful_tie_; }
   // Hands over the penalties and constraints that may have become tight or loose since last asked.
   void take_changed_rows(std::vector<Index>& rows);
+
+ protected:
+  virtual void forget_lanes() = 0;
+  // Puts the rows that are likely to block in the lanes, and ranks them.
+  virtual void fill_lanes(const Edge& edge) = 0;
+  // Whether no row outside the lanes can block a step this long. If one might, it adds to them.
+  virtual bool try_step(const Edge& edge, Real length) = 0;
+  [[nodiscard]] virtual bool holds_all_rows() const = 0;
+  // What a lane's rate is divided by, to compare it with the direction's entries.
+  [[nodiscard]] virtual double rate_scale(const Edge& /*edge*/, Index /*lane*/) const { return 1; }
+  // The entering row's lane is vacant by now.
+  virtual void move_slacks(const Edge& edge, const Step& step, Index leaving) = 0;
+
+  // Turns the products with the direction into rates, in the lanes from `first` on.
+  void rank_lanes(Index first, double orientation, Real least_rate);
+  void lower_slacks(Index first, Real length);
+  // `scale` multiplies the row's tie tolerance.
+  void store(Index row, Real slack, double scale) {
+    const Real before = std::exchange(states.slack[row], slack);
+    if (!model_.is_structural(row)) return;
+    const double doubt = kDoubtfulTies * states.tie * scale;
+    has_doubtful_tie_ |= slack < doubt && RowStates::is_real(slack) && (before >= doubt || !RowStates::is_real(before));
+    set_tied(row, slack <= states.visible_tie * scale);
+  }
+  void store_leaving(Index row, Real slack, double scale) {
+    store(row, slack, scale);
+    if (model_.is_structural(row)) note_change(row);
+  }
+
+  const Model& model_;
+  Lanes lanes_;
+  Index entering_lane_ = -1;
 
  private:
   struct Crossing {
     Real closeness;
     Real gain;  // the part of the descent that it takes
     Index lane;
+
+    bool operator<(const Crossing& other) const { return closeness > other.closeness; }
   };
 
-  void measure(const Edge& edge);
-  void scatter(const Direction& direction);
+  
+  bool avoid_small_pivot(const Edge& edge);
   Index long_step(Index nearest, Real descent, const Costs& costs, Real parameter);
-  void store(Index row, Real slack, bool was_tied);
+  
   void note_change(Index row);
 
-  const Model& model_;
-  Lanes lanes_;
-  RowScreen screen_;
-  std::vector<Index> lane_of_row_;  // for the rows that are not screened, during `scatter`
   std::vector<Crossing> crossings_;
   std::vector<Index> crossed_;
-  Index entering_lane_ = -1;
 
   Index tied_structural_ = 0;
+  bool has_doubtful_tie_ = false;
   std::vector<Index> changed_;
-  std::vector<std::uint8_t> is_changed_;
+  std::vector<std::uint8_t> is_tied_, is_changed_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -82,7 +82,7 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
 
 void RowScreen::rebuild(Index wanted) {
   if (!is_stale_) store_lanes();
-  is_stale_ = false;
+  is_stale_ = false; QP_COUNT(8,1);
   lifetime_ = 0;
   // Basic rows are in every level, but take no lane.
   const Index size = wanted + count(packed_columns_);
@@ -141,7 +141,7 @@ void RowScreen::pop_level() {
   const double size = largest_magnitude(level.moved);
   if (size > 0) {
     const double tie = states_.tie_after(size);
-    metric_.prepare(level.moved);
+    metric_.prepare(level.moved); QP_COUNT(9,parent.rows.size());
     for (const Index row : parent.rows) {
       if (depth_of_row_[row] == depth_) continue;
       const Real slack = states_.slack[row] - metric_.product(row, level.moved) *
@@ -169,7 +169,8 @@ void RowScreen::refill_lanes() {
       lanes_.sign[lane] = states_.status[row];
       lanes_.slack[lane] = states_.slack[row];
     } else {
-      vacate(lane);
+      lanes_.vacate(lane);
+      release(lane, row);
     }
   }
   const std::vector<Index>& rows = levels_[depth_].rows;
@@ -190,9 +191,8 @@ void RowScreen::refill_lanes() {
   }
 }
 
-void RowScreen::vacate(Index lane) {
-  if (lanes_.row[lane] >= 0) is_packed_[lanes_.row[lane]] = 0;
-  lanes_.vacate(lane);
+void RowScreen::release(Index lane, Index row) {
+  if (row >= 0) is_packed_[row] = 0;
   vacant_.push_back(lane);
 }
 

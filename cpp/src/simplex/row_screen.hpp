@@ -27,7 +27,8 @@ class RowScreen {
   bool try_step(const Direction& direction, Real step);
   [[nodiscard]] bool holds_all_rows() const { return depth_ == 0; }
 
-  void vacate(Index lane);
+  // The lane, which held this row, is vacant.
+  void release(Index lane, Index row);
   void add(Index row, Real slack);
 
  private:

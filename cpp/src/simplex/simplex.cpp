@@ -1,7 +1,9 @@
 // Setting up a vertex, and recomputing it from the data.
 #include "simplex/simplex.hpp"
 
+#include "numeric/rows.hpp"
 #include "numeric/trouble.hpp"
+#include "simplex/assemble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -9,10 +11,8 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
     : model_(model),
       monitor_(monitor),
       basis_(make_basis(model)),
-      residuals_(model),
-      multipliers_(model.columns),
-      direction_(model.columns),
-      expansion_(model.columns),
+      residuals_(make_residuals(model)),
+ multipliers_(make_multipliers(model, count(basis_->rows()))), direction_(model.columns), expansion_(count(basis_->rows())),
       overlap_(model.columns) {
   combination_.reserve(model.columns);
 }
@@ -20,7 +20,7 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
 void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
   theta_ = std::move(theta);
   set_tie_tolerance(largest_magnitude(theta_));
-  RowStates& states = residuals_.states;
+  RowStates& states = residuals_->states;
   states.status.assign(model_.rows, kIdle);
   // Tied observations start on sides that balance; `refresh` corrects all the others.
   const double upper_share = 1 - model_.tau;
@@ -45,12 +45,14 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
     }
   }
   basis_->crash(tight);
-  for (const Index row : basis_->rows()) states.status[row] = kBasic;
+  for (const Index row : basis_->rows()) {
+ if (row != kVacant) states.status[row] = kBasic;
+}
 }
 
 void Simplex::restore(std::vector<Status> status) {
   basis_->factorize(basic_rows(status));
-  residuals_.states.status = std::move(status);
+  residuals_->states.status = std::move(status);
   theta_.setZero(model_.columns);
 }
 
@@ -60,18 +62,19 @@ void Simplex::set_costs(const Costs& costs, Real parameter) {
 }
 
 void Simplex::set_status(Index row, Status status) {
-  residuals_.states.status[row] = status;
+  residuals_->states.status[row] = status;
   if (recorder_ != nullptr) recorder_->log(row, status);
 }
 
 void Simplex::set_tie_tolerance(double magnitude) {
   if (!(magnitude <= kTolerance.largest_theta)) throw Trouble("the coefficients are too large");
   theta_magnitude_ = magnitude;
-  residuals_.states.tie = tie_tolerance(magnitude);
+  residuals_->states.tie = tie_tolerance(magnitude);
+  residuals_->states.visible_tie = visible_tie(model_, magnitude);
 }
 
 double Simplex::feasibility_tolerance(Index row) const {
-  return kWrongSideTies * states().tie + kFeasibility * term_size(model_, row, theta_);
+  return wrong_side_tolerance() + kFeasibility * term_size(model_, row, theta_);
 }
 
 bool Simplex::is_due_for_refresh() const {
@@ -80,18 +83,18 @@ bool Simplex::is_due_for_refresh() const {
 }
 
 void Simplex::refresh() {
-  monitor_.look();
+  monitor_.look(); QP_COUNT(6,1);
   basis_->refine(theta_);
   set_tie_tolerance(largest_magnitude(theta_));
   survey_rows();
-  residuals_.reset();
+  residuals_->reset();
   solve_multipliers();
   objective_ = survey_.objective;
   stale_pivots_ = 0;
 }
 
 void Simplex::survey_rows() {
-  RowStates& states = residuals_.states;
+  RowStates& states = residuals_->states;
   survey_.gradient_constant.setZero(model_.columns);
   survey_.gradient_slope.setZero(model_.columns);
   survey_.tied_loss = survey_.infeasibility = 0;
@@ -102,10 +105,14 @@ void Simplex::survey_rows() {
   for (Index row = 0; row < model_.first_anchor; ++row) {
     Status side = states.status[row];
     states.slack[row] = 0;
-    if (!is_nonbasic(side)) continue;
-    const Real residual = model_.target[row] - dot(model_, row, theta_);
-    double allowed = kWrongSideTies * states.tie;
-    if (model_.is_constraint(row) && side == kLower && residual > states.tie) {
+    if (!is_nonbasic(side)) {
+      if (model_.is_structural(row)) residuals_->set_tied(row, false);
+      continue;
+    }
+    const auto [residual, tie_scale] = model_.is_observation(row) ? Residual{model_.target[row] - dot(model_, row, theta_)} : basis_->structural_residual(row, theta_);
+    const double tie = states.tie * tie_scale;
+    double allowed = wrong_side_tolerance() * tie_scale;
+    if (model_.is_constraint(row) && side == kLower && residual > tie) {
       allowed = feasibility_tolerance(row);
       if (residual > allowed && costs_.constraint.upper.constant == kUnbounded) {
         throw Trouble("a constraint is no longer met");
@@ -125,7 +132,7 @@ void Simplex::survey_rows() {
     if (multiplier.slope != 0) add_row(model_, row, multiplier.slope, survey_.gradient_slope);
     squares += rounded(multiplier.constant) * rounded(multiplier.constant);
     largest_slope = std::max(largest_slope, std::abs(rounded(multiplier.slope)));
-    if (const Real slack = residual * static_cast<double>(side); slack > states.tie) {
+    if (const Real slack = residual * static_cast<double>(side); slack > tie) {
       states.slack[row] = slack;
       objective.constant += multiplier.constant * residual;
       objective.slope += multiplier.slope * residual;
@@ -134,38 +141,30 @@ void Simplex::survey_rows() {
       if (model_.is_observation(row))
         survey_.tied_loss += model_.weight[row] * rounded(abs(residual));
     }
+    if (model_.is_structural(row)) residuals_->set_tied(row, states.slack[row] <= states.visible_tie * tie_scale);
   }
   survey_.objective = objective;
   survey_.flips = flips;
-  multipliers_.set_scales(
+  multipliers_->reset(
       std::max({1.0, std::sqrt(squares), largest_magnitude(survey_.gradient_constant)}),
       std::max(largest_slope, largest_magnitude(survey_.gradient_slope)));
 }
 
-// B' z = -gradient, for each of its two parts, with one round of refinement.
 void Simplex::solve_multipliers() {
-  const std::vector<Index>& rows = basis_->rows();
-  Vector correction;
-  const auto solve = [&](const Vector& gradient) {
-    Vector solution = -gradient;
-    if (largest_magnitude(gradient) == 0) return solution;
-    basis_->solve_transposed(solution);
-    correction = gradient;
-    for (Index position = 0; position < model_.columns; ++position) {
-      add_row(model_, rows[position], solution[position], correction);
-    }
-    basis_->solve_transposed(correction);
-    solution -= correction;
-    if (!std::isfinite(rounded(solution.sum()))) throw Trouble("the multipliers overflow");
-    return solution;
+  const auto solve = [this](const Vector& gradient, Real Affine<Real>::* part) {
+    return basis_->multipliers(gradient, [this, part](Index row) {
+      return is_nonbasic(states().status[row]) ? nonbasic_multiplier(row).*part : 0;
+    });
   };
-  const Vector constant = solve(survey_.gradient_constant);
-  const Vector slope = solve(survey_.gradient_slope);
+  const Vector constant = solve(survey_.gradient_constant, &Affine<Real>::constant);
+  const Vector slope = solve(survey_.gradient_slope, &Affine<Real>::slope);
+  if (!std::isfinite(rounded(constant.sum() + slope.sum()))) throw Trouble("the multipliers overflow");
   basic_observations_ = 0;
-  for (Index position = 0; position < model_.columns; ++position) {
-    multipliers_.set_value(position, {constant[position], slope[position]});
-    multipliers_.set_box(position, costs_.of<Real>(model_, rows[position]));
-    if (model_.is_observation(rows[position])) ++basic_observations_;
+  for (Index position = 0; position < count(constant); ++position) {
+    const Index row = basis_->rows()[position];
+    multipliers_->set_value(position, {constant[position], slope[position]});
+    multipliers_->set_box(position, row == kVacant ? Box<Real>{{-kUnbounded, 0}, {kUnbounded, 0}} : costs_.of<Real>(model_, row));
+    if (row != kVacant && model_.is_observation(row)) ++basic_observations_;
   }
 }
 

@@ -44,7 +44,7 @@ class Simplex {
 
   // The steps of a pivot, in order.
   Verdict open_edge(const Leaving& leaving, Real judged_at);
-  std::optional<Step> ratio_test(const Leaving& leaving, Real descent);
+  std::optional<Step> ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot);
   void pivot(const Leaving& leaving, const Step& step);
 
   // Replaces an anchor by any row that can stand in for it. If none can, its direction is flat
@@ -61,20 +61,23 @@ class Simplex {
   [[nodiscard]] Real parameter() const { return parameter_; }
   [[nodiscard]] const Vector& theta() const { return theta_; }
   [[nodiscard]] const Direction& direction() const { return direction_; }
-  [[nodiscard]] const RowStates& states() const { return residuals_.states; }
+  [[nodiscard]] const RowStates& states() const { return residuals_->states; }
   [[nodiscard]] const Survey& survey() const { return survey_; }
   // Kept up to date by pivots that cross no rows.
   [[nodiscard]] const Affine<Real>& objective() const { return objective_; }
   [[nodiscard]] Index basic_observations() const { return basic_observations_; }
   [[nodiscard]] Offset pivots() const { return pivots_; }
   Basis& basis() { return *basis_; }
-  Multipliers& multipliers() { return multipliers_; }
-  Residuals& residuals() { return residuals_; }
+  Multipliers& multipliers() { return *multipliers_; }
+  Residuals& residuals() { return *residuals_; }
 
   // Changes of status are logged here from now on.
   void log_to(Recorder& recorder) { recorder_ = &recorder; }
 
  private:
+  [[nodiscard]] double wrong_side_tolerance() const {
+    return std::max(10 * states().tie, kTolerance.wrong_side);
+  }
   void survey_rows();
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
@@ -89,8 +92,8 @@ class Simplex {
   Real parameter_ = 0;
 
   std::unique_ptr<Basis> basis_;
-  Residuals residuals_;
-  Multipliers multipliers_;
+  std::unique_ptr<Residuals> residuals_;
+  std::unique_ptr<Multipliers> multipliers_;
   Vector theta_;
   double theta_magnitude_ = 0;
   Survey survey_;

@@ -1,13 +1,11 @@
-#include "basis/basis.hpp"
+#include "basis/factored_basis.hpp"
 
-#include "basis/dense_basis.hpp"
-#include "basis/sparse_basis.hpp"
 #include "numeric/rows.hpp"
 #include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-void Basis::refine(Vector& theta) {
+void FactoredBasis::refine(Vector& theta) {
   constexpr int kMostRounds = 6;
   Vector correction(model_.columns);
   for (int round = 0; round < kMostRounds; ++round) {
@@ -35,9 +33,21 @@ void Basis::refine(Vector& theta) {
   }
 }
 
-std::unique_ptr<Basis> make_basis(const Model& model) {
-  if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model);
-  return std::make_unique<SparseBasis>(model);
+Residual FactoredBasis::structural_residual(Index row, const Vector& theta) const {
+  return {model_.target[row] - dot(model_, row, theta)};
+}
+
+Vector FactoredBasis::multipliers(const Vector& gradient, const RowMultiplier& /*nonbasic*/) {
+  Vector solution = -gradient;
+  if (largest_magnitude(gradient) == 0) return solution;
+  solve_transposed(solution);
+  Vector correction = gradient;
+  for (Index position = 0; position < model_.columns; ++position) {
+    add_row(model_, rows_[position], solution[position], correction);
+  }
+  solve_transposed(correction);
+  solution -= correction;
+  return solution;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

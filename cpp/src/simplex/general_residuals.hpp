@@ -1,0 +1,27 @@
+#pragma once
+
+#include "simplex/residuals.hpp"
+#include "simplex/row_screen.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The residuals of any model. The first lanes hold the row screen's working set; the sparse rows
+// follow, found through the columns that the direction moves.
+class GeneralResiduals final : public Residuals {
+ public:
+  explicit GeneralResiduals(const Model& model);
+
+ private:
+  void forget_lanes() override { screen_.reset(); }
+  void fill_lanes(const Edge& edge) override;
+  bool try_step(const Edge& edge, Real length) override;
+  [[nodiscard]] bool holds_all_rows() const override { return screen_.holds_all_rows(); }
+  void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
+
+  void scatter(const Direction& direction);
+
+  RowScreen screen_;
+  std::vector<Index> lane_of_row_;  // for the rows that are not screened, during `scatter`
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

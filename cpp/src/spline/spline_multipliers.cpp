@@ -1,0 +1,137 @@
+#include "spline/spline_multipliers.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+static_assert(Blocks::kSize == ScoreTree::kFanOut);
+
+SplineMultipliers::SplineMultipliers(const Model& model, Index positions)
+    : Multipliers((positions + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize, first_difference_position(model)),
+      order_(model.trend->order),
+      first_(first_difference_position(model)),
+      blocks_(model, Side::kMultipliers, [&model](Index row) { return Real{1} / jump_value(model, row); }),
+      state_(blocks_.blocks()) {}
+
+void SplineMultipliers::reset(double constant_scale, double slope_scale) {
+  Multipliers::reset(constant_scale, slope_scale);
+  std::fill(state_.begin(), state_.end(), Block{});
+}
+
+// Edge lengths belong to the positions here, not to the rows that pass through them.
+void SplineMultipliers::swap(Index first, Index second) {
+  catch_up(first);
+  catch_up(second);
+  Multipliers::swap(first, second);
+  std::swap(edge_length_[first], edge_length_[second]);
+  if (second < first_) Multipliers::rescore(second);
+}
+
+void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
+  for (Index block = 0; block < blocks_.blocks(); ++block) {
+    apply_waiting(block);
+    state_[block] = {};
+  }
+  touched_.clear();
+  // Without steepest edges, a difference's edge is taken to be as long as lambda makes a piece.
+  const double order = order_;
+  const double bound = parameter < kInfiniteParameter ? rounded(parameter) : 1;
+  edge_length_.head(first_).setOnes();
+  edge_length_.tail(edge_length_.size() - first_).setConstant(std::pow(std::max(bound, 1.0), 2 * order / (order + 0.5)));
+  Multipliers::price(pricing, parameter, tracked);
+  for (Index block = 0; block < blocks_.blocks(); ++block) score_exactly(block);
+}
+
+void SplineMultipliers::touch(Index block) {
+  if (!std::exchange(state_[block].is_touched, true)) touched_.push_back(block);
+}
+
+void SplineMultipliers::subtract(const Expansion& expansion, const Affine<Real>& change) {
+  Multipliers::subtract(expansion, change);
+  blocks_.cut(
+      expansion.spline,
+      [&](Index block, const Polynomial& local) {
+        state_[block].waiting.constant += local * change.constant;
+        state_[block].waiting.slope += local * change.slope;
+        state_[block].is_waiting = true;
+        touch(block);
+      },
+      [&](Index block, Index first, Index last, const Polynomial& local) {
+        blocks_.evaluate(first, last, local, [change, constant = constant_.data() + first_, slope = slope_.data() + first_](Index at, Real weight) {
+          constant[at] -= weight * change.constant;
+          slope[at] -= weight * change.slope;
+        });
+        state_[block].is_changed = true;
+        touch(block);
+      });
+}
+
+void SplineMultipliers::apply_waiting(Index block) {
+  Block& state = state_[block];
+  if (!std::exchange(state.is_waiting, false)) return;
+  const auto apply = [&](Polynomial& waiting, Vector& values) {
+    blocks_.evaluate(block * Blocks::kSize, (block + 1) * Blocks::kSize, waiting,
+                     [entries = values.data() + first_](Index at, Real change) { entries[at] -= change; });
+    waiting.setZero();
+  };
+  apply(state.waiting.constant, constant_);
+  apply(state.waiting.slope, slope_);
+}
+
+void SplineMultipliers::catch_up(Index position) {
+  if (position < first_) return;
+  const Index block = (position - first_) / Blocks::kSize;
+  apply_waiting(block);
+  state_[block].is_changed = true;
+  touch(block);
+}
+
+void SplineMultipliers::score_exactly(Index block) {
+  apply_waiting(block);
+  const Index first = first_ + block * Blocks::kSize;
+  score_range(first, first + Blocks::kSize);
+  tree_.summarise_group(first / Blocks::kSize);
+
+  const auto part = [first](const Vector& values) { return values.segment<Blocks::kSize>(first).array(); };
+  Block& state = state_[block];
+  state.is_changed = false;
+  state.parameter = parameter_;
+  // A difference's box is symmetric; a vacant position's is unbounded.
+  state.margin = (part(upper_constant_) + part(upper_slope_) * parameter_ -
+                  (part(constant_) + part(slope_) * parameter_).abs()).minCoeff();
+  state.slope = (part(slope_).abs() + part(upper_slope_)).maxCoeff();
+}
+
+// At least the block's best score, or -1 if no bound is known.
+Real SplineMultipliers::score_bound(Index block) const {
+  const Block& state = state_[block];
+  if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter) return -1;
+  const Real room = state.margin - state.slope * (state.parameter - parameter_) -
+                    blocks_.bound(block, state.waiting.constant + state.waiting.slope * parameter_);
+  if (!(room > 0)) return -1;
+  if (pricing() != Pricing::kBreakpoint) return 0;
+  return larger(parameter_ - room / (state.slope + blocks_.bound(block, state.waiting.slope) + kSmallestReal), 0);
+}
+
+void SplineMultipliers::rescore(const Expansion& expansion) {
+  Multipliers::rescore(expansion);
+  for (Index& block : touched_) {
+    state_[block].is_touched = false;
+    const Index group = first_ / Blocks::kSize + block;
+    const Real bound = score_bound(block);
+    bound < 0 ? score_exactly(block) : tree_.set_group(group, bound);
+    block = group;
+  }
+  tree_.update_groups(touched_.data(), count(touched_));
+  touched_.clear();
+}
+
+std::optional<Leaving> SplineMultipliers::best() {
+  for (Index group = tree_.best_group(); group >= first_ / Blocks::kSize; group = tree_.best_group()) {
+    const Index block = group - first_ / Blocks::kSize;
+    if (!state_[block].is_waiting) break;
+    score_exactly(block);
+    tree_.update_groups(&group, 1);
+  }
+  return Multipliers::best();
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "simplex/multipliers.hpp"
+#include "spline/blocks.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The multipliers of a trend filter. Changes to a whole block of differences wait, and the block
+// is scored by a bound, until that bound is the best score.
+class SplineMultipliers final : public Multipliers {
+ public:
+  SplineMultipliers(const Model& model, Index positions);
+
+  void reset(double constant_scale, double slope_scale) override;
+  void swap(Index first, Index second) override;
+  void price(Pricing pricing, Real parameter, Index tracked) override;
+  [[nodiscard]] std::optional<Leaving> best() override;
+  void subtract(const Expansion& expansion, const Affine<Real>& change) override;
+  void rescore(const Expansion& expansion) override;
+  void catch_up(Index position) override;
+
+ private:
+  struct Block {
+    Affine<Polynomial> waiting{Polynomial::Zero(), Polynomial::Zero()};
+    bool is_waiting = false;
+    bool is_changed = false;  // other than by what waits
+    bool is_touched = false;
+    // When it was last scored: the parameter, its least margin, and that margin's steepest slope.
+    Real parameter = 0;
+    Real margin = 0;
+    Real slope = 0;
+  };
+
+  void touch(Index block);
+  void apply_waiting(Index block);
+  void score_exactly(Index block);
+  [[nodiscard]] Real score_bound(Index block) const;
+
+  Index order_;
+  Index first_;  // the position of the first difference
+  Blocks blocks_;
+  std::vector<Block> state_;
+  std::vector<Index> touched_;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
