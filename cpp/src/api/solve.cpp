@@ -25,7 +25,7 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
     if (progress)
       progress(detail::count(record.breakpoints), recorder.parameter() * objective.parameter_unit);
   });
-  const detail::Start start = cold_start(*model, record.in_tau ? 1 : model->tau);
+  const detail::Start start = record.in_tau ? cold_start(*model, 1) : smoothed_start(*model, objective.costs, recorder.parameter(), monitor);
   bool is_extended = false;
   std::unique_ptr<Engine> engine =
       detail::with_enough_precision(model->needs_extended, [&](bool extended) {
@@ -76,7 +76,7 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   });
   const detail::Start start = options.start.values != nullptr
                                   ? warm_start(model, options.start, options.start_intercept)
-                                  : cold_start(model, model.tau);
+                                  : smoothed_start(model, objective.costs, parameter, monitor);
   return detail::with_enough_precision(model.needs_extended, [&](bool is_extended) {
     const auto engine = make_engine(is_extended, model, objective, monitor);
     engine->optimise(start, parameter, parameter < detail::kInfiniteParameter);

@@ -63,7 +63,7 @@ class Basis {
 
   // Takes independent rows from `candidates`, and anchors for the columns left over.
   virtual void crash(const std::vector<Index>& candidates) = 0;
-  // Takes exactly these rows; throws Trouble if they are dependent.
+  // Takes exactly these rows, in rising order; throws Trouble if they are dependent.
   virtual void factorize(const std::vector<Index>& rows) = 0;
 
   // B direction = e_position.

@@ -57,13 +57,14 @@ void refresh_and_descend(Simplex& simplex, ColumnScreen& screen) {
 }
 
 void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& costs) {
+  const Model& model = simplex.model();
   simplex.set_costs(costs, kInfiniteParameter);
   refresh_and_descend(simplex, screen);
   const std::vector<Index> violated = violated_constraints(simplex);
   double conflict = 0;
   for (const Index row : violated) {
     const double violation = rounded(simplex.states().slack[row]);
-    if (violation > simplex.feasibility_tolerance(row)) conflict = std::max(conflict, violation);
+    if (violation > feasibility_tolerance(model, row, simplex.theta(), simplex.states())) conflict = std::max(conflict, violation);
   }
   if (conflict > 0) {
     if (conflict < kClearConflict && !kIsExtended) throw Trouble("the constraints barely conflict");
@@ -95,27 +96,35 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   const Offset last_pivot = simplex.pivots() + patience(simplex.model());
   const bool is_about_slopes = pricing == Pricing::kTied || parameter >= kInfiniteParameter;
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
-  while (true) {
-    const std::optional<Leaving> leaving = multipliers.best();
+  // The screen's bound is for the worst direction; a typical one is shorter by this.
+  double optimism = pricing == Pricing::kViolated ? std::sqrt(simplex.model().columns) / 3 : 1;
+  simplex.residuals().set_optimism(std::max(optimism, 1.0));
+  const auto refresh = [&] {
+    if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
+    simplex.refresh();
+    if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(std::max(optimism /= 2, 1.0));
+    screen.price(pricing, parameter);
+  };
+  while (true) { const std::optional<Leaving> leaving = multipliers.best();
     if (!leaving && simplex.is_fresh()) break;
     const Verdict verdict = leaving && !simplex.is_due_for_refresh()
                                 ? simplex.open_edge(*leaving, parameter)
                                 : Verdict::kDoubtful;
-    if (verdict == Verdict::kDoubtful) {
-      if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
-      simplex.refresh();
-      screen.price(pricing, parameter);
+    if (verdict == Verdict::kDoubtful) { refresh();
     } else if (verdict == Verdict::kLeaves) {
       const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
       const std::optional<Step> step = simplex.ratio_test(*leaving, descent, is_about_slopes);
-      if (!step) throw Trouble("no row stops a descent");
-      if (step->is_negligible && !is_about_slopes) {
+      if (!step) {
+        if (simplex.is_fresh()) throw Trouble("no row stops a descent");
+        refresh();
+      } else if (step->is_negligible && !is_about_slopes) {
         multipliers.forgive(*leaving, parameter);
       } else {
         simplex.pivot(*leaving, *step);
       }
     }
   }
+  simplex.residuals().set_optimism(1);
   if (multipliers.tolerance(parameter) > kTolerance.largest_multiplier_tolerance) {
     throw Trouble("the multipliers are too large");
   }

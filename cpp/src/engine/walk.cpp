@@ -195,7 +195,7 @@ void Walk::check_drift(const Affine<Real>& tracked) {
   const Real drift =
       abs(tracked.constant - objective.constant) + at * abs(tracked.slope - objective.slope);
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
-  bool holds = simplex_.survey().flips == 0 &&
+  bool holds = simplex_.survey().flipped.empty() &&
                drift <= kDriftedObjective * size + simplex_.states().tie * model.first_penalty;
   // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
   const double forgiven = 100 * kExtendedTolerances.smallest_pivot + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
@@ -203,7 +203,7 @@ void Walk::check_drift(const Affine<Real>& tracked) {
     const double allowed = kDriftedMultipliers * multipliers.tolerance(at, position);
     holds &= multipliers.margin(position, at) >= -std::max(allowed, forgiven);
   }
-  if (!holds && getenv("QP_TRACE")) { double w=0; int wp=-1; for (Index k=0;k<count(simplex_.basis().rows());++k){double m=rounded(multipliers.margin(k,at))/multipliers.tolerance(at,k); if(m<w){w=m;wp=k;}} fprintf(stderr,"ext %d t %g flips %d drift %g size %g (c %g) margin/tol %g pos %d tol %g\n",kIsExtended,rounded(at),simplex_.survey().flips,rounded(drift),rounded(size),rounded(tracked.constant-objective.constant),w,wp,multipliers.tolerance(at,wp));} //QP_
+  if (!holds && getenv("QP_TRACE")) { double w=0; int wp=-1; for (Index k=0;k<count(simplex_.basis().rows());++k){double m=rounded(multipliers.margin(k,at))/multipliers.tolerance(at,k); if(m<w){w=m;wp=k;}} fprintf(stderr,"ext %d t %g flips %d drift %g size %g (c %g) margin/tol %g pos %d tol %g\n",kIsExtended,rounded(at),count(simplex_.survey().flipped),rounded(drift),rounded(size),rounded(tracked.constant-objective.constant),w,wp,multipliers.tolerance(at,wp));} //QP_
   if (!holds) throw Trouble("the path has drifted from the optimum");
 
   if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();

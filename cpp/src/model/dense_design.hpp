@@ -24,6 +24,7 @@ class DenseDesign {
   std::vector<double> centre;
   // The mean magnitude of each column's nonzero entries, after centring.
   std::vector<double> magnitude;
+  std::vector<double> density;
 
  private:
   void copy(const DenseView& X);

@@ -89,7 +89,7 @@ Model::Model(const Problem& problem, Ownership ownership)
       rows(first_anchor + columns),
       target(first_anchor),
       weight(first_anchor),
-      column_scale(columns, 1.0) {
+      column_scale(columns, 1.0), column_density(columns, 1.0) {
   const Offset entries = stored_entries(problem.X) + stored_entries(problem.D) +
                          stored_entries(problem.C) + 2 * stored_entries(problem.E) +
                          Offset{2} * columns +
@@ -116,6 +116,7 @@ void Model::read_design(const MatrixView& X, Ownership ownership) {
     dense = DenseDesign(*view, has_intercept, ownership);
     for (Index column = 0; column < shape.features; ++column) {
       column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
+      column_density[column] = dense.density[column];
       if (dense.centre[column] != 0) centred_columns.push_back(column);
     }
     return;
@@ -129,6 +130,7 @@ void Model::read_design(const MatrixView& X, Ownership ownership) {
   }
   for (Index column = 0; column < columns; ++column) {
     column_scale[column] = 1 / power_of_two(total[column] / std::max(nonzeros[column], 1.0));
+    column_density[column] = std::max(nonzeros[column], 1.0) / shape.observations;
   }
   for (Offset at = 0; at < sparse.entries(); ++at) {
     sparse.values[at] *= column_scale[sparse.indices[at]];
@@ -174,6 +176,7 @@ void Model::read_weights(const VectorView& weights) {
     weight[row] = weights.values[row] / weight_unit;
     needs_extended |= weight[row] > 0 && weight[row] < 1 / kWidestScales;
   }
+  mean_weight = std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
 }
 
 void Model::read_targets(const Problem& problem) {
@@ -228,7 +231,8 @@ void Model::choose_layout() {
   const bool dense_suits = dense_rows > 0
                                ? std::min(coupled, columns) < kManyCoupledRows
                                : columns <= kSmallBasis && shape.observations > 2 * columns;
-  basis_kind = dense_suits ? BasisKind::kDense : BasisKind::kSparse;
+  basis_kind = dense_rows > 0 ? BasisKind::kSchur : BasisKind::kSparse;
+  if (dense_suits) basis_kind = BasisKind::kDense;
   screened_rows = dense_suits || dense_rows > 0 ? shape.observations : 0;
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);

@@ -13,7 +13,7 @@
 
 namespace quantilepath::detail {
 
-enum class BasisKind : std::uint8_t { kDense, kSparse };
+enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 
 // The problem as one kind of row, in units where the tolerances hold.
 //
@@ -85,10 +85,12 @@ class Model {
   Buffer<double> weight;  // likewise; multiplies the row's cost, and is zero for an idle row
 
   std::vector<double> column_scale;
+  std::vector<double> column_density;  // the share of the observations with an entry
   std::vector<Index> centred_columns;
   double response_centre = 0;
   double response_unit = 1;
   double weight_unit = 1;
+  double mean_weight = 1;
   double penalty_unit = 1;
 
   // Whether the scales within the problem lie too far apart for double precision.

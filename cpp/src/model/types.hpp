@@ -5,7 +5,7 @@
 
 #include <cstdio> //QP_
 #include <cstdlib> //QP_
-inline double qp_counts[16]; struct QpDump{~QpDump(){if(getenv("QP_TRACE")){const char*n[]={"pivots","dir","exp","ext","real","oo","refresh","lanes","rebuild","synced","factor","rollback"};for(int i=0;i<12;++i){fprintf(stderr,"%s=%.4g ",n[i],qp_counts[i]);qp_counts[i]=0;}fprintf(stderr,"\n");}}}; //QP_
+inline double qp_counts[16]; struct QpDump{QpDump(){for(auto&c:qp_counts)c=0;} ~QpDump(){if(getenv("QP_TRACE")){const char*n[]={"pivots","dir","exp","ext","real","oo","refresh","lanes","rebuild","synced","factor","rollback"};for(int i=0;i<12;++i){fprintf(stderr,"%s=%.4g ",n[i],qp_counts[i]);qp_counts[i]=0;}fprintf(stderr,"\n");}}}; //QP_
 #define QP_COUNT(i,x) qp_counts[i]+=(x)
 namespace quantilepath::detail {
 
@@ -22,6 +22,8 @@ Index count(const Container& container) {
 enum Status : std::int8_t { kLower = -1, kBasic = 0, kUpper = 1, kIdle = 2 };
 
 inline bool is_nonbasic(Status status) { return (status & 1) != 0; }
+// Of a nonbasic row's residual; zero for any other row.
+inline double sign_of(Status status) { return (status & 1) * status; }
 inline Status opposite(Status side) { return side == kUpper ? kLower : kUpper; }
 
 inline std::vector<Index> basic_rows(const std::vector<Status>& status) {

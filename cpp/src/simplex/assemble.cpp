@@ -1,6 +1,7 @@
 #include "simplex/assemble.hpp"
 
 #include "basis/dense_basis.hpp"
+#include "basis/schur_basis.hpp"
 #include "basis/sparse_basis.hpp"
 #include "simplex/general_residuals.hpp"
 #include "spline/spline_basis.hpp"
@@ -12,6 +13,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 std::unique_ptr<Basis> make_basis(const Model& model) {
   if (model.trend) return std::make_unique<SplineBasis>(model);
   if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model);
+  if (model.basis_kind == BasisKind::kSchur) return std::make_unique<SchurBasis>(model);
   return std::make_unique<SparseBasis>(model);
 }
 

@@ -48,8 +48,9 @@ void MoveMetric::admit(std::vector<Index> columns) {
     square += entries.square();
   }
   centre *= model_.has_intercept ? 1 / sampled : 0;
-  Eigen::ArrayXd spread = (square / sampled - centre.square()).max(kSmallestSpread).sqrt();
+  Eigen::ArrayXd spread = square / sampled - centre.square();
   for (Index k = 0; k < size; ++k) {
+    spread[k] = std::sqrt(std::max(spread[k], kSmallestSpread * model_.column_density[columns[k]]));
     if (columns[k] == model_.shape.features) {
       centre[k] = 0;
       spread[k] = 1;

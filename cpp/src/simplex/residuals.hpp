@@ -53,6 +53,9 @@ class Residuals {
   // Starts afresh once every slack in `states` has been recomputed.
   void reset();
 
+  // Above 1, the ratio test may miss rows, which only a refresh then finds on the wrong side.
+  virtual void set_optimism(double /*optimism*/) {}
+
   // Follows the edge while the objective falls. Every row that is crossed takes a part of the
   // descent; with no descent the first row stops the step. Empty if no row blocks.
   // The step must be taken before the next test, unless it is negligible and may be refused.

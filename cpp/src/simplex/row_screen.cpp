@@ -63,7 +63,7 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
     for (Index k = 0; k < direction.size; ++k) {
       trial_[direction.columns[k]] += step * direction.values[k];
     }
-    if (!(metric_.length(trial_) < level.radius)) {
+    if (!(metric_.length(trial_) < level.radius * optimism_)) {
       if (wanted_ <= usual_size_) {
         const double factor = std::sqrt(target_lifetime() / (lifetime_ + 1));
         usual_size_ = std::clamp(usual_size_ * std::clamp(factor, 0.8, 1.25), kSmallestSet,
@@ -105,7 +105,7 @@ void RowScreen::rebuild(Index wanted) {
 
 Real RowScreen::room_left(Index depth) const {
   if (depth == 0) return kUnboundedRadius;
-  return levels_[depth].radius - metric_.length(levels_[depth].moved);
+  return levels_[depth].radius - metric_.length(levels_[depth].moved) / optimism_;
 }
 
 void RowScreen::push_level(Index wanted) {
@@ -146,7 +146,8 @@ void RowScreen::pop_level() {
       if (depth_of_row_[row] == depth_) continue;
       const Real slack = states_.slack[row] - metric_.product(row, level.moved) *
                                                   static_cast<double>(states_.status[row]);
-      states_.slack[row] = slack > tie ? slack : states_.infinitesimal();
+      states_.slack[row] = slack;
+      if (slack <= tie) states_.slack[row] = optimism_ > 1 && slack < -tie ? kUnboundedRadius : states_.infinitesimal();
     }
     if (depth_ > 1) parent.moved += level.moved;
   }

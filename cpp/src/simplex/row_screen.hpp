@@ -20,6 +20,10 @@ class RowScreen {
   // Starts afresh from slacks that are all up to date.
   void reset();
 
+  // Lets theta go this many radii before the set is rebuilt. Rows may then be crossed unseen, and
+  // are ignored until the next `reset`.
+  void set_optimism(double radii) { optimism_ = radii; }
+
   // Writes each packed row's product with the direction to its lane's rate.
   void measure(const Direction& direction);
   // Takes the step if no row outside the lanes can block it. If one might, it rebuilds the
@@ -66,6 +70,7 @@ class RowScreen {
   std::vector<std::uint8_t> is_packed_;
   std::vector<Index> vacant_;
 
+  double optimism_ = 1;
   bool is_stale_ = true;
   double usual_size_ = 0;
   Index wanted_ = 0;

@@ -6,18 +6,9 @@
 #include "model/monitor.hpp"
 #include "model/recorder.hpp"
 #include "simplex/multipliers.hpp"
-#include "simplex/residuals.hpp"
+#include "simplex/survey.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
-
-// What the last pass over all rows found.
-struct Survey {
-  Vector gradient_constant, gradient_slope;  // the sum of z_j a_j over the nonbasic rows
-  Affine<Real> objective;                    // tied rows count as exact zeros
-  double tied_loss = 0;                      // what the tied observations would add at most
-  double infeasibility = 0;                  // the largest, relative to the row's terms
-  Index flips = 0;                           // rows found on the wrong side
-};
 
 enum class Verdict : std::uint8_t {
   kLeaves,
@@ -51,7 +42,7 @@ class Simplex {
   // and theta goes back to zero along it.
   void release_anchor(Index position);
 
-  [[nodiscard]] double feasibility_tolerance(Index row) const;
+  
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
     return costs_.of<Real>(model_, row).bound(states().status[row]);
   }
@@ -75,10 +66,6 @@ class Simplex {
   void log_to(Recorder& recorder) { recorder_ = &recorder; }
 
  private:
-  [[nodiscard]] double wrong_side_tolerance() const {
-    return std::max(10 * states().tie, kTolerance.wrong_side);
-  }
-  void survey_rows();
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
   void move_theta(Real length);

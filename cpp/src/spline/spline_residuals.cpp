@@ -1,11 +1,6 @@
 #include "spline/spline_residuals.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
-namespace {
-
-double sign_of(Status status) { return (status & 1) * status; }
-
-}  // namespace
 
 SplineResiduals::SplineResiduals(const Model& model)
     : Residuals(model),

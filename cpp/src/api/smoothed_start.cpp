@@ -1,0 +1,215 @@
+// With many more rows than columns, a few Newton steps on a smoothed loss cost less than the
+// pivots that they save, and leave so short a way that nearly all rows can be screened out.
+#include <Eigen/Cholesky>
+
+#include "api/start.hpp"
+#include "numeric/row_chunk.hpp"
+#include "numeric/rows.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+using standard::Matrix;
+using standard::RowChunk;
+using standard::Vector;
+
+constexpr Index kSampleGrowth = 6;
+constexpr Index kRowsPerColumn = 24;  // in the first sample, and in the last band
+constexpr int kSweeps = 20;
+
+class SmoothedNewton {
+ public:
+  SmoothedNewton(const Model& model, const Costs& costs, double parameter, Vector theta);
+
+  Vector run(Monitor& monitor);
+
+ private:
+  struct Pass {
+    double loss = 0;
+    double weight = 0;
+    double band_weight = 0;
+    Vector descent;
+  };
+
+  void choose_bandwidth(Index stride, double share);
+  Pass pass_over(Index stride, bool collects_band);
+  void update_curvature();
+  Vector newton_target(const Pass& pass);
+  [[nodiscard]] double penalty() const;
+
+  const Model& model_;
+  std::vector<Index> structural_;
+  std::vector<Box<double>> boxes_;  // at the parameter
+  Vector theta_, multipliers_;
+  double bandwidth_ = 1;
+  std::vector<Index> band_;
+  Matrix curvature_;  // the mean of a a' over the rows in the band
+  Eigen::LLT<Matrix> factors_;
+  Matrix responses_;  // of theta to each structural row's multiplier
+};
+
+SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double parameter, Vector theta)
+    : model_(model), theta_(std::move(theta)) {
+  for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
+    const Box<double> box = costs.of<double>(model, row);
+    if (box.width().at(parameter) == 0 || model.begin(row) == model.end(row)) continue;
+    structural_.push_back(row);
+    boxes_.push_back({{box.lower.at(parameter), 0}, {box.upper.at(parameter), 0}});
+  }
+  multipliers_.setZero(count(structural_));
+}
+
+// So that this share of the sample lies within it.
+void SmoothedNewton::choose_bandwidth(Index stride, double share) {
+  constexpr double kWithin = 48;
+  const Index rows = model_.first_penalty;
+  share = std::min(share, 0.8 * std::min(model_.tau, 1 - model_.tau) + 0.005);
+  const double probed_share = std::max(share, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
+  stride *= std::max(1, static_cast<Index>(rows / stride * probed_share / kWithin));
+  std::vector<double> sizes;
+  for (Index row = 0; row < rows; row += stride) {
+    const double size = std::abs(model_.target[row] - standard::dot(model_, row, theta_));
+    if (model_.weight[row] > 0 && size > 0) sizes.push_back(size);
+  }
+  if (sizes.empty()) return;
+  const auto cut = sizes.begin() + static_cast<Index>(probed_share * count(sizes));
+  std::nth_element(sizes.begin(), cut, sizes.end());
+  bandwidth_ = *cut * share / probed_share;
+}
+
+SmoothedNewton::Pass SmoothedNewton::pass_over(Index stride, bool collects_band) {
+  const double tau = model_.tau;
+  const Index most_in_band = 200 + 10 * model_.columns;
+  Pass pass{0, 0, 0, Vector::Zero(model_.columns)};
+  band_.clear();
+  for (RowChunk chunk(model_, stride, theta_); chunk.advance();) {
+    const auto residuals = chunk.residuals();
+    const auto weights = chunk.weights();
+    pass.loss += (weights * (tau * residuals).max((tau - 1) * residuals)).sum();
+    pass.weight += weights.sum();
+    pass.band_weight += (residuals.abs() < bandwidth_).select(weights, 0).sum();
+    for (Index k = 0; collects_band && k < chunk.size(); ++k) {
+      if (std::abs(residuals[k]) < bandwidth_ && weights[k] > 0) band_.push_back(chunk.row(k));
+    }
+    chunk.factors() = weights * (residuals * (0.5 / bandwidth_) + (tau - 0.5)).max(tau - 1).min(tau);
+    chunk.add_to(pass.descent);
+  }
+  const Index thinning = count(band_) / most_in_band + 1;
+  for (Index k = 0; k * thinning < count(band_); ++k) band_[k] = band_[k * thinning];
+  band_.resize((count(band_) + thinning - 1) / thinning);
+  return pass;
+}
+
+void SmoothedNewton::update_curvature() {
+  const Index size = model_.columns;
+  Eigen::MatrixXf rows(size, count(band_));
+  Vector entries(size);
+  double weight = 0;
+  for (Index k = 0; k < count(band_); ++k) {
+    standard::read_range(model_, band_[k], 0, entries);
+    rows.col(k) = (entries * std::sqrt(model_.weight[band_[k]])).cast<float>();
+    weight += model_.weight[band_[k]];
+  }
+  Eigen::MatrixXf sum = Eigen::MatrixXf::Zero(size, size);
+  sum.selfadjointView<Eigen::Lower>().rankUpdate(rows);
+  const Matrix mean = sum.cast<double>() / std::max(weight, kSmallestReal);
+  curvature_ = curvature_.size() == 0 ? mean : (curvature_ + mean) / 2;
+
+  // The ridge covers the rounding, and the rare columns that the band has missed.
+  Matrix ridged = curvature_;
+  for (Index column = 0; column < size; ++column) {
+    ridged(column, column) = std::max(ridged(column, column), model_.column_density[column]) * (1 + 1e-5) + kSmallestReal;
+  }
+  factors_.compute(ridged);
+  responses_.setZero(size, count(structural_));
+  for (Index k = 0; k < count(structural_); ++k) standard::read_range(model_, structural_[k], 0, responses_.col(k));
+  factors_.solveInPlace(responses_);
+}
+
+// Minimises the quadratic model plus the structural rows' costs, by ascent on their multipliers.
+Vector SmoothedNewton::newton_target(const Pass& pass) {
+  const double scale = model_.first_penalty * model_.mean_weight / pass.weight;
+  const double stiffness = scale * std::max(pass.band_weight, model_.mean_weight) / (2 * bandwidth_);
+  Vector target = theta_ + (factors_.solve(pass.descent * scale) + responses_ * multipliers_) / stiffness;
+  
+  for (int sweep = 0; sweep < kSweeps; ++sweep) {
+    for (Index k = 0; k < count(structural_); ++k) {
+      const Index row = structural_[k];
+      double compliance = 0;
+      standard::for_each_entry(model_, row, [&](Index column, double value) { compliance += value * responses_(column, k); });
+      const double wanted = multipliers_[k] + (model_.target[row] - standard::dot(model_, row, target)) * stiffness / compliance;
+      const double change = std::clamp(wanted, boxes_[k].lower.constant, boxes_[k].upper.constant) - multipliers_[k];
+      multipliers_[k] += change;
+      if (change != 0) target += responses_.col(k) * (change / stiffness);
+    }
+  }
+  for (Index k = 0; k < count(structural_); ++k) {
+    const Index column = model_.unit_column(structural_[k]);
+    if (column >= 0 && multipliers_[k] > boxes_[k].lower.constant && multipliers_[k] < boxes_[k].upper.constant) {
+      target[column] = model_.target[structural_[k]] / model_.sparse.values[model_.begin(structural_[k])];
+    }
+  }
+  return target;
+}
+
+double SmoothedNewton::penalty() const {
+  double sum = 0;
+  for (Index k = 0; k < count(structural_) && structural_[k] < model_.first_constraint; ++k) {
+    sum += boxes_[k].upper.constant * std::abs(standard::dot(model_, structural_[k], theta_));
+  }
+  return sum;
+}
+
+Vector SmoothedNewton::run(Monitor& monitor) {
+  const Index rows = model_.first_penalty;
+  const double band_rows = kRowsPerColumn * model_.columns;
+  const double tail = std::min(model_.tau, 1 - model_.tau);
+  Index stride = 1;
+  while (rows / (stride * kSampleGrowth) * std::sqrt(2 * tail) >= band_rows / 2) stride *= kSampleGrowth;
+
+  for (bool is_first = true; stride > 0; stride /= kSampleGrowth, is_first = false) {
+    const int steps = is_first ? 7 : 2;
+    Vector previous = theta_;
+    double previous_objective = kUnbounded;
+    for (int step = 0; step < steps; ++step) {
+      monitor.look();
+      // A band about as wide as the error that the step before has left.
+      const double sampled = static_cast<double>(rows) / stride;
+      choose_bandwidth(stride, std::max(band_rows / 2, 2 * std::sqrt(sampled * model_.columns)) / sampled * (is_first && step < 4 ? 4 : 1));
+      const bool renews_curvature = step == 0 || (is_first && step == 4);
+      const Pass pass = pass_over(stride, renews_curvature);
+      if (pass.weight == 0) break;
+      if (renews_curvature) update_curvature();
+      const double objective = pass.loss / pass.weight * rows * model_.mean_weight + penalty();
+      // The first step may raise the objective to meet the constraints.
+      if (step > (is_first ? 1 : 0) && objective > previous_objective) {
+        theta_ = (theta_ + 2 * previous) / 3;
+        continue;
+      }
+      const Vector target = newton_target(pass);
+      if (factors_.info() != Eigen::Success || !target.allFinite()) return theta_;
+      previous = std::exchange(theta_, target);
+      previous_objective = objective;
+    }
+  }
+  return theta_;
+}
+
+}  // namespace
+
+Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor) {
+  constexpr Index kFewestRows = 600;
+  constexpr Index kMostColumns = 1500;
+  Start start = cold_start(model, model.tau);
+  const Index structural = model.first_anchor - model.first_penalty;
+  if (model.dense_rows < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 || model.columns > kMostColumns ||
+      structural > model.dense_rows / 4 || parameter >= kInfiniteParameter || model.needs_extended) {
+    return start;
+  }
+  Eigen::Map<Vector> theta(start.theta.data(), model.columns);
+  const Vector guess = SmoothedNewton(model, costs, parameter, theta).run(monitor);
+  if (standard::largest_magnitude(guess) < kDoubleTolerances.largest_theta / 10) theta = guess;
+  return start;
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,156 @@
+#include "basis/schur_basis.hpp"
+
+#include "numeric/rows.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+SchurBasis::SchurBasis(const Model& model)
+    : FactoredBasis(model),
+      frame_(model),
+      kernel_direction_(Vector::Zero(padded(model.columns))),
+      scratch_(kernel_direction_),
+      weights_(kernel_direction_),
+      frame_direction_(model.columns),
+      frame_expansion_(model.columns) {}
+
+void SchurBasis::crash(const std::vector<Index>& candidates) {
+  frame_.crash(candidates);
+  rows_ = frame_.rows();
+  placeholders_.clear();
+  invert_kernel();
+}
+
+void SchurBasis::factorize(const std::vector<Index>& rows) {
+  const auto first_sparse = std::lower_bound(rows.begin(), rows.end(), model_.first_penalty);
+  frame_.crash({first_sparse, rows.end()});
+  rows_ = frame_.rows();
+  placeholders_.clear();
+  auto observation = rows.begin();
+  for (Index position = 0; position < model_.columns; ++position) {
+    if (std::binary_search(first_sparse, rows.end(), rows_[position])) continue;
+    if (observation == first_sparse) throw Trouble("the basis is singular");
+    rows_[position] = *observation++;
+    placeholders_.push_back(position);
+  }
+  invert_kernel();
+}
+
+void SchurBasis::invert_kernel() {
+  observations_ = placeholders_;
+  const Index size = count(placeholders_);
+  Matrix kernel(size, size);
+  for (Index k = 0; k < size; ++k) {
+    work_.setZero(model_.columns);
+    add_row(model_, rows_[observations_[k]], 1, work_);
+    frame_.solve_transposed(work_);
+    kernel.row(k) = work_(placeholders_);
+  }
+  inverse_.invert(kernel);
+  exchanges_ = 0;
+}
+
+void SchurBasis::solve_kernel(Vector& vector) {
+  zero_padding(scratch_.data(), inverse_.size());
+  inverse_.multiply(scratch_.data(), kernel_direction_.data());
+  for (Index k = 0; k < inverse_.size(); ++k) vector[placeholders_[k]] = kernel_direction_[k];
+  frame_.solve(vector);
+}
+
+void SchurBasis::solve(Vector& vector) {
+  work_ = vector;
+  for (const Index position : placeholders_) work_[position] = 0;
+  frame_.solve(work_);
+  for (Index k = 0; k < inverse_.size(); ++k) {
+    scratch_[k] = vector[observations_[k]] - dot(model_, rows_[observations_[k]], work_);
+  }
+  solve_kernel(vector);
+}
+
+void SchurBasis::direction(Index position, Direction& out) {
+  const bool is_observation = model_.is_observation(rows_[position]);
+  if (!is_observation) frame_.direction(position, frame_direction_);
+  RowReader reader(model_);
+  while (true) {
+    for (Index k = 0; k < inverse_.size(); ++k) {
+      Real target = observations_[k] == position ? 1 : 0;
+      if (!is_observation) {
+        reader.read(rows_[observations_[k]], frame_direction_.columns.data(), frame_direction_.size,
+                    [&](Index at, double value) { target -= frame_direction_.values[at] * value; });
+      }
+      scratch_[k] = target;
+    }
+    work_.setZero(model_.columns);
+    work_[position] = 1;
+    solve_kernel(work_);
+    out.amplification = out.largest = largest_magnitude(work_);
+    if (exchanges_ == 0 || inverse_.size() == 0) break;
+
+    const Index probe = observations_[exchanges_ % inverse_.size()];
+    const Real error = dot(model_, rows_[probe], work_) - (probe == position ? 1 : 0);
+    if (abs(error) <= kTolerance.drift * std::sqrt(model_.columns) * out.largest) break;
+    invert_kernel();
+  }
+  // Every column is listed, in one order, so that the row screen never has to pack them again.
+  std::iota(out.columns.begin(), out.columns.end(), 0);
+  out.size = model_.columns;
+  out.values.head(out.size) = work_;
+}
+
+void SchurBasis::solve_transposed(Vector& vector) {
+  const Index size = inverse_.size();
+  coordinates_ = vector;
+  frame_.solve_transposed(coordinates_);
+  scratch_.head(size) = coordinates_(placeholders_);
+  zero_padding(scratch_.data(), size);
+  inverse_.multiply_transposed(scratch_.data(), weights_.data());
+  for (Index k = 0; k < size; ++k) add_row(model_, rows_[observations_[k]], -weights_[k], vector);
+  frame_.solve_transposed(vector);
+  for (Index k = 0; k < size; ++k) vector[observations_[k]] = weights_[k];
+}
+
+void SchurBasis::expand(const Combination& combination, Expansion& out) {
+  work_.setZero(model_.columns);
+  for (const auto& [row, factor] : combination) add_row(model_, row, factor, work_);
+  solve_transposed(work_);
+  out.leading = model_.columns;
+  out.values.head(out.leading) = work_;
+}
+
+// As in the dense basis, a sparse row joins the kernel to leave, and is taken out of it to enter.
+Index SchurBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
+                           const Expansion& expansion) {
+  const Index old_size = inverse_.size();
+  const Real reciprocal = Real{1} / expansion.values[position];
+  scratch_.head(old_size) = weights_.head(old_size) * reciprocal;
+  const auto slot = static_cast<Index>(std::find(observations_.begin(), observations_.end(), position) - observations_.begin());
+  if (slot == old_size) {
+    kernel_direction_[old_size] = 1;
+    zero_padding(kernel_direction_.data(), old_size + 1);
+    inverse_.grow(kernel_direction_.data());
+    placeholders_.push_back(position);
+    observations_.push_back(position);
+  }
+  scratch_[slot] = 1 - reciprocal;
+  inverse_.subtract_outer(kernel_direction_.data(), scratch_.data());
+  ++exchanges_;
+  rows_[position] = entering;
+  if (model_.is_observation(entering)) return position;
+
+  Index replaced = 0;
+  coordinates_(placeholders_).cwiseAbs().maxCoeff(&replaced);
+  const Index target = placeholders_[replaced];
+  frame_.direction(target, frame_direction_);
+  frame_.expand({{entering, 1}}, frame_expansion_);
+  frame_.exchange(target, entering, frame_direction_, frame_expansion_);
+  inverse_.shrink(replaced, slot);
+  *std::find(observations_.begin(), observations_.end(), target) = position;
+  std::swap(rows_[position], rows_[target]);
+  placeholders_[replaced] = placeholders_.back();
+  placeholders_.pop_back();
+  observations_[slot] = observations_.back();
+  observations_.pop_back();
+  return target;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

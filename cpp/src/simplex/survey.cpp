@@ -1,0 +1,106 @@
+#include "simplex/survey.hpp"
+
+#include "numeric/row_chunk.hpp"
+#include "numeric/rows.hpp"
+#include "numeric/trouble.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+double feasibility_tolerance(const Model& model, Index row, const Vector& theta, const RowStates& states) {
+  return states.wrong_side() + kFeasibility * term_size(model, row, theta);
+}
+
+void Survey::run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals) {
+  gradient_constant.setZero(model.columns);
+  gradient_slope.setZero(model.columns);
+  objective = {};
+  tied_loss = infeasibility = slope_scale = squares_ = 0;
+  flipped.clear();
+  survey_observations(model, costs.observation, theta, residuals.states);
+  survey_structure(model, costs, basis, theta, residuals);
+  constant_scale = std::max({1.0, std::sqrt(squares_), largest_magnitude(gradient_constant)});
+  slope_scale = std::max(slope_scale, largest_magnitude(gradient_slope));
+}
+
+void Survey::survey_observations(const Model& model, const Box<double>& box, const Vector& theta, RowStates& states) {
+  using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
+  const Real tie = states.tie;
+  Array signs;
+  for (RowChunk chunk(model, 1, theta); chunk.advance();) {
+    const Index size = chunk.size();
+    const auto residuals = chunk.residuals();
+    Status* status = &states.status[chunk.row(0)];
+    Eigen::Map<Array> slacks(&states.slack[chunk.row(0)], size);
+    signs.resize(size);
+    Offset unclear = 0;
+    QUANTILEPATH_INDEPENDENT
+    for (Index k = 0; k < size; ++k) {
+      signs[k] = sign_of(status[k]);
+      slacks[k] = residuals[k] * signs[k];
+      unclear += (signs[k] != 0 ? slacks[k] : kUnbounded) <= tie ? 1 : 0;
+    }
+    for (Index k = 0; unclear > 0 && k < size; ++k) {
+      if (slacks[k] > tie || signs[k] == 0) continue;
+      if (slacks[k] < -states.wrong_side()) {
+        flipped.push_back(chunk.row(k));
+        status[k] = opposite(status[k]);
+        signs[k] = -signs[k];
+        slacks[k] = -slacks[k];
+      } else {
+        tied_loss += rounded(chunk.weights()[k] * abs(slacks[k]));
+        slacks[k] = states.infinitesimal();
+      }
+    }
+
+    const auto add_part = [&](double lower, double upper, Vector& gradient, Real& value) {
+      if (lower == 0 && upper == 0) return 0.0;
+      chunk.factors() = chunk.weights() * (signs.max(Real{0}) * Real{upper} - signs.min(Real{0}) * Real{lower});
+      chunk.add_to(gradient);
+      value += (chunk.factors() * signs * (slacks > Real{kSmallestReal}).select(slacks, Real{0})).sum();
+      return rounded(chunk.factors().square().sum());
+    };
+    squares_ += add_part(box.lower.constant, box.upper.constant, gradient_constant, objective.constant);
+    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0) slope_scale = 1;
+  }
+}
+
+void Survey::survey_structure(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals) {
+  RowStates& states = residuals.states;
+  for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
+    Status& side = states.status[row];
+    states.slack[row] = 0;
+    if (!is_nonbasic(side)) {
+      residuals.set_tied(row, false);
+      continue;
+    }
+    const auto [residual, tie_scale] = basis.structural_residual(row, theta);
+    double allowed = states.wrong_side() * tie_scale;
+    if (model.is_constraint(row) && side == kLower && residual > states.tie) {
+      allowed = feasibility_tolerance(model, row, theta, states);
+      if (residual > allowed && costs.constraint.upper.constant == kUnbounded) {
+        throw Trouble("a constraint is no longer met");
+      }
+      infeasibility = std::max(infeasibility, kFeasibility * rounded(residual) / allowed);
+    }
+    if (residual * sign_of(side) < -allowed) {
+      flipped.push_back(row);
+      side = opposite(side);
+    }
+
+    const Affine<Real> multiplier = costs.of<Real>(model, row).bound(side);
+    if (multiplier.constant != 0) add_row(model, row, multiplier.constant, gradient_constant);
+    if (multiplier.slope != 0) add_row(model, row, multiplier.slope, gradient_slope);
+    squares_ += rounded(multiplier.constant * multiplier.constant);
+    slope_scale = std::max(slope_scale, rounded(abs(multiplier.slope)));
+    if (const Real slack = residual * sign_of(side); slack > states.tie * tie_scale) {
+      states.slack[row] = slack;
+      objective.constant += multiplier.constant * residual;
+      objective.slope += multiplier.slope * residual;
+    } else {
+      states.slack[row] = states.infinitesimal();
+    }
+    residuals.set_tied(row, states.slack[row] <= states.visible_tie * tie_scale);
+  }
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
