@@ -11,24 +11,23 @@ SchurBasis::SchurBasis(const Model& model)
       kernel_direction_(Vector::Zero(padded(model.columns))),
       scratch_(kernel_direction_),
       weights_(kernel_direction_),
-      frame_direction_(model.columns),
-      frame_expansion_(model.columns) {}
+      reader_(model) {}
 
 void SchurBasis::crash(const std::vector<Index>& candidates) {
-  frame_.crash(candidates);
-  rows_ = frame_.rows();
-  placeholders_.clear();
-  invert_kernel();
+  frame_.basis().crash(candidates);
+  std::vector<Index> rows = frame_.basis().rows();
+  std::sort(rows.begin(), rows.end());
+  factorize(rows);
 }
 
 void SchurBasis::factorize(const std::vector<Index>& rows) {
   const auto first_sparse = std::lower_bound(rows.begin(), rows.end(), model_.first_penalty);
-  frame_.crash({first_sparse, rows.end()});
-  rows_ = frame_.rows();
+  frame_.span({first_sparse, rows.end()});
+  rows_ = frame_.basis().rows();
   placeholders_.clear();
   auto observation = rows.begin();
   for (Index position = 0; position < model_.columns; ++position) {
-    if (std::binary_search(first_sparse, rows.end(), rows_[position])) continue;
+    if (frame_.holds(rows_[position])) continue;
     if (observation == first_sparse) throw Trouble("the basis is singular");
     rows_[position] = *observation++;
     placeholders_.push_back(position);
@@ -43,7 +42,7 @@ void SchurBasis::invert_kernel() {
   for (Index k = 0; k < size; ++k) {
     work_.setZero(model_.columns);
     add_row(model_, rows_[observations_[k]], 1, work_);
-    frame_.solve_transposed(work_);
+    frame_.basis().solve_transposed(work_);
     kernel.row(k) = work_(placeholders_);
   }
   inverse_.invert(kernel);
@@ -54,13 +53,13 @@ void SchurBasis::solve_kernel(Vector& vector) {
   zero_padding(scratch_.data(), inverse_.size());
   inverse_.multiply(scratch_.data(), kernel_direction_.data());
   for (Index k = 0; k < inverse_.size(); ++k) vector[placeholders_[k]] = kernel_direction_[k];
-  frame_.solve(vector);
+  frame_.basis().solve(vector);
 }
 
 void SchurBasis::solve(Vector& vector) {
   work_ = vector;
   for (const Index position : placeholders_) work_[position] = 0;
-  frame_.solve(work_);
+  frame_.basis().solve(work_);
   for (Index k = 0; k < inverse_.size(); ++k) {
     scratch_[k] = vector[observations_[k]] - dot(model_, rows_[observations_[k]], work_);
   }
@@ -69,14 +68,13 @@ void SchurBasis::solve(Vector& vector) {
 
 void SchurBasis::direction(Index position, Direction& out) {
   const bool is_observation = model_.is_observation(rows_[position]);
-  if (!is_observation) frame_.direction(position, frame_direction_);
-  RowReader reader(model_);
+  const Direction* edge = is_observation ? nullptr : &frame_.direction(position);
   while (true) {
     for (Index k = 0; k < inverse_.size(); ++k) {
       Real target = observations_[k] == position ? 1 : 0;
       if (!is_observation) {
-        reader.read(rows_[observations_[k]], frame_direction_.columns.data(), frame_direction_.size,
-                    [&](Index at, double value) { target -= frame_direction_.values[at] * value; });
+        reader_.read(rows_[observations_[k]], edge->columns.data(), edge->size,
+                    [&](Index at, double value) { target -= edge->values[at] * value; });
       }
       scratch_[k] = target;
     }
@@ -100,12 +98,12 @@ void SchurBasis::direction(Index position, Direction& out) {
 void SchurBasis::solve_transposed(Vector& vector) {
   const Index size = inverse_.size();
   coordinates_ = vector;
-  frame_.solve_transposed(coordinates_);
+  frame_.basis().solve_transposed(coordinates_);
   scratch_.head(size) = coordinates_(placeholders_);
   zero_padding(scratch_.data(), size);
   inverse_.multiply_transposed(scratch_.data(), weights_.data());
   for (Index k = 0; k < size; ++k) add_row(model_, rows_[observations_[k]], -weights_[k], vector);
-  frame_.solve_transposed(vector);
+  frame_.basis().solve_transposed(vector);
   for (Index k = 0; k < size; ++k) vector[observations_[k]] = weights_[k];
 }
 
@@ -140,9 +138,7 @@ Index SchurBasis::exchange(Index position, Index entering, const Direction& /*di
   Index replaced = 0;
   coordinates_(placeholders_).cwiseAbs().maxCoeff(&replaced);
   const Index target = placeholders_[replaced];
-  frame_.direction(target, frame_direction_);
-  frame_.expand({{entering, 1}}, frame_expansion_);
-  frame_.exchange(target, entering, frame_direction_, frame_expansion_);
+  frame_.replace(target, entering);
   inverse_.shrink(replaced, slot);
   *std::find(observations_.begin(), observations_.end(), target) = position;
   std::swap(rows_[position], rows_[target]);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "basis/dense_inverse.hpp"
-#include "basis/sparse_basis.hpp"
+#include "basis/frame.hpp"
+#include "numeric/rows.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -29,13 +30,12 @@ class SchurBasis final : public FactoredBasis {
   // From the coordinates in `vector` and the observations' targets in `scratch_`.
   void solve_kernel(Vector& vector);
 
-  SparseBasis frame_;
+  Frame frame_;
   DenseInverse inverse_;
   std::vector<Index> placeholders_;  // positions, in the order of the inverse's rows
   std::vector<Index> observations_;  // the same positions, in the order of its columns
   Vector kernel_direction_, scratch_, weights_, work_, coordinates_;
-  Direction frame_direction_;
-  Expansion frame_expansion_;
+  RowReader reader_;
   Index exchanges_ = 0;  // since the kernel was inverted
 };
 

@@ -85,6 +85,7 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
   solution.violation =
       std::max(survey.infeasibility, largest_magnitude(stationarity) / (total + largest));
   if (!(solution.gap <= kCertified && solution.violation <= kCertified)) {
+    if(getenv("QP_TRACE")) fprintf(stderr,"ext %d gap %g viol %g t %g primal %g dual %g tied %g basic %g\n",kIsExtended,solution.gap,solution.violation,rounded(parameter),rounded(primal),rounded(dual),survey.tied_loss,basic_loss); //QP_
     throw Trouble("the multipliers do not prove the solution optimal");
   }
 }

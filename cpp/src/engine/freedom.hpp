@@ -1,8 +1,8 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
-#include "basis/sparse_basis.hpp"
+#include "basis/frame.hpp"
 #include "simplex/simplex.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -11,7 +11,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // tight penalties and constraints.
 //
 // If all of those are basic, that is the number of basic observations. Otherwise their rank is
-// kept in a second basis, which holds as many of them as are independent.
+// kept in a frame, which holds as many of them as are independent.
 class Freedom {
  public:
   explicit Freedom(Simplex& simplex) : simplex_(simplex), model_(simplex.model()) {}
@@ -21,21 +21,15 @@ class Freedom {
  private:
   void build();
   void remove(Index row);
-  void insert(Index row);
-  void exchange(Index position, Index row);
 
   Simplex& simplex_;
   const Model& model_;
-  std::unique_ptr<SparseBasis> basis_;
-  Direction direction_{0};
-  Expansion expansion_{0};
-  Combination combination_;
-  std::vector<Index> position_of_row_;
-  std::vector<std::uint8_t> is_tight_;  // as far as this basis has been told
+  std::optional<Frame> frame_;
+  std::vector<std::uint8_t> is_tight_;  // as far as the frame has been told
   std::vector<Index> changed_, touched_;
   std::vector<Real> product_;
   Index rank_ = 0;
-  Index dependent_ = 0;  // tight rows outside the basis
+  Index dependent_ = 0;  // tight rows that the frame does not hold
   Index flat_ = 0;
 };
 

@@ -125,6 +125,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
     }
   }
   simplex_.pivot(leaving, *step);
+  if(getenv("QP_PIV")) fprintf(stderr,"ext %d t %.12g len %g rate %g largest %g enter %d loss %.15g\n",kIsExtended,rounded(parameter),rounded(step->length),rounded(step->rate),simplex_.direction().largest,step->entering,rounded(simplex_.objective().constant)); //QP_
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
 }

@@ -100,6 +100,8 @@ inline constexpr double kSameRow = 1e-12;
 inline constexpr double kSameVertex = 1e-13;
 // Weights, bounds or coupled columns further apart than this need extended precision.
 inline constexpr double kWidestScales = 1e7;
+// No precision needs slower rates than this, unless the model has fine scales.
+inline constexpr double kSlowestRate = 1e-19;
 // The data themselves are rounded to about this. Columns that differ by less are collinear.
 inline constexpr double kDataRounding = 2e-15;
 // The objective that a path tracks may differ from the recomputed one by this share.

@@ -32,7 +32,7 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
 
 std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot) {
   const bool may_be_flat = model_.is_anchor(basis_->rows()[leaving.position]) && descent == 0;
-  const double share = may_be_flat ? std::max(kTolerance.rate, kDataRounding) : kTolerance.rate;
+  const double share = std::max({kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate, may_be_flat ? kDataRounding : 0});
   const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest, takes_any_pivot};
   return residuals_->ratio_test(edge, costs_, parameter_);
 }

@@ -1,0 +1,67 @@
+#include "basis/frame.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+Frame::Frame(const Model& model) : model_(model), basis_(model), direction_(model.columns), expansion_(model.columns) {}
+
+void Frame::span(const std::vector<Index>& wanted) {
+  // Anchors between stretches of higher differences can make a frame exponentially ill-conditioned.
+  // The missing differences themselves cannot, so with those the frame starts from all of them.
+  std::vector<Index> start;
+  for (Index row = model_.first_penalty; row < model_.first_constraint; ++row) {
+    if (model_.end(row) - model_.begin(row) > 2) start.push_back(row);
+  }
+  basis_.crash(start.empty() ? wanted : start);
+  position_of_row_.assign(model_.rows, -1);
+  is_held_.assign(model_.rows, 0);
+  for (Index position = 0; position < model_.columns; ++position) {
+    position_of_row_[basis_.rows()[position]] = position;
+  }
+  for (const Index row : wanted) is_held_[row] = position_of_row_[row] >= 0 ? 1 : 0;
+  if (start.empty()) return;
+  for (const Index row : wanted) hold(row);
+}
+
+void Frame::expand(Index row) {
+  combination_.assign(1, {row, 1});
+  basis_.expand(combination_, expansion_);
+}
+
+bool Frame::hold(Index row) {
+  if (position_of_row_[row] >= 0) {
+    is_held_[row] = 1;
+    return true;
+  }
+  expand(row);
+  Index best = -1;
+  Real largest = 0;
+  Real largest_held = 1;
+  for (const Index position : expansion_.scattered) {
+    const Real size = abs(expansion_.values[position]);
+    if (holds(basis_.rows()[position])) {
+      largest_held = larger(largest_held, size);
+    } else if (size > largest) {
+      largest = size;
+      best = position;
+    }
+  }
+  if (largest <= kTolerance.singular * largest_held) return false;
+  replace(best, row);
+  return true;
+}
+
+const Direction& Frame::direction(Index position) {
+  basis_.direction(position, direction_);
+  return direction_;
+}
+
+void Frame::replace(Index position, Index row) {
+  const Index replaced = basis_.rows()[position];
+  position_of_row_[replaced] = -1;
+  is_held_[replaced] = 0;
+  expand(row);
+  position_of_row_[row] = basis_.exchange(position, row, direction(position), expansion_);
+  is_held_[row] = 1;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
