@@ -2,30 +2,12 @@
 
 #include <optional>
 
+#include "calls.hpp"
 #include "convert.hpp"
 #include "quantilepath/quantilepath.hpp"
 
 namespace quantilepath::bindings {
 namespace {
-
-void check_signals() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-Progress reporting_to(py::handle callback) {
-  return [callback](std::int64_t segments, double parameter) {
-    check_signals();
-    const py::gil_scoped_acquire gil;
-    if (!callback.is_none()) callback(segments, parameter);
-  };
-}
-
-template <class Work>
-auto without_gil(Work work) {
-  const py::gil_scoped_release released;
-  return work();
-}
 
 // Calls visit(name, member) for each array of a path's record.
 template <class Visit>
@@ -178,5 +160,6 @@ PYBIND11_MODULE(QUANTILEPATH_MODULE, module) {
   bindings::bind_solution(module);
   bindings::bind_path(module);
   bindings::bind_calls(module);
+  bindings::bind_least_squares(module);
   bindings::bind_errors(module);
 }

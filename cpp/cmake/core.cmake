@@ -7,6 +7,7 @@ file(GLOB QUANTILEPATH_SOLVER_SOURCES CONFIGURE_DEPENDS
   ${QUANTILEPATH_CPP}/src/numeric/*.cpp ${QUANTILEPATH_CPP}/src/basis/*.cpp
   ${QUANTILEPATH_CPP}/src/simplex/*.cpp ${QUANTILEPATH_CPP}/src/spline/*.cpp
   ${QUANTILEPATH_CPP}/src/engine/*.cpp)
+file(GLOB QUANTILEPATH_SQUARES_SOURCES CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/src/least_squares/*.cpp)
 
 function(quantilepath_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
@@ -30,7 +31,8 @@ function(quantilepath_add_core target)
   add_library(${target}_common OBJECT ${QUANTILEPATH_COMMON_SOURCES})
   add_library(${target}_standard OBJECT ${QUANTILEPATH_SOLVER_SOURCES})
   add_library(${target}_extended OBJECT ${QUANTILEPATH_SOLVER_SOURCES})
-  foreach(part common standard extended)
+  add_library(${target}_squares OBJECT ${QUANTILEPATH_SQUARES_SOURCES})
+  foreach(part common standard extended squares)
     quantilepath_configure(${target}_${part} ${ARGN})
     if(NOT DEFINED CMAKE_UNITY_BUILD)
       set_target_properties(${target}_${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

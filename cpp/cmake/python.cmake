@@ -11,6 +11,7 @@ endfunction()
 
 function(quantilepath_add_level level)
   quantilepath_add_module(_core_${level} module.cpp)
+  target_sources(_core_${level} PRIVATE ${QUANTILEPATH_CPP}/bindings/least_squares.cpp)
   quantilepath_add_core(_core_${level} ${ARGN})
 endfunction()
 

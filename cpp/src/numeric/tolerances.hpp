@@ -116,4 +116,17 @@ inline constexpr double kGapFloor = 1e-5;
 inline constexpr double kInfinitesimal = 1e-80;
 inline constexpr double kSmallestReal = 1e-50;
 
+// Under the squared loss, a residual or a multiplier within this share of its terms is rounding.
+inline constexpr double kSquaresNoise = 3e-14;
+// There a row within this share of its terms counts as tied, in the sets and in df.
+inline constexpr double kSquaresTie = 1e-12;
+// Stationarity is relative to the residual plus this share of y, so a perfect fit has a measure.
+inline constexpr double kResidualFloor = 1e-2;
+// Fitted values are too inexact once their terms are this many times their size.
+inline constexpr double kWorstCancellation = 1e8;
+// A direction that moves the fitted values by less than this share of a column's norm is flat.
+inline constexpr double kFlatEdge = 1e-11;
+// A direction that keeps less than this share of its length is orthogonalised again.
+inline constexpr double kDelicateEdge = 0.03;
+
 }  // namespace quantilepath::detail

@@ -1,0 +1,63 @@
+#include "quantilepath/least_squares.hpp"
+
+#include "calls.hpp"
+#include "convert.hpp"
+
+namespace quantilepath::bindings {
+namespace {
+
+py::dict arrays_of(const least_squares::Knots& knots) {
+  py::dict arrays;
+  const auto add = [&arrays](const char* name, const auto& values) {
+    arrays[name] = to_array(values.data(), static_cast<py::ssize_t>(values.size()));
+  };
+  add("breakpoints", knots.lambdas);
+  add("loss", knots.loss);
+  add("penalty", knots.penalty);
+  add("intercept", knots.intercept);
+  add("df", knots.df);
+  add("df_above", knots.df_above);
+  add("coef_starts", knots.coef_starts);
+  add("coef_columns", knots.coef_columns);
+  add("coef_values", knots.coef_values);
+  add("aliased", knots.aliased);
+  add("first_status", knots.first_status);
+  add("log_lambda", knots.log_lambda);
+  add("log_row", knots.log_row);
+  add("log_status", knots.log_status);
+  return arrays;
+}
+
+py::tuple fit_squares_path(const py::tuple& parts, double lambda_max, double lambda_min,
+                           double lambda_min_ratio, double max_df, double lambda_per_residual,
+                           py::handle progress) {
+  Viewer viewer;
+  const Problem problem = viewer.problem(parts);
+  const least_squares::Options options{
+      {lambda_max, lambda_min, lambda_min_ratio, max_df, reporting_to(progress)},
+      lambda_per_residual};
+  try {
+    const auto knots = without_gil([&] { return least_squares::fit_path(problem, options); });
+    return py::make_tuple(arrays_of(knots), py::none());
+  } catch (const least_squares::PathFailure& failure) {
+    return py::make_tuple(arrays_of(failure.knots), failure.what());
+  }
+}
+
+Solution certify_squares(const py::tuple& parts, py::handle coef, double lambda,
+                         py::handle status) {
+  Viewer viewer;
+  const Problem problem = viewer.problem(parts);
+  const VectorView values = viewer.vector(coef);
+  const auto sides = to_vector<std::int8_t>(status);
+  return without_gil([&] { return least_squares::certify(problem, values, lambda, sides); });
+}
+
+}  // namespace
+
+void bind_least_squares(py::module_& module) {
+  module.def("fit_squares_path", &fit_squares_path);
+  module.def("certify_squares", &certify_squares);
+}
+
+}  // namespace quantilepath::bindings

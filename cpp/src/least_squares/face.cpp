@@ -1,0 +1,236 @@
+#include "least_squares/face.hpp"
+
+#include <Eigen/LU>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "quantilepath/least_squares.hpp"
+
+namespace quantilepath::detail::standard::squares {
+namespace {
+
+std::vector<Index> idle_terms(const Model& model, const std::vector<Status>& status) {
+  std::vector<Index> rows;
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    if (status[row] == kIdle) rows.push_back(row);
+  }
+  return rows;
+}
+
+Vector with_padding(const Vector& vector) {
+  Vector out = Vector::Zero(padded(count(vector)));
+  out.head(vector.size()) = vector;
+  return out;
+}
+
+}  // namespace
+
+Face::Face(const Model& problem, const Design& data, const Vector& start, std::vector<Status> sides)
+    : model(problem),
+      design(data),
+      status(std::move(sides)),
+      working(model, idle_terms(model, status)),
+      theta{start, Vector::Zero(model.columns)} {
+  working.spread_anchors();
+  working.mark(status);
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    if (status[row] != kBasic) loose.push_back(row);
+  }
+  directions_.reserve(1, 1);
+  refine();
+}
+
+Vector Face::combine(const Vector& shares) const {
+  const Index size = working.dimension();
+  Vector coordinates(padded(size));
+  directions_.multiply(0, size, size, shares.data(), coordinates.data());
+  return coordinates.head(size);
+}
+
+Vector Face::project(const Vector& slopes) const {
+  const Index size = working.dimension();
+  Vector shares(size);
+  directions_.multiply_transposed(size, size, with_padding(slopes).data(), shares.data());
+  return shares;
+}
+
+Vector Face::reduced_correlations(const Vector& vector) {
+  if (!working.is_diagonal()) return working.reduce(design.correlations(vector));
+  Vector slopes(working.dimension());
+  for (Index k = 0; k < count(slopes); ++k) {
+    slopes[k] = design.correlation(working.free_columns()[k], vector);
+  }
+  return slopes;
+}
+
+Edge Face::edge(Index row) {
+  constexpr int kMostRounds = 3;
+  Edge edge;
+  edge.row = row;
+  edge.direction = working.direction(row);
+  edge.column = model.is_anchor(row) ? row - model.first_anchor : model.unit_column(row);
+  if (edge.column < 0) edge.direction.cwiseAbs().maxCoeff(&edge.column);
+  edge.fitted = design.times(edge.direction);
+  double length = edge.fitted.norm();
+  for (int round = 0; round < kMostRounds; ++round) {
+    edge.direction -= working.extend(combine(project(reduced_correlations(edge.fitted))));
+    edge.fitted = design.times(edge.direction);
+    const double before = std::exchange(length, edge.fitted.norm());
+    if (length >= kDelicateEdge * before) break;
+    edge.is_delicate = true;
+  }
+  edge.is_flat = length <= kFlatEdge * design.norms.maxCoeff() * largest_magnitude(edge.direction);
+  if (!edge.is_flat) {
+    edge.direction /= length;
+    edge.fitted /= length;
+  }
+  return edge;
+}
+
+bool Face::descends(const Edge& edge, Status side) const {
+  return !edge.is_flat &&
+         -side * edge.fitted.dot(residual.base) > kSquaresNoise * design.term_size(theta.base);
+}
+
+bool Face::can_move(Index row) {
+  if (probe_.size() == 0) {
+    Random random;
+    Vector coordinates(working.dimension());
+    for (double& value : coordinates) value = 1 + random.uniform();
+    probe_ = working.extend(coordinates);
+  }
+  const double rate = abs(dot(model, row, probe_));
+  return rate > 0 &&
+         (working.is_diagonal() || rate > kSquaresTie * RowSizes(model, probe_).of_product(row));
+}
+
+void Face::set_status(Index row, Status side) {
+  probe_.resize(0);
+  is_fresh_ = false;
+  if (model.is_anchor(row)) return;
+  if (is_nonbasic(status[row])) add_row(model, row, -status[row] * price(model, row), pull);
+  status[row] = side;
+  const auto place = std::lower_bound(loose.begin(), loose.end(), row);
+  side == kBasic ? loose.erase(place) : loose.insert(place, row);
+  add_row(model, row, side * price(model, row), pull);
+}
+
+void Face::move(const Vector& direction, const Vector& fitted, double base_step,
+                double slope_step) {
+  theta.base += base_step * direction;
+  theta.slope += slope_step * direction;
+  residual.base -= base_step * fitted;
+  residual.slope -= slope_step * fitted;
+}
+
+void Face::append(const Edge& edge, Status side) {
+  const Index size = working.dimension();
+  if (size >= least_squares::kLargestDf) {
+    throw std::invalid_argument(
+        "a least-squares path may reach df = " + std::to_string(least_squares::kLargestDf) +
+        " at most; stop it sooner, with max_df or lambda_min");
+  }
+  // A column that a unit row held is zero in every direction so far.
+  const Vector entries = model.unit_column(edge.row) >= 0
+                             ? Vector::Zero(size)
+                             : project(working.reduce_row(model.first_anchor + edge.column));
+  directions_.reserve(size + 1, size + 1);
+  for (Index k = 0; k < size; ++k) directions_(size, k) = entries[k];
+  working.release(edge.row, edge.column);
+  for (Index k = 0; k <= size; ++k) {
+    directions_(k, size) = edge.direction[working.free_columns()[k]];
+  }
+  set_status(edge.row, side);
+}
+
+// Subtracts left right' from J, after which only its last direction moves `row`, and drops that.
+void Face::remove(Index row, const Vector& slopes, const Vector& left, const Vector& right) {
+  const Index last = working.dimension() - 1;
+  directions_.subtract_outer(last + 1, last, with_padding(left).data(), right.data());
+  Index coordinate = 0;
+  slopes.cwiseAbs().maxCoeff(&coordinate);
+  for (Index k = 0; k < last; ++k) directions_(coordinate, k) = directions_(last, k);
+  working.bind(row, coordinate);
+  set_status(row, kBasic);
+}
+
+void Face::release(const Edge& edge, Status side) {
+  append(edge, side);
+  move(edge.direction, edge.fitted, edge.fitted.dot(residual.base),
+       edge.fitted.dot(residual.slope) + edge.direction.dot(pull));
+}
+
+void Face::bind(Index row) {
+  const Index last = working.dimension() - 1;
+  const Vector slopes = working.reduce_row(row);
+  Vector shares = project(slopes).normalized();
+  const Vector normal = combine(shares);
+  const Vector direction = working.extend(normal);
+  const double rate = dot(model, row, direction);
+  move(direction, design.times(direction), residual_of(model, row, theta.base) / rate,
+       -dot(model, row, theta.slope) / rate);
+  meet_unit_row(model, row, 1, theta.base);
+  meet_unit_row(model, row, 0, theta.slope);
+  // A Householder reflection turns `normal` into the last direction.
+  const double sign = std::copysign(1.0, shares[last]);
+  shares /= 1 + abs(shares[last]);
+  remove(row, slopes, normal + sign * directions_.corner(last + 1, last + 1).col(last), shares);
+}
+
+void Face::swap(const Edge& flat_edge, Status side, Index entering) {
+  append(flat_edge, side);
+  const Index last = working.dimension() - 1;
+  const Vector slopes = working.reduce_row(entering);
+  const Vector rates = project(slopes);
+  remove(entering, slopes, directions_.corner(last + 1, last + 1).col(last), rates / rates[last]);
+}
+
+void Face::refine() {
+  pull = pull_of(model, status);
+  const auto improve = [this](Vector& point, Vector& errors, double share) {
+    working.settle(point, share);
+    errors = share * design.response - design.times(point);
+    const Vector slopes = reduced_correlations(errors) + (1 - share) * working.reduce(pull);
+    const Vector step = working.extend(combine(project(slopes)));
+    point += step;
+    errors -= design.times(step);
+  };
+  improve(theta.base, residual.base, 1);
+  flush_to_zero(model, theta.base);
+  improve(theta.slope, residual.slope, 0);
+  is_fresh_ = true;
+}
+
+Line Face::multipliers() {
+  return {working.expand(-design.correlations(residual.base)),
+          working.expand(-design.correlations(residual.slope) - pull)};
+}
+
+double Face::multiplier_noise() const {
+  return kSquaresNoise * (design.response.norm() + residual.base.norm()) * design.norms.mean();
+}
+
+std::vector<Index> Face::tied_rows(const Vector& point) const {
+  const RowSizes sizes(model, point);
+  std::vector<Index> tied;
+  for (const Index row : loose) {
+    if (sizes.is_tied(row, residual_of(model, row, point))) tied.push_back(row);
+  }
+  return tied;
+}
+
+Index Face::freedom(Vector point) {
+  flush_to_zero(model, point);
+  std::vector<Index> tied;
+  for (const Index row : tied_rows(point)) {
+    if (can_move(row)) tied.push_back(row);
+  }
+  if (tied.size() <= 1) return working.dimension() - count(tied);
+  Matrix slopes(working.dimension(), count(tied));
+  for (Index k = 0; k < count(tied); ++k) slopes.col(k) = working.reduce_row(tied[k]).normalized();
+  Eigen::FullPivLU<Matrix> elimination(slopes);
+  return working.dimension() - static_cast<Index>(elimination.setThreshold(kFlatEdge).rank());
+}
+
+}  // namespace quantilepath::detail::standard::squares
