@@ -31,6 +31,11 @@ KINDS = {
     "TrendFit": (lambda: qp.fit_trend(X[:, 0], y, lam=1.0), lambda trend: trend.fitted),
     "NonconvexFit": (lambda: qp.fit_nonconvex(X, y, 0.5, 1.0), _predictions),
     "Inference": (lambda: qp.inference(X, y, method="ker"), lambda result: result.conf_int()),
+    "least_squares.Path": (
+        lambda: qp.least_squares.fit_path(X, y, **TERMS),
+        lambda path: path.at(0.5).kkt().observation,
+    ),
+    "least_squares.SqrtFit": (lambda: qp.least_squares.sqrt_lasso(X, y), lambda fit: fit.objective),
     "QuantileRegressor": (lambda: QuantileRegressor(alpha=0.01, **TERMS).fit(X, y), _predictions),
     "QuantileRegressorIC": (lambda: QuantileRegressorIC().fit(X, y), _predictions),
     "QuantileRegressorCV": (lambda: QuantileRegressorCV(cv=2).fit(X, y), _predictions),

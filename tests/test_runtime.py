@@ -34,6 +34,8 @@ def test_dense_work_imports_only_numpy():
 import quantilepath as qp
 path = qp.fit_path([[1, 2], [2, 1], [4, 4]], [1, 2, 4], penalty=qp.Fused(), constraints=qp.SumTo(1))
 path.select(max_df=9).summary()
+qp.least_squares.sqrt_lasso([[1, 2], [2, 1], [4, 4]], [1, 2, 4]).summary()
+qp.best_subset([[1, 2], [2, 1], [4, 4]], [1, 2, 4], 1)
 qp.cross_validate([[1], [2], [4], [5]], [1, 2, 4, 4], cv=2).summary()
 print({"scipy", "pandas", "polars", "tqdm", "joblib", "sklearn"} & set(sys.modules))
 """
@@ -73,7 +75,7 @@ def test_unknown_instruction_set_is_refused():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-@pytest.mark.parametrize("call", ["fit", "fit_path"])
+@pytest.mark.parametrize("call", ["fit", "fit_path", "least_squares.fit_path"])
 def test_ctrl_c_stops_a_long_call(call):
     # The thread reports only once the core has released the GIL and is at work.
     code = f"""

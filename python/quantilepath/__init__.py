@@ -8,6 +8,7 @@ The problem is::
 ``fit_path`` solves it for every ``lam``, and ``fit`` for one.
 """
 
+from . import least_squares
 from ._constraints import (
     Bounds,
     Concave,
@@ -30,6 +31,7 @@ from ._process import Process, fit_process
 from ._quantiles import Quantiles, fit_quantiles
 from ._reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
 from ._solve import fit, fit_path
+from ._subset import best_subset
 from ._trend import TrendFit, fit_trend
 
 __version__ = "0.1.0"
@@ -60,6 +62,7 @@ __all__ = [
     "Trend",
     "TrendFit",
     "adaptive_weights",
+    "best_subset",
     "cross_validate",
     "fit",
     "fit_nonconvex",
@@ -69,6 +72,7 @@ __all__ = [
     "fit_trend",
     "inference",
     "instruction_set",
+    "least_squares",
     "pivotal_lambda",
 ]
 

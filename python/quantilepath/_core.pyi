@@ -91,3 +91,16 @@ def fit_path(
 ) -> Path: ...
 def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...
 def restore_path(state: dict[str, Any]) -> Path: ...
+def fit_squares_path(
+    problem: _Problem,
+    lambda_max: float,
+    lambda_min: float,
+    lambda_min_ratio: float,
+    max_df: float,
+    lambda_per_residual: float,
+    progress: _Progress,
+) -> tuple[dict[str, Any], str | None]:
+    """The verified knots as named arrays, and why they end early if they do."""
+
+def certify_squares(problem: _Problem, coef: _Floats, lam: float, status: _Indices) -> Solution:
+    """The sets and the certificate of a least-squares fit, given the rows' status at ``lam``."""

@@ -24,7 +24,7 @@ class Sample(NamedTuple):
         if weights is None:
             return cls(rows, 1.0)
         size = int(np.count_nonzero(weights))
-        return cls(size, float(weights.sum()) / size)
+        return cls(size, float(weights.sum()) / max(size, 1))
 
     def counted_as(self, size: float | None) -> Sample:
         """The same total weight, shared among ``size`` rows."""
@@ -71,6 +71,6 @@ def best_unsaturated_segment(values: Floats, df: Indices, sample: Sample, tau: f
             f"the selected fit sits at the default cap of df = {cap}, which keeps out nearly "
             "interpolating fits; pass max_df to set another cap, or max_df=inf to lift it",
             QuantilePathWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return best

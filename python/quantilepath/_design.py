@@ -21,15 +21,24 @@ class Design(NamedTuple):
 
     def standard_deviations(self) -> Floats:
         """Of each column, weighted, with ddof 0."""
-        matrix = _csr.diagonal(np.ones(self.rows)) if self.matrix is None else self.matrix
-        weights = np.ones(self.rows) if self.weights is None else self.weights
         with np.errstate(invalid="ignore", divide="ignore"):
-            shares = weights / weights.sum()
+            matrix, shares = self._rows_and_shares()
             mean, _ = _moments(matrix, shares, np.zeros(self.columns))
             drift, square = _moments(matrix, shares, mean)
             deviations = np.sqrt(square - drift**2)
         # A constant column leaves only rounding. Bad data leaves NaN, and the core refuses it.
         return np.where(deviations > np.finfo(np.float64).eps * np.abs(mean), deviations, 0.0)
+
+    def root_mean_squares(self) -> Floats:
+        """Of each column, weighted. Bad data gives 0, and the core refuses it."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            roots = np.sqrt(_moments(*self._rows_and_shares(), np.zeros(self.columns))[1])
+        return np.where(np.isnan(roots), 0.0, roots)
+
+    def _rows_and_shares(self) -> tuple[Floats | Csr, Floats]:
+        matrix = _csr.diagonal(np.ones(self.rows)) if self.matrix is None else self.matrix
+        weights = np.ones(self.rows) if self.weights is None else self.weights
+        return matrix, weights / weights.sum()
 
 
 def _moments(matrix: Floats | Csr, shares: Floats, centre: Floats) -> Floats:

@@ -208,6 +208,9 @@ class Fit:
         names, values = self._terms(np.arange(self._model.columns))
         return pandas.DataFrame({"coef": values}, index=pandas.Index(names, name="term"))
 
+    def _title(self) -> str:
+        return f"Quantile regression at tau = {self.tau:g}, lambda = {self.lam:.6g}"
+
     def summary(self) -> str:
         """The fit as text. Of many coefficients, it shows the largest that are not zero."""
         model, certificate, (low, high) = self._model, self._certified(), self.lam_range
@@ -216,8 +219,7 @@ class Fit:
             largest = np.argsort(-np.abs(self.coef), kind="stable")[:_LONGEST_SUMMARY]
             shown = np.sort(largest[self.coef[largest] != 0])
         lines = [
-            f"Quantile regression at tau = {self.tau:g}, lambda = {self.lam:.6g}"
-            + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
+            self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{_report.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
             f"{_report.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
             f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",

@@ -46,6 +46,8 @@ class Path:
     aliased : the coefficients that nothing identifies.
     """
 
+    _is_stepwise = True
+
     def __init__(self, core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> None:
         self._core = core
         self._model = model
@@ -199,13 +201,14 @@ class Path:
         sample_size : the n of the criteria; by default the number of rows of positive weight. Where
             weights count repeated rows, pass their sum.
         """
+        return self._fit(self._best(criterion, max_df, sample_size))
+
+    def _best(self, criterion: Criterion, max_df: float | None, sample_size: float | None) -> int:
         scores = self.scores(criterion, sample_size=sample_size)
         if max_df is None:
             sample = self._sample.counted_as(sample_size)
-            best = _criteria.best_unsaturated_segment(scores, self.df, sample, self.tau)
-        else:
-            best = _criteria.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
-        return self._fit(best)
+            return _criteria.best_unsaturated_segment(scores, self.df, sample, self._model.tau)
+        return _criteria.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
 
     def _columns(self) -> dict[str, Any]:
         return {"lambda": self.lambdas} | {name: getattr(self, name) for name in _COLUMNS}
@@ -220,14 +223,16 @@ class Path:
             frames.append(pandas.DataFrame(self.coef, columns=names, copy=True))
         return pandas.concat(frames, axis=1).rename_axis("segment")
 
+    def _title(self) -> str:
+        segments = _report.counted(len(self), "segment")
+        return f"Quantile regression path at tau = {self.tau:g}: {segments}"
+
     def summary(self) -> str:
         """The path as text, with a table of evenly spaced segments."""
         model, shown, columns = self._model, self._spaced(), self._columns()
         rows = zip(shown, *(column[shown] for column in columns.values()), strict=True)
         lines = [
-            f"Quantile regression path at tau = {self.tau:g}: "
-            f"{_report.counted(len(self), 'segment')}, "
-            f"lambda from {self._lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
+            f"{self._title()}, lambda from {self._lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             f"{_report.counted(model.rows, 'observation')}, "
             f"{_report.counted(model.columns, 'coefficient')}",
             *(block.name for block in model.blocks),
@@ -245,8 +250,9 @@ class Path:
 
         marked = self.select(chosen) if isinstance(chosen, str) else chosen
         lam = marked.lam if isinstance(marked, Fit) else marked
+        labels, steps = self._model.labels, self._is_stepwise
         return coefficient_path(
-            ax, self.lambdas, self.lambda_max, self.coef_at, self._model.labels, lam, steps=True
+            ax, self.lambdas, self.lambda_max, self.coef_at, labels, lam, steps=steps
         )
 
     def plot_criteria(
@@ -262,9 +268,9 @@ class Path:
         curves = {}
         for name in [criteria] if isinstance(criteria, str) else criteria:
             scores, lam = self.scores(name), self.select(name, max_df).lam
-            if name == "gacv":  # its logarithm is on the scale of the others
+            if name in ("gacv", "gcv"):  # its logarithm is on the scale of the others
                 with np.errstate(divide="ignore"):
-                    curves["log GACV"] = np.log(scores), lam
+                    curves[f"log {name.upper()}"] = np.log(scores), lam
             else:
                 curves[name.upper()] = scores, lam
         return criterion_curves(ax, self.lambdas, self.lambda_max, curves)

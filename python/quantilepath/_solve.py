@@ -86,6 +86,22 @@ def trace(
     progress: bool = False,
 ) -> Path:
     """The path of a checked problem, with no warnings."""
+    lambda_max, lambda_min, ratio, max_df = checked_range(
+        lambda_max, lambda_min, lambda_min_ratio, max_df
+    )
+    try:
+        with segment_bar(progress, "lambda") as report:
+            core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
+            if report:
+                report(len(core.breakpoints), core.breakpoints[-1])
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        raise public_error(failure, problem, lambda_max) from None
+    return _wrap_path(core, problem, lambda_max)
+
+
+def checked_range(
+    lambda_max: float, lambda_min: float, lambda_min_ratio: float, max_df: float | None
+) -> tuple[float, float, float, float]:
     lambda_max = as_nonnegative(lambda_max, "lambda_max")
     lambda_min = as_nonnegative(lambda_min, "lambda_min")
     ratio = as_nonnegative(lambda_min_ratio, "lambda_min_ratio")
@@ -96,15 +112,7 @@ def trace(
         )
     if ratio > 1:
         raise ValueError(f"lambda_min_ratio must lie between 0 and 1, but is {ratio}")
-
-    try:
-        with segment_bar(progress, "lambda") as report:
-            core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
-            if report:
-                report(len(core.breakpoints), core.breakpoints[-1])
-    except (_core.Infeasible, _core.NumericalFailure) as failure:
-        raise public_error(failure, problem, lambda_max) from None
-    return _wrap_path(core, problem, lambda_max)
+    return lambda_max, lambda_min, ratio, max_df
 
 
 def fit(

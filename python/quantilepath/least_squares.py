@@ -1,0 +1,102 @@
+"""The squared-loss relatives of the quantile fit, with the same penalties and constraints."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _csr
+from ._arrays import as_nonnegative
+from ._criteria import Sample
+from ._penalties import Lasso
+from ._problem import Problem, build_problem
+from ._solve import warn_of_aliased
+from ._squares_fit import Fit, SqrtFit
+from ._squares_path import Path
+from ._squares_solve import solve_sqrt, trace_squares
+from ._variants import penalty_of, with_penalty
+
+__all__ = ["Fit", "Path", "SqrtFit", "fit_path", "sqrt_lasso"]
+
+Fit.__module__ = Path.__module__ = SqrtFit.__module__ = __name__
+
+# The loss ignores it. In ``select`` it makes the cap on df n / 2.
+_TAU = 0.5
+_PIVOTAL_MARGIN = 1.1
+_PIVOTAL_RISK = 0.05
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    *,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    lambda_max: float = math.inf,
+    lambda_min: float = 0.0,
+    lambda_min_ratio: float = 0.0,
+    max_df: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """The exact, piecewise linear path of ``RSS / 2 + lam ||D coef||_1`` under the constraints.
+
+    ``RSS`` is ``sum_i w_i (y_i - intercept - x_i . coef)^2``. The parameters and the errors are
+    those of ``quantilepath.fit_path``. A path that would pass df = 5,000, or store 200 million
+    nonzero coefficients, raises ValueError: stop it sooner with ``max_df`` or ``lambda_min``.
+    """
+    problem = build_problem(X, y, _TAU, penalty, constraints, sample_weight, fit_intercept)
+    path = trace_squares(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
+    warn_of_aliased(path.aliased, problem.model)
+    return path
+
+
+def sqrt_lasso(
+    X: Any,
+    y: Any,
+    lam: float | None = None,
+    *,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+) -> SqrtFit:
+    """The exact optimum of ``sqrt(RSS / n) + (lam / n) ||D coef||_1`` under the constraints.
+
+    The other parameters are those of ``fit_path``. With weights, ``n`` counts the rows of positive
+    weight, and the weights are rescaled to mean 1 over those.
+
+    Parameters
+    ----------
+    lam : the weight of the penalty. None is the pivotal choice of Belloni, Chernozhukov and Wang,
+        ``1.1 sqrt(n) Phi^-1(1 - 0.05 / (2 p))`` for ``p`` penalised columns, with each column's
+        penalty multiplied by its root mean square: neither the noise level nor the units then
+        matter. It needs a lasso penalty. With ``Lasso(standardize=True)`` the standard deviation
+        takes the place of the root mean square, which suits columns far from zero.
+    """
+    problem = build_problem(X, y, _TAU, penalty, constraints, sample_weight, fit_intercept)
+    if lam is None:
+        problem, lam = _pivotal(problem, isinstance(penalty, Lasso) and penalty.standardize)
+    fit = solve_sqrt(problem, as_nonnegative(lam, "lam"))
+    warn_of_aliased(fit.aliased, problem.model)
+    return fit
+
+
+def _pivotal(problem: Problem, is_scaled: bool) -> tuple[Problem, float]:
+    from statistics import NormalDist
+
+    design = problem.design
+    D = penalty_of(problem) or _csr.diagonal(np.ones(design.columns))
+    if np.any(np.diff(D.indptr) > 1):
+        raise ValueError(
+            "lam=None, the pivotal lambda, needs a lasso penalty, whose rows each hold one "
+            "coefficient; pass lam for this penalty"
+        )
+    size = Sample.of(design.rows, design.weights).size
+    tail = _PIVOTAL_RISK / (2 * max(len(np.unique(D.indices)), 1))
+    if not is_scaled:
+        D = D._replace(data=D.data * design.root_mean_squares()[D.indices])
+    return with_penalty(problem, D), -_PIVOTAL_MARGIN * math.sqrt(size) * NormalDist().inv_cdf(tail)
