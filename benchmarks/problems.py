@@ -43,7 +43,7 @@ class Problem:
         return float(residuals @ (self.tau - (residuals < 0)) + lam * penalty)
 
 
-def _correlated_design(rng: Generator, n: int, p: int) -> np.ndarray:
+def correlated_design(rng: Generator, n: int, p: int) -> np.ndarray:
     """Gaussian columns of unit variance, with AR(1) correlation 0.5."""
     X = rng.standard_normal((n, p))
     for column in range(1, p):
@@ -66,7 +66,7 @@ def _differences(size: int, degree: int) -> sparse.csr_array:
 
 
 def regression(rng: Generator, n: int, p: int) -> Problem:
-    X = _correlated_design(rng, n, p)
+    X = correlated_design(rng, n, p)
     return Problem(X, X @ _sparse_coefficients(rng, p) + rng.standard_t(3, n))
 
 
@@ -77,7 +77,7 @@ def counts(rng: Generator, n: int, p: int) -> Problem:
 
 
 def constrained_fused(rng: Generator, n: int, p: int) -> Problem:
-    X = _correlated_design(rng, n, p)
+    X = correlated_design(rng, n, p)
     coef = np.zeros(p)
     coef[p // 5 :][:5], coef[3 * p // 5 :][:5] = rng.normal(1, 0.1, 2)
     y = X @ coef + rng.standard_t(3, n)

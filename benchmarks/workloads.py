@@ -12,6 +12,7 @@ from .jobs import Job, Measurement, fits_at, path_between, path_from_the_top
 from .problems import constrained_fused, counts, image, regression, trend
 from .procedures import FOLDS, LEVELS, RESAMPLES, bootstrap_job, process_job, validation_job
 from .r_peers import dense_peer, quantreg_sfn
+from .squares import scikit_learn_lars, squares_job
 
 PEERS: dict[str, Callable[[Job], Measurement]] = {
     "highs": warm_highs,
@@ -26,6 +27,7 @@ PEERS: dict[str, Callable[[Job], Measurement]] = {
     "conquer": partial(dense_peer, "conquer"),
     "conquer.reg": partial(dense_peer, "conquer_lasso"),
     "scikit-learn": scikit_learn,
+    "lars_path": scikit_learn_lars,
 }
 
 
@@ -121,6 +123,12 @@ WORKLOADS = {
         lambda rng: estimator_job(regression(rng, 3_000, 40), alpha=0.01),
         100,
         ("scikit-learn",),
+    ),
+    "P": Workload(
+        "least-squares lasso path 400 x 1,500, 440 steps",
+        lambda rng: squares_job(regression(rng, 400, 1_500), 440),
+        3,
+        ("lars_path",),
     ),
     "T1": _trend_fit(10_000),
     "T2": _trend_fit(100_000),

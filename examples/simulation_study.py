@@ -1,4 +1,4 @@
-"""A simulation study of the degrees of freedom, and of SIC against GACV.
+"""A simulation study of the degrees of freedom, of SIC against GACV, and of outliers.
 
 The model is a median regression with four true coefficients among twelve, fitted by the lasso with
 and without constraints that the truth satisfies, under three kinds of noise.
@@ -6,6 +6,9 @@ and without constraints that the truth satisfies, under three kinds of noise.
 The covariance df is sum_i Cov(fitted_i, score(noise_i)), where score = -f'/f for the noise density
 f. By Stein's identity it is the expected divergence of the fit, which `df` estimates from a single
 sample. Under normal noise it is the familiar sum_i Cov(fitted_i, y_i) / variance.
+
+Last, the median regression meets the least-squares lasso, each tuned by Schwarz's criterion, as a
+growing share of the normal noise is replaced by outliers twenty times as wide.
 """
 
 import argparse
@@ -23,6 +26,7 @@ ROWS = 100
 TRUTH = np.array([3.0, 1.5, 0, 0, 2.0, 0, 0, 0, 0.5, 0, 0, 0])
 LAMBDAS = (20.0, 5.0, 1.0)
 CRITERIA = ("sic", "gacv")
+OUTLIER_SHARES = (0.0, 0.02, 0.1, 0.2)
 CONSTRAINTS = {"none": [], "true": [qp.NonNegative(), qp.SumTo(TRUTH[:2].sum(), on=[0, 1])]}
 
 
@@ -62,6 +66,13 @@ def replicate(X: np.ndarray, noise: Noise, constraints: Any, rng: Generator) -> 
         error = np.mean((fit.predict(X) - signal) ** 2)
         outcome[criterion] = [error, fit.df, np.sum(kept & ~true), np.sum(true & ~kept)]
     return outcome
+
+
+def errors_of_both_losses(X: np.ndarray, outlier_share: float, rng: Generator) -> list[float]:
+    signal = X @ TRUTH
+    y = signal + np.where(rng.random(ROWS) < outlier_share, 20, 1) * rng.standard_normal(ROWS)
+    fits = qp.fit_path(X, y).select("sic"), qp.least_squares.fit_path(X, y).select("bic")
+    return [np.mean((fit.predict(X) - signal) ** 2) for fit in fits]
 
 
 def covariance_terms(fitted: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -110,6 +121,12 @@ def main() -> None:
     for setting, result in results.items():
         for criterion in CRITERIA:
             print_row(*setting, criterion.upper(), *means(result[criterion]))
+    print("\nSquared error of the fitted values.")
+    print_row("outliers", "quantile loss", "squared loss")
+    for share in OUTLIER_SHARES:
+        rng = np.random.default_rng(noise_seed)
+        errors = [errors_of_both_losses(X, share, rng) for _ in range(arguments.repetitions)]
+        print_row(f"{share:.0%}", *means(np.array(errors)))
 
 
 if __name__ == "__main__":

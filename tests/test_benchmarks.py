@@ -3,7 +3,7 @@
 import pytest
 from numpy.random import default_rng
 
-from benchmarks import jobs, problems, procedures
+from benchmarks import jobs, problems, procedures, squares
 from benchmarks.highs_peers import scipy_linprog, warm_highs
 from checks import close
 from oracle import Case, optimum
@@ -34,3 +34,11 @@ def test_procedures_solve_their_cases(build, monkeypatch):
     job = build(problems.regression(default_rng(0), 40, 3))
     expected = [optimum(Case(p.X, p.y, p.tau), lam) for p, lam in job.cases]
     assert list(job.objectives(job.measure()).values()) == close(expected)
+
+
+def test_lars_path_reaches_our_objective(monkeypatch):
+    monkeypatch.setattr(jobs, "REPEAT_SECONDS", 1e-9)
+    job = squares.squares_job(problems.regression(default_rng(0), 40, 100), 30)
+    theirs = job.objectives(squares.scikit_learn_lars(job))
+    assert len(theirs) == 31
+    assert theirs == close(job.objectives(job.measure()))
