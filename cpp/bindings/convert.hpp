@@ -65,9 +65,17 @@ class Viewer {
   }
 
   Problem problem(const py::tuple& parts) {
-    return {matrix(parts[0]),        vector(parts[1]), vector(parts[2]), parts[3].cast<bool>(),
-            parts[4].cast<double>(), matrix(parts[5]), matrix(parts[6]), vector(parts[7]),
-            matrix(parts[8]),        vector(parts[9]), parts.size() > 10 ? vector(parts[10]) : VectorView{}};
+    return {matrix(parts[0]),
+            vector(parts[1]),
+            vector(parts[2]),
+            parts[3].cast<bool>(),
+            parts[4].cast<double>(),
+            matrix(parts[5]),
+            matrix(parts[6]),
+            vector(parts[7]),
+            matrix(parts[8]),
+            vector(parts[9]),
+            parts.size() > 10 ? vector(parts[10]) : VectorView{}};
   }
 
  private:
@@ -101,7 +109,8 @@ inline py::tuple to_python(const Problem& problem) {
   return py::make_tuple(to_python(problem.X), to_python(problem.y),
                         to_python(problem.sample_weight), problem.fit_intercept, problem.tau,
                         to_python(problem.D), to_python(problem.C), to_python(problem.d),
-                        to_python(problem.E), to_python(problem.f), to_python(problem.trend_points));
+                        to_python(problem.E), to_python(problem.f),
+                        to_python(problem.trend_points));
 }
 
 }  // namespace quantilepath::bindings

@@ -1,5 +1,31 @@
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
 add_library(quantilepath STATIC)
 add_library(quantilepath::quantilepath ALIAS quantilepath)
 quantilepath_add_core(quantilepath)
 target_compile_features(quantilepath PUBLIC cxx_std_17)
-target_include_directories(quantilepath PUBLIC $<BUILD_INTERFACE:${QUANTILEPATH_CPP}/include>)
+target_include_directories(quantilepath PUBLIC
+  $<BUILD_INTERFACE:${QUANTILEPATH_CPP}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/quantilepath)
+install(TARGETS quantilepath EXPORT quantilepath)
+install(DIRECTORY ${QUANTILEPATH_CPP}/include/ TYPE INCLUDE)
+install(EXPORT quantilepath NAMESPACE quantilepath:: FILE quantilepathConfig.cmake
+  DESTINATION ${package_directory})
+write_basic_package_version_file(quantilepathConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/quantilepathConfigVersion.cmake DESTINATION ${package_directory})
+file(GLOB licences ${PROJECT_SOURCE_DIR}/LICENSE ${QUANTILEPATH_CPP}/third_party/eigen/COPYING.*)
+install(FILES ${licences} TYPE DOC)
+
+if(QUANTILEPATH_TESTS)
+  enable_testing()
+  add_executable(core_tests ${QUANTILEPATH_CPP}/tests/core_tests.cpp)
+  add_executable(allocation_test ${QUANTILEPATH_CPP}/tests/allocation_test.cpp)
+  foreach(test core_tests allocation_test)
+    quantilepath_configure(${test})
+    target_link_libraries(${test} PRIVATE quantilepath)
+    add_test(NAME ${test} COMMAND ${test})
+  endforeach()
+  set_tests_properties(allocation_test PROPERTIES SKIP_RETURN_CODE 77)
+endif()

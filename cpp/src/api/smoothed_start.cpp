@@ -48,7 +48,8 @@ class SmoothedNewton {
   Matrix responses_;  // of theta to each structural row's multiplier
 };
 
-SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double parameter, Vector theta)
+SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double parameter,
+                               Vector theta)
     : model_(model), theta_(std::move(theta)) {
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     const Box<double> box = costs.of<double>(model, row);
@@ -91,7 +92,8 @@ SmoothedNewton::Pass SmoothedNewton::pass_over(Index stride, bool collects_band)
     for (Index k = 0; collects_band && k < chunk.size(); ++k) {
       if (std::abs(residuals[k]) < bandwidth_ && weights[k] > 0) band_.push_back(chunk.row(k));
     }
-    chunk.factors() = weights * (residuals * (0.5 / bandwidth_) + (tau - 0.5)).max(tau - 1).min(tau);
+    chunk.factors() =
+        weights * (residuals * (0.5 / bandwidth_) + (tau - 0.5)).max(tau - 1).min(tau);
     chunk.add_to(pass.descent);
   }
   const Index thinning = count(band_) / most_in_band + 1;
@@ -118,35 +120,47 @@ void SmoothedNewton::update_curvature() {
   // The ridge covers the rounding, and the rare columns that the band has missed.
   Matrix ridged = curvature_;
   for (Index column = 0; column < size; ++column) {
-    ridged(column, column) = std::max(ridged(column, column), model_.column_density[column]) * (1 + 1e-5) + kSmallestReal;
+    ridged(column, column) =
+        std::max(ridged(column, column), model_.column_density[column]) * (1 + 1e-5) +
+        kSmallestReal;
   }
   factors_.compute(ridged);
   responses_.setZero(size, count(structural_));
-  for (Index k = 0; k < count(structural_); ++k) standard::read_range(model_, structural_[k], 0, responses_.col(k));
+  for (Index k = 0; k < count(structural_); ++k)
+    standard::read_range(model_, structural_[k], 0, responses_.col(k));
   factors_.solveInPlace(responses_);
 }
 
 // Minimises the quadratic model plus the structural rows' costs, by ascent on their multipliers.
 Vector SmoothedNewton::newton_target(const Pass& pass) {
   const double scale = model_.first_penalty * model_.mean_weight / pass.weight;
-  const double stiffness = scale * std::max(pass.band_weight, model_.mean_weight) / (2 * bandwidth_);
-  Vector target = theta_ + (factors_.solve(pass.descent * scale) + responses_ * multipliers_) / stiffness;
-  
+  const double stiffness =
+      scale * std::max(pass.band_weight, model_.mean_weight) / (2 * bandwidth_);
+  Vector target =
+      theta_ + (factors_.solve(pass.descent * scale) + responses_ * multipliers_) / stiffness;
+
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (Index k = 0; k < count(structural_); ++k) {
       const Index row = structural_[k];
       double compliance = 0;
-      standard::for_each_entry(model_, row, [&](Index column, double value) { compliance += value * responses_(column, k); });
-      const double wanted = multipliers_[k] + (model_.target[row] - standard::dot(model_, row, target)) * stiffness / compliance;
-      const double change = std::clamp(wanted, boxes_[k].lower.constant, boxes_[k].upper.constant) - multipliers_[k];
+      standard::for_each_entry(model_, row, [&](Index column, double value) {
+        compliance += value * responses_(column, k);
+      });
+      const double wanted =
+          multipliers_[k] +
+          (model_.target[row] - standard::dot(model_, row, target)) * stiffness / compliance;
+      const double change =
+          std::clamp(wanted, boxes_[k].lower.constant, boxes_[k].upper.constant) - multipliers_[k];
       multipliers_[k] += change;
       if (change != 0) target += responses_.col(k) * (change / stiffness);
     }
   }
   for (Index k = 0; k < count(structural_); ++k) {
     const Index column = model_.unit_column(structural_[k]);
-    if (column >= 0 && multipliers_[k] > boxes_[k].lower.constant && multipliers_[k] < boxes_[k].upper.constant) {
-      target[column] = model_.target[structural_[k]] / model_.sparse.values[model_.begin(structural_[k])];
+    if (column >= 0 && multipliers_[k] > boxes_[k].lower.constant &&
+        multipliers_[k] < boxes_[k].upper.constant) {
+      target[column] =
+          model_.target[structural_[k]] / model_.sparse.values[model_.begin(structural_[k])];
     }
   }
   return target;
@@ -165,7 +179,8 @@ Vector SmoothedNewton::run(Monitor& monitor) {
   const double band_rows = kRowsPerColumn * model_.columns;
   const double tail = std::min(model_.tau, 1 - model_.tau);
   Index stride = 1;
-  while (rows / (stride * kSampleGrowth) * std::sqrt(2 * tail) >= band_rows / 2) stride *= kSampleGrowth;
+  while (rows / (stride * kSampleGrowth) * std::sqrt(2 * tail) >= band_rows / 2)
+    stride *= kSampleGrowth;
 
   for (bool is_first = true; stride > 0; stride /= kSampleGrowth, is_first = false) {
     const int steps = is_first ? 7 : 2;
@@ -175,7 +190,8 @@ Vector SmoothedNewton::run(Monitor& monitor) {
       monitor.look();
       // A band about as wide as the error that the step before has left.
       const double sampled = static_cast<double>(rows) / stride;
-      choose_bandwidth(stride, std::max(band_rows / 2, 2 * std::sqrt(sampled * model_.columns)) / sampled * (is_first && step < 4 ? 4 : 1));
+      choose_bandwidth(stride, std::max(band_rows / 2, 2 * std::sqrt(sampled * model_.columns)) /
+                                   sampled * (is_first && step < 4 ? 4 : 1));
       const bool renews_curvature = step == 0 || (is_first && step == 4);
       const Pass pass = pass_over(stride, renews_curvature);
       if (pass.weight == 0) break;
@@ -202,8 +218,9 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, M
   constexpr Index kMostColumns = 1500;
   Start start = cold_start(model, model.tau);
   const Index structural = model.first_anchor - model.first_penalty;
-  if (model.dense_rows < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 || model.columns > kMostColumns ||
-      structural > model.dense_rows / 4 || parameter >= kInfiniteParameter || model.needs_extended) {
+  if (model.dense_rows < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 ||
+      model.columns > kMostColumns || structural > model.dense_rows / 4 ||
+      parameter >= kInfiniteParameter || model.needs_extended) {
     return start;
   }
   Eigen::Map<Vector> theta(start.theta.data(), model.columns);

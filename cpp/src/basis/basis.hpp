@@ -96,13 +96,9 @@ class Basis {
   // About how many exchanges cost as much as `factorize`.
   [[nodiscard]] virtual Index exchanges_per_factorization() const = 0;
 
-  
-
  protected:
   const Model& model_;
   std::vector<Index> rows_;
 };
-
-
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "basis/factored_basis.hpp"
 #include "basis/dense_inverse.hpp"
+#include "basis/factored_basis.hpp"
 #include "numeric/rows.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {

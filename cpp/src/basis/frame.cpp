@@ -2,7 +2,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-Frame::Frame(const Model& model) : model_(model), basis_(model), direction_(model.columns), expansion_(model.columns) {}
+Frame::Frame(const Model& model)
+    : model_(model), basis_(model), direction_(model.columns), expansion_(model.columns) {}
 
 void Frame::span(const std::vector<Index>& wanted) {
   // Anchors between stretches of higher differences can make a frame exponentially ill-conditioned.

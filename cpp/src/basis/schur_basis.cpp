@@ -74,7 +74,7 @@ void SchurBasis::direction(Index position, Direction& out) {
       Real target = observations_[k] == position ? 1 : 0;
       if (!is_observation) {
         reader_.read(rows_[observations_[k]], edge->columns.data(), edge->size,
-                    [&](Index at, double value) { target -= edge->values[at] * value; });
+                     [&](Index at, double value) { target -= edge->values[at] * value; });
       }
       scratch_[k] = target;
     }
@@ -121,7 +121,8 @@ Index SchurBasis::exchange(Index position, Index entering, const Direction& /*di
   const Index old_size = inverse_.size();
   const Real reciprocal = Real{1} / expansion.values[position];
   scratch_.head(old_size) = weights_.head(old_size) * reciprocal;
-  const auto slot = static_cast<Index>(std::find(observations_.begin(), observations_.end(), position) - observations_.begin());
+  const auto slot = static_cast<Index>(
+      std::find(observations_.begin(), observations_.end(), position) - observations_.begin());
   if (slot == old_size) {
     kernel_direction_[old_size] = 1;
     zero_padding(kernel_direction_.data(), old_size + 1);

@@ -23,7 +23,9 @@ class SchurBasis final : public FactoredBasis {
                  const Expansion& expansion) override;
   void solve(Vector& vector) override;
   void solve_transposed(Vector& vector) override;
-  [[nodiscard]] Index exchanges_per_factorization() const override { return 4 + inverse_.size() / 4; }
+  [[nodiscard]] Index exchanges_per_factorization() const override {
+    return 4 + inverse_.size() / 4;
+  }
 
  private:
   void invert_kernel();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "basis/factored_basis.hpp"
 #include "basis/elimination.hpp"
+#include "basis/factored_basis.hpp"
 #include "basis/triangle.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {

@@ -135,7 +135,7 @@ Solution certify(Simplex& simplex, ColumnScreen& screen) {
   Coefficients coefficients(simplex.model());
   coefficients.update(simplex.theta(), simplex.states().visible_tie, simplex.residuals().tied_structural_rows() > 0);
   solution.coef = coefficients.values();
-  solution.intercept = intercept_of(simplex.model(), simplex.theta());
+  solution.intercept = intercept_of(simplex.model(), simplex.theta(), simplex.states().visible_tie);
   solution.df = Freedom(simplex).degrees();
   solution.pivots = simplex.pivots();
   return solution;

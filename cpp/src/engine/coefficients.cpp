@@ -2,12 +2,19 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+namespace {
+
+double unless_tied(Real value, double tie) { return abs(value) <= tie ? 0 : rounded(value); }
+
+}  // namespace
+
 Coefficients::Coefficients(const Model& model)
     : model_(model), values_(model.shape.features), state_(model.shape.features) {
   changed_.reserve(model.shape.features);
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     has_unit_rows_ |= model.end(row) - model.begin(row) == 1;
-    has_differences_ |= model.end(row) - model.begin(row) == 2 && partner(row, model.sparse.indices[model.begin(row)]) >= 0;
+    has_differences_ |= model.end(row) - model.begin(row) == 2 &&
+                        partner(row, model.sparse.indices[model.begin(row)]) >= 0;
   }
   note_all_changed();
 }
@@ -22,8 +29,7 @@ void Coefficients::update(const Vector& theta, double tie, bool has_ties) {
     if ((has_ties && has_unit_rows_) || has_differences_) {
       settle_group(column, theta, tie);
     } else {
-      // Adding zero turns a negative zero into a plain one.
-      values_[column] = rounded(theta[column]) * model_.coefficient_unit(column) + 0.0;
+      values_[column] = unless_tied(theta[column], tie) * model_.coefficient_unit(column);
       state_[column] = kCurrent;
     }
   }
@@ -48,7 +54,7 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie) {
     return residual >= -tie && (residual <= tie || model_.is_constraint(row));
   };
   const SparseMatrix& rows = model_.by_column;
-  double value = rounded(theta[first]) * model_.coefficient_unit(first);
+  double value = unless_tied(theta[first], tie) * model_.coefficient_unit(first);
   bool is_pinned = false;
   group_.assign(1, first);
   state_[first] = kInGroup;
@@ -71,18 +77,19 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie) {
     }
   }
   for (const Index column : group_) {
-    values_[column] = value + 0.0;
+    values_[column] = value + 0.0;  // never a negative zero
     state_[column] = kCurrent;
   }
 }
 
-double intercept_of(const Model& model, const Vector& theta) {
+double intercept_of(const Model& model, const Vector& theta, double tie) {
   if (!model.has_intercept) return 0;
   Real intercept = theta[model.shape.features];
   for (const Index column : model.centred_columns) {
     intercept -= theta[column] * (model.dense.centre[column] * model.column_scale[column]);
   }
-  return rounded(intercept * model.response_unit + model.response_centre);
+  return unless_tied(intercept + model.response_centre / model.response_unit, tie) *
+         model.response_unit;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -40,6 +40,6 @@ class Coefficients {
   bool has_differences_ = false;
 };
 
-double intercept_of(const Model& model, const Vector& theta);
+double intercept_of(const Model& model, const Vector& theta, double tie);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

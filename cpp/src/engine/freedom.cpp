@@ -18,7 +18,8 @@ Index Freedom::degrees() {
   // Dependent rows go first, so that none of them is brought in only to be dropped.
   for (const bool takes_held : {false, true}) {
     for (const Index row : changed_) {
-      if (is_tight_[row] != 0 && !residuals.is_tight(row) && (takes_held || !frame_->holds(row))) remove(row);
+      if (is_tight_[row] != 0 && !residuals.is_tight(row) && (takes_held || !frame_->holds(row)))
+        remove(row);
     }
   }
   return model_.columns - flat_ - rank_;
@@ -37,7 +38,8 @@ void Freedom::build() {
     ++(frame_->holds(row) ? rank_ : dependent_);
   }
   const auto& status = simplex_.states().status;
-  flat_ = static_cast<Index>(std::count(status.begin() + model_.first_anchor, status.end(), kBasic));
+  flat_ =
+      static_cast<Index>(std::count(status.begin() + model_.first_anchor, status.end(), kBasic));
 }
 
 void Freedom::remove(Index row) {

@@ -64,7 +64,8 @@ void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& co
   double conflict = 0;
   for (const Index row : violated) {
     const double violation = rounded(simplex.states().slack[row]);
-    if (violation > feasibility_tolerance(model, row, simplex.theta(), simplex.states())) conflict = std::max(conflict, violation);
+    if (violation > feasibility_tolerance(model, row, simplex.theta(), simplex.states()))
+      conflict = std::max(conflict, violation);
   }
   if (conflict > 0) {
     if (conflict < kClearConflict && !kIsExtended) throw Trouble("the constraints barely conflict");
@@ -102,15 +103,18 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   const auto refresh = [&] {
     if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
     simplex.refresh();
-    if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(std::max(optimism /= 2, 1.0));
+    if (!simplex.survey().flipped.empty())
+      simplex.residuals().set_optimism(std::max(optimism /= 2, 1.0));
     screen.price(pricing, parameter);
   };
-  while (true) { const std::optional<Leaving> leaving = multipliers.best();
+  while (true) {
+    const std::optional<Leaving> leaving = multipliers.best();
     if (!leaving && simplex.is_fresh()) break;
     const Verdict verdict = leaving && !simplex.is_due_for_refresh()
                                 ? simplex.open_edge(*leaving, parameter)
                                 : Verdict::kDoubtful;
-    if (verdict == Verdict::kDoubtful) { refresh();
+    if (verdict == Verdict::kDoubtful) {
+      refresh();
     } else if (verdict == Verdict::kLeaves) {
       const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
       const std::optional<Step> step = simplex.ratio_test(*leaving, descent, is_about_slopes);

@@ -149,7 +149,7 @@ void Walk::close_segment() {
   }
   const Affine<Real>& objective = simplex_.objective();
   recorder_.add_segment({{rounded(objective.constant), rounded(objective.slope)},
-                         intercept_of(simplex_.model(), simplex_.theta()),
+                         intercept_of(simplex_.model(), simplex_.theta(), simplex_.states().visible_tie),
                          df,
                          kIsExtended});
 }

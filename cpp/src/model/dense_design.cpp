@@ -59,7 +59,11 @@ ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns) {
 }  // namespace
 
 DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership)
-    : centre(X.columns), magnitude(X.columns), density(X.columns), values_(X.values), stride_(X.row_stride) {
+    : centre(X.columns),
+      magnitude(X.columns),
+      density(X.columns),
+      values_(X.values),
+      stride_(X.row_stride) {
   const auto rows = static_cast<Index>(X.rows);
   const auto columns = static_cast<Index>(X.columns);
   if (ownership == Ownership::kCopy || (X.column_stride != 1 && columns > 1)) copy(X);
@@ -77,11 +81,12 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
     const double half_range = summary.most[column] / 2 - summary.least[column] / 2;
     const double middle = summary.least[column] + half_range;
     magnitude[column] = summary.total[column] / std::max(summary.nonzeros[column], 1.0);
-    density[column] = std::max(summary.nonzeros[column], 1.0) / rows;
+    density[column] = summary.nonzeros[column] / rows;
     // Numbers within a factor of two of each other have an exact difference.
     if (has_intercept && half_range < std::abs(middle) / 4) {
       centre[column] = middle;
       magnitude[column] = half_range / 2;
+      if (half_range == 0) density[column] = 0;
       centred = true;
     }
   }

@@ -43,6 +43,10 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
   }
 }
 
+bool are_far_apart(double a, double b) {
+  return std::max(std::abs(a / b), std::abs(b / a)) > kWidestScales;
+}
+
 Offset stored_entries(const MatrixView& matrix) {
   const auto* sparse = std::get_if<SparseView>(&matrix);
   return sparse == nullptr ? 0 : sparse->row_starts[sparse->rows];
@@ -89,7 +93,8 @@ Model::Model(const Problem& problem, Ownership ownership)
       rows(first_anchor + columns),
       target(first_anchor),
       weight(first_anchor),
-      column_scale(columns, 1.0), column_density(columns, 1.0) {
+      column_scale(columns, 1.0),
+      column_density(columns, 1.0) {
   const Offset entries = stored_entries(problem.X) + stored_entries(problem.D) +
                          stored_entries(problem.C) + 2 * stored_entries(problem.E) +
                          Offset{2} * columns +
@@ -130,11 +135,30 @@ void Model::read_design(const MatrixView& X, Ownership ownership) {
   }
   for (Index column = 0; column < columns; ++column) {
     column_scale[column] = 1 / power_of_two(total[column] / std::max(nonzeros[column], 1.0));
-    column_density[column] = std::max(nonzeros[column], 1.0) / shape.observations;
+    column_density[column] = nonzeros[column] / shape.observations;
   }
   for (Offset at = 0; at < sparse.entries(); ++at) {
     sparse.values[at] *= column_scale[sparse.indices[at]];
   }
+}
+
+// A column that X says nothing about takes its scale from the columns that it shares a row with.
+void Model::scale_empty_columns() {
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    double largest = 0;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const Index column = sparse.indices[at];
+      if (column_density[column] > 0)
+        largest = std::max(largest, std::abs(sparse.values[at]) * column_scale[column]);
+    }
+    for (Offset at = begin(row); at < end(row) && largest > 0; ++at) {
+      const Index column = sparse.indices[at];
+      if (column_density[column] > 0) continue;
+      column_scale[column] = power_of_two(largest / std::abs(sparse.values[at]));
+      column_density[column] = 1;
+    }
+  }
+  std::replace(column_density.begin(), column_density.end(), 0.0, 1.0);
 }
 
 void Model::read_structure(const Problem& problem) {
@@ -144,15 +168,17 @@ void Model::read_structure(const Problem& problem) {
   append_rows(problem.E, "E", shape.equalities, -1, -1, sparse);
   append_rows({}, "", columns, 1, -1, sparse);
 
+  scale_empty_columns();
   row_unit_.resize(first_anchor - first_penalty);
   double largest_unit = 0;
   for (Index row = first_penalty; row < first_anchor; ++row) {
     double largest = 0;
     for (Offset at = begin(row); at < end(row); ++at) {
       const double scale = column_scale[sparse.indices[at]];
-      const double spread = scale / column_scale[sparse.indices[begin(row)]];
-      has_fine_scales |= std::max(spread, 1 / spread) > kWidestScales;
       sparse.values[at] *= scale;
+      // A chance small entry does no harm; one that the columns' units have made small does.
+      has_fine_scales |= are_far_apart(scale, column_scale[sparse.indices[begin(row)]]) &&
+                         are_far_apart(sparse.values[at], sparse.values[begin(row)]);
       largest = std::max(largest, std::abs(sparse.values[at]));
     }
     const double unit = power_of_two(largest);
@@ -176,7 +202,8 @@ void Model::read_weights(const VectorView& weights) {
     weight[row] = weights.values[row] / weight_unit;
     needs_extended |= weight[row] > 0 && weight[row] < 1 / kWidestScales;
   }
-  mean_weight = std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
+  mean_weight =
+      std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
 }
 
 void Model::read_targets(const Problem& problem) {

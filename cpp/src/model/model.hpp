@@ -100,6 +100,7 @@ class Model {
 
  private:
   void read_design(const MatrixView& X, Ownership ownership);
+  void scale_empty_columns();
   void read_structure(const Problem& problem);
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);

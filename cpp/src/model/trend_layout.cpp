@@ -61,8 +61,10 @@ void assign_keys(const Model& model, TrendLayout& layout) {
   for (Index point = 0; point < model.columns; ++point) {
     // A difference stands at the middle of its points.
     const Index difference = point - (layout.order + 2) / 2;
-    if (difference >= 0 && difference < model.shape.penalties) add(model.first_penalty + difference, point);
-    for (; observation < model.first_penalty && point_of(model, observation) == point; ++observation) {
+    if (difference >= 0 && difference < model.shape.penalties)
+      add(model.first_penalty + difference, point);
+    for (; observation < model.first_penalty && point_of(model, observation) == point;
+         ++observation) {
       add(observation, point);
     }
   }
@@ -82,7 +84,8 @@ std::optional<TrendLayout> find_trend(const Model& model, const VectorView& poin
   layout.points.resize(model.columns);
   std::iota(layout.points.begin(), layout.points.end(), 0.0);
   if (points.size == model.columns) {
-    const double spacing = (points.values[points.size - 1] - points.values[0]) / (model.columns - 1);
+    const double spacing =
+        (points.values[points.size - 1] - points.values[0]) / (model.columns - 1);
     if (!(spacing > 0 && std::isfinite(spacing))) return std::nullopt;
     for (Index point = 0; point < model.columns; ++point) {
       layout.points[point] = std::ldexp(points.values[point], -std::ilogb(spacing));
@@ -90,7 +93,8 @@ std::optional<TrendLayout> find_trend(const Model& model, const VectorView& poin
     }
   }
   for (Index index = 0; index < model.shape.penalties; ++index) {
-    if (!is_divided_difference(model, index, layout.order + 2, layout.points.data())) return std::nullopt;
+    if (!is_divided_difference(model, index, layout.order + 2, layout.points.data()))
+      return std::nullopt;
   }
   assign_keys(model, layout);
   return layout;

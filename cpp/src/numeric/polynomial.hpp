@@ -24,7 +24,9 @@ struct Piece {
   double centre;
   Polynomial polynomial;
 
-  [[nodiscard]] Polynomial about(double point) const { return shifted(polynomial, Real{point} - centre); }
+  [[nodiscard]] Polynomial about(double point) const {
+    return shifted(polynomial, Real{point} - centre);
+  }
 };
 
 // A piecewise polynomial that is zero outside its pieces. The last piece only marks the end.

@@ -19,12 +19,14 @@ auto entries_at(const double* values) {
 Index pack_start(Index first, Index features) { return std::min(first, features - kPack); }
 
 template <Index kRows>
-void subtract_products(const double* rows, Offset stride, Index features, const Real* theta, Real* out) {
+void subtract_products(const double* rows, Offset stride, Index features, const Real* theta,
+                       Real* out) {
   std::array<Pack, kRows> sums;
   sums.fill(Pack::Zero());
   for (Index first = 0; first < features; first += kPack) {
     const Pack factor = Eigen::Map<const Pack>(theta + first);
-    for (Index k = 0; k < kRows; ++k) sums[k] += entries_at(rows + k * stride + pack_start(first, features)) * factor;
+    for (Index k = 0; k < kRows; ++k)
+      sums[k] += entries_at(rows + k * stride + pack_start(first, features)) * factor;
   }
   for (Index k = 0; k < kRows; ++k) out[k] -= sums[k].sum();
 }
@@ -35,7 +37,9 @@ RowChunk::RowChunk(const Model& model, Index stride, const Vector& theta)
     : model_(model),
       theta_(theta),
       stride_(stride),
-      capacity_(std::min(model.first_penalty, std::clamp(kChunkEntries / (model.columns + 1) / kPack * kPack, kPack, kLargestChunk))),
+      capacity_(std::min(
+          model.first_penalty,
+          std::clamp(kChunkEntries / (model.columns + 1) / kPack * kPack, kPack, kLargestChunk))),
       residuals_(capacity_),
       weights_(capacity_),
       factors_(capacity_) {
@@ -45,7 +49,8 @@ RowChunk::RowChunk(const Model& model, Index stride, const Vector& theta)
   // The last pack's entries move to its end, behind zeros for the overlap.
   const Index overlap = features < kPack ? 0 : padded(features) - features;
   for (Index column = 0; column < features; ++column) {
-    scaled_theta_[column + (column < features / kPack * kPack ? 0 : overlap)] = theta[column] * model.column_scale[column];
+    scaled_theta_[column + (column < features / kPack * kPack ? 0 : overlap)] =
+        theta[column] * model.column_scale[column];
   }
 }
 
@@ -67,15 +72,18 @@ bool RowChunk::advance() {
   const Offset stride = model_.dense.stride() * stride_;
   if (features < kPack) {
     for (Index column = 0; column < features; ++column) {
-      for (Index k = 0; k < size_; ++k) residuals_[k] -= scaled_theta_[column] * rows[k * stride + column];
+      for (Index k = 0; k < size_; ++k)
+        residuals_[k] -= scaled_theta_[column] * rows[k * stride + column];
     }
     return true;
   }
   Index k = 0;
   for (; k + kRowsAtOnce <= size_; k += kRowsAtOnce) {
-    subtract_products<kRowsAtOnce>(rows + k * stride, stride, features, scaled_theta_.data(), &residuals_[k]);
+    subtract_products<kRowsAtOnce>(rows + k * stride, stride, features, scaled_theta_.data(),
+                                   &residuals_[k]);
   }
-  for (; k < size_; ++k) subtract_products<1>(rows + k * stride, stride, features, scaled_theta_.data(), &residuals_[k]);
+  for (; k < size_; ++k)
+    subtract_products<1>(rows + k * stride, stride, features, scaled_theta_.data(), &residuals_[k]);
   return true;
 }
 
@@ -99,10 +107,12 @@ void RowChunk::add_to(Vector& sum) {
     totals.fill(Pack::Zero());
     Index k = 0;
     for (; k + kRowsAtOnce <= size_; k += kRowsAtOnce) {
-      for (Index part = 0; part < kRowsAtOnce; ++part) totals[part] += entries_at(rows + (k + part) * stride + start) * factors_[k + part];
+      for (Index part = 0; part < kRowsAtOnce; ++part)
+        totals[part] += entries_at(rows + (k + part) * stride + start) * factors_[k + part];
     }
     for (; k < size_; ++k) totals[0] += entries_at(rows + k * stride + start) * factors_[k];
-    const Pack total = (totals[0] + totals[1] + totals[2] + totals[3]) * entries_at(&model_.column_scale[start]);
+    const Pack total =
+        (totals[0] + totals[1] + totals[2] + totals[3]) * entries_at(&model_.column_scale[start]);
     sum.segment(first, start + kPack - first).array() += total.tail(start + kPack - first);
   }
 }

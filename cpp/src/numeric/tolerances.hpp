@@ -25,7 +25,7 @@ struct Tolerances {
   double singular;
 
   // Past these limits the precision does not suffice.
-  double smallest_pivot;     // as a share of the direction's largest entry
+  double smallest_pivot;  // as a share of the direction's largest entry
   double smallest_tied_pivot;
   double largest_direction;  // for a unit change in the leaving row
   double largest_theta;

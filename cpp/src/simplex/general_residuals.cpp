@@ -3,7 +3,9 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 GeneralResiduals::GeneralResiduals(const Model& model)
-    : Residuals(model), screen_(model, states, lanes_), lane_of_row_(model.first_anchor - model.screened_rows, -1) {}
+    : Residuals(model),
+      screen_(model, states, lanes_),
+      lane_of_row_(model.first_anchor - model.screened_rows, -1) {}
 
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);
@@ -57,7 +59,8 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
     if (lane != entering_lane_) store(lanes_.row[lane], lanes_.slack[lane], 1);
   }
   if (model_.is_anchor(leaving)) return;
-  const Real opened = step.length > states.tie_after(step.length) ? step.length : states.infinitesimal();
+  const Real opened =
+      step.length > states.tie_after(step.length) ? step.length : states.infinitesimal();
   leaving < model_.screened_rows ? screen_.add(leaving, opened) : store_leaving(leaving, opened, 1);
 }
 

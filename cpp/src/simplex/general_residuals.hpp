@@ -11,7 +11,7 @@ class GeneralResiduals final : public Residuals {
  public:
   explicit GeneralResiduals(const Model& model);
 
- void set_optimism(double optimism) override { screen_.set_optimism(optimism); }
+  void set_optimism(double optimism) override { screen_.set_optimism(optimism); }
 
  private:
   void forget_lanes() override { screen_.reset(); }

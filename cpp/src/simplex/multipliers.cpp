@@ -74,10 +74,15 @@ void Multipliers::with_scorer(Visit visit) {
     visit([score, scores = tree_.scores(), constant = constant_.data(), slope = slope_.data(),
            lower_constant = lower_constant_.data(), lower_slope = lower_slope_.data(),
            upper_constant = upper_constant_.data(), upper_slope = upper_slope_.data(),
-           length = edge_length_.data(), first = first_leaning_, scale = slope_scale_, accurate = first_leaning_ > 0 ? accurate_slope_scale() : 0](Index at) {
+           length = edge_length_.data(), first = first_leaning_, scale = slope_scale_,
+           accurate = first_leaning_ > 0 ? accurate_slope_scale() : 0](Index at) {
       const Affine<Real> over{constant[at] - upper_constant[at], slope[at] - upper_slope[at]};
       const Affine<Real> under{lower_constant[at] - constant[at], lower_slope[at] - slope[at]};
-      scores[at] = score(over, under, first == 0 ? scale : at < first ? accurate : rounded(upper_slope[at]), length[at]);
+      scores[at] = score(over, under,
+                         first == 0   ? scale
+                         : at < first ? accurate
+                                      : rounded(upper_slope[at]),
+                         length[at]);
     });
   };
   const auto steepest = [&](auto descent) {
@@ -87,7 +92,8 @@ void Multipliers::with_scorer(Visit visit) {
     });
   };
   const Real parameter = parameter_;
-  const Affine<double> limit{tolerance(0), is_infinite(parameter) ? 0 : kTolerance.multiplier * rounded(parameter)};
+  const Affine<double> limit{
+      tolerance(0), is_infinite(parameter) ? 0 : kTolerance.multiplier * rounded(parameter)};
 
   if (pricing_ == Pricing::kBreakpoint) {
     // The parameter at which the excess passes the tolerance. Only a bound that is violated at
@@ -103,8 +109,10 @@ void Multipliers::with_scorer(Visit visit) {
       return excess.at(above) > -kTiedMultipliers * limit.at(scale) ? rising : Real{0};
     });
   } else {
-    steepest([=, flat = is_infinite(parameter) ? kTolerance.flat_slope : 0](Affine<Real> excess, double scale) {
-      const Real value = excess.constant + parameter * (abs(excess.slope) > flat * scale ? excess.slope : Real{0});
+    steepest([=, flat = is_infinite(parameter) ? kTolerance.flat_slope : 0](Affine<Real> excess,
+                                                                            double scale) {
+      const Real value =
+          excess.constant + parameter * (abs(excess.slope) > flat * scale ? excess.slope : Real{0});
       return value > limit.at(scale) ? value : Real{0};
     });
   }
@@ -166,18 +174,21 @@ Real Multipliers::margin(Index position, Real parameter) const {
 
 Real Multipliers::descent(const Leaving& leaving, Real parameter) const {
   const bool is_flat =
-      is_infinite(parameter) && abs(leaving.excess.slope) <= kTolerance.flat_slope * slope_scale(leaving.position);
+      is_infinite(parameter) &&
+      abs(leaving.excess.slope) <= kTolerance.flat_slope * slope_scale(leaving.position);
   return larger(is_flat ? leaving.excess.constant : leaving.excess.at(parameter), 0);
 }
 
 bool Multipliers::is_decided_by_slope(const Leaving& leaving, Real parameter) const {
   return pricing_ == Pricing::kTied ||
-         (is_infinite(parameter) && leaving.excess.slope > kTolerance.flat_slope * slope_scale(leaving.position));
+         (is_infinite(parameter) &&
+          leaving.excess.slope > kTolerance.flat_slope * slope_scale(leaving.position));
 }
 
 double Multipliers::significance(const Leaving& leaving, Real parameter) const {
   if (is_decided_by_slope(leaving, parameter)) {
-    return rounded(leaving.excess.slope) / (kTolerance.flat_slope * slope_scale(leaving.position) + kTiny);
+    return rounded(leaving.excess.slope) /
+           (kTolerance.flat_slope * slope_scale(leaving.position) + kTiny);
   }
   return rounded(descent(leaving, parameter)) / tolerance(parameter, leaving.position);
 }

@@ -77,7 +77,6 @@ class Multipliers {
   virtual void rescore(const Expansion& expansion);
   void rescore(Index position);
 
-
  protected:
   void score_range(Index first, Index last);
 
@@ -89,7 +88,8 @@ class Multipliers {
 
  private:
   [[nodiscard]] bool is_decided_by_slope(const Leaving& leaving, Real parameter) const;
-  [[nodiscard]] double slope_scale(Index position) const { if (first_leaning_ == 0) return slope_scale_;
+  [[nodiscard]] double slope_scale(Index position) const {
+    if (first_leaning_ == 0) return slope_scale_;
     return position < first_leaning_ ? accurate_slope_scale() : rounded(upper_slope_[position]);
   }
   [[nodiscard]] double accurate_slope_scale() const {

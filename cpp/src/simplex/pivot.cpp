@@ -56,21 +56,24 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
         Real{model_.target[step.entering]} / model_.sparse.values[model_.begin(step.entering)];
   }
 
-  const Real leaving_slope = multipliers_->box(leaving.position).bound(leaving.side).slope;
-  update_multipliers(leaving, step.entering, entering_multiplier);
+  exchange(leaving, step.entering, entering_multiplier);
   if (!(abs(abs(expansion_.values[leaving.position]) - step.rate) <= kPivotAgreement * step.rate)) {
-    if(getenv("QP_TRACE")) fprintf(stderr,"w %g rate %g largest %g len %g rows %d %d t %g\n",rounded(expansion_.values[leaving.position]),rounded(step.rate),direction_.largest,rounded(step.length),leaving_row,step.entering,rounded(parameter_)); //QP_
     throw Trouble("the pivot's row and column disagree");
   }
-  const Index position = basis_->exchange(leaving.position, step.entering, direction_, expansion_);
-  multipliers_->swap(leaving.position, position);
-  multipliers_->rescore(expansion_);
-  multipliers_->raise_slope_scale(rounded(abs(leaving_slope)));
 
   basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
                          static_cast<Index>(model_.is_observation(leaving_row));
   ++pivots_; QP_COUNT(0,1); QP_COUNT(1,direction_.size); QP_COUNT(2,expansion_.leading+expansion_.scattered.size()); QP_COUNT(3,kIsExtended); QP_COUNT(4,RowStates::is_real(step.length)); QP_COUNT(5,model_.is_observation(leaving_row)&&model_.is_observation(step.entering));
   ++stale_pivots_;
+}
+
+void Simplex::exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier) {
+  const Real leaving_slope = multipliers_->box(leaving.position).bound(leaving.side).slope;
+  update_multipliers(leaving, entering, multiplier);
+  const Index position = basis_->exchange(leaving.position, entering, direction_, expansion_);
+  multipliers_->swap(leaving.position, position);
+  multipliers_->rescore(expansion_);
+  multipliers_->raise_slope_scale(rounded(abs(leaving_slope)));
 }
 
 void Simplex::move_theta(Real length) {
@@ -148,7 +151,20 @@ void Simplex::release_anchor(Index position) {
       return;
     }
   }
-  move_theta(-theta_[basis_->rows()[position] - model_.first_anchor]);
+  // Of the columns that move together, the last is the one held at zero.
+  Index last = -1;
+  for (Index k = 0; k < direction_.size; ++k) {
+    const bool is_later = direction_.columns[k] < model_.shape.features && (last < 0 || direction_.columns[k] > direction_.columns[last]);
+    if (is_later &&  abs(direction_.values[k]) > kDoubleTolerances.smallest_tied_pivot * direction_.largest) last = k;
+  }
+  if (last < 0) return;
+  const Index anchor = model_.first_anchor + direction_.columns[last];
+  move_theta(-theta_[direction_.columns[last]] / direction_.values[last]);
+  theta_[direction_.columns[last]] = 0;
+  if (anchor == basis_->rows()[position]) return;
+  set_status(basis_->rows()[position], kIdle);
+  set_status(anchor, kBasic);
+  exchange({position, kUpper, {}}, anchor, {});
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

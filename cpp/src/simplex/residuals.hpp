@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "model/costs.hpp"
 #include "basis/basis.hpp"
+#include "model/costs.hpp"
 #include "simplex/lanes.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -41,7 +41,8 @@ class Residuals {
   // Whether a row is basic, or nonbasic with a residual too small to show in the answer.
   [[nodiscard]] bool is_tight(Index row) const {
     if (!is_nonbasic(states.status[row])) return states.status[row] == kBasic;
-    return model_.is_observation(row) ? states.slack[row] <= states.visible_tie : is_tied_[row - model_.first_penalty] != 0;
+    return model_.is_observation(row) ? states.slack[row] <= states.visible_tie
+                                      : is_tied_[row - model_.first_penalty] != 0;
   }
   void set_tied(Index row, bool is_tied) {
     if ((is_tied_[row - model_.first_penalty] != 0) == is_tied) return;
@@ -92,7 +93,8 @@ class Residuals {
     const Real before = std::exchange(states.slack[row], slack);
     if (!model_.is_structural(row)) return;
     const double doubt = kDoubtfulTies * states.tie * scale;
-    has_doubtful_tie_ |= slack < doubt && RowStates::is_real(slack) && (before >= doubt || !RowStates::is_real(before));
+    has_doubtful_tie_ |= slack < doubt && RowStates::is_real(slack) &&
+                         (before >= doubt || !RowStates::is_real(before));
     set_tied(row, slack <= states.visible_tie * scale);
   }
   void store_leaving(Index row, Real slack, double scale) {
@@ -113,10 +115,9 @@ class Residuals {
     bool operator<(const Crossing& other) const { return closeness > other.closeness; }
   };
 
-  
   bool avoid_small_pivot(const Edge& edge);
   Index long_step(Index nearest, Real descent, const Costs& costs, Real parameter);
-  
+
   void note_change(Index row);
 
   std::vector<Crossing> crossings_;

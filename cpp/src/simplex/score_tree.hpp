@@ -45,7 +45,8 @@ class ScoreTree {
 
  private:
   void summarise(Index level, Index group) {
-    levels_[level][group] = largest_value(levels_[level - 1].data() + Offset{group} * kFanOut, kFanOut);
+    levels_[level][group] =
+        largest_value(levels_[level - 1].data() + Offset{group} * kFanOut, kFanOut);
   }
 
   void update_from(Index first_level, const Index* changed, Index size) {

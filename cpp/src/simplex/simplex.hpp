@@ -42,7 +42,6 @@ class Simplex {
   // and theta goes back to zero along it.
   void release_anchor(Index position);
 
-  
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
     return costs_.of<Real>(model_, row).bound(states().status[row]);
   }
@@ -68,6 +67,7 @@ class Simplex {
  private:
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
+  void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);
   void move_theta(Real length);
   void flip_crossed_rows();
   void update_multipliers(const Leaving& leaving, Index entering, const Affine<Real>& before);

@@ -6,11 +6,13 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-double feasibility_tolerance(const Model& model, Index row, const Vector& theta, const RowStates& states) {
+double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
+                             const RowStates& states) {
   return states.wrong_side() + kFeasibility * term_size(model, row, theta);
 }
 
-void Survey::run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals) {
+void Survey::run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta,
+                 Residuals& residuals) {
   gradient_constant.setZero(model.columns);
   gradient_slope.setZero(model.columns);
   objective = {};
@@ -22,7 +24,8 @@ void Survey::run(const Model& model, const Costs& costs, const Basis& basis, con
   slope_scale = std::max(slope_scale, largest_magnitude(gradient_slope));
 }
 
-void Survey::survey_observations(const Model& model, const Box<double>& box, const Vector& theta, RowStates& states) {
+void Survey::survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
+                                 RowStates& states) {
   using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
   const Real tie = states.tie;
   Array signs;
@@ -54,17 +57,22 @@ void Survey::survey_observations(const Model& model, const Box<double>& box, con
 
     const auto add_part = [&](double lower, double upper, Vector& gradient, Real& value) {
       if (lower == 0 && upper == 0) return 0.0;
-      chunk.factors() = chunk.weights() * (signs.max(Real{0}) * Real{upper} - signs.min(Real{0}) * Real{lower});
+      chunk.factors() =
+          chunk.weights() * (signs.max(Real{0}) * Real{upper} - signs.min(Real{0}) * Real{lower});
       chunk.add_to(gradient);
-      value += (chunk.factors() * signs * (slacks > Real{kSmallestReal}).select(slacks, Real{0})).sum();
+      value +=
+          (chunk.factors() * signs * (slacks > Real{kSmallestReal}).select(slacks, Real{0})).sum();
       return rounded(chunk.factors().square().sum());
     };
-    squares_ += add_part(box.lower.constant, box.upper.constant, gradient_constant, objective.constant);
-    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0) slope_scale = 1;
+    squares_ +=
+        add_part(box.lower.constant, box.upper.constant, gradient_constant, objective.constant);
+    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0)
+      slope_scale = 1;
   }
 }
 
-void Survey::survey_structure(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals) {
+void Survey::survey_structure(const Model& model, const Costs& costs, const Basis& basis,
+                              const Vector& theta, Residuals& residuals) {
   RowStates& states = residuals.states;
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     Status& side = states.status[row];

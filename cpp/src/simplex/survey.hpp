@@ -16,16 +16,20 @@ class Survey {
   double constant_scale = 1;
   double slope_scale = 0;
 
-  void run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals);
+  void run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta,
+           Residuals& residuals);
 
  private:
-  void survey_observations(const Model& model, const Box<double>& box, const Vector& theta, RowStates& states);
-  void survey_structure(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta, Residuals& residuals);
+  void survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
+                           RowStates& states);
+  void survey_structure(const Model& model, const Costs& costs, const Basis& basis,
+                        const Vector& theta, Residuals& residuals);
 
   double squares_ = 0;  // of the multipliers' constant parts
 };
 
 // By how much a constraint may be missed.
-double feasibility_tolerance(const Model& model, Index row, const Vector& theta, const RowStates& states);
+double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
+                             const RowStates& states);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -26,7 +26,8 @@ class Blocks {
       const Index middle = std::min(block * kSize + kSize / 2, size_ - 1);
       centres_[block] = layout_.centre_of_key[layout_.key_of_row[first_row + middle]];
       const Index row = first_row + index;
-      const Polynomial weights = value_weights(model, layout_.key_of_row[row], centres_[block]) * scale(row);
+      const Polynomial weights =
+          value_weights(model, layout_.key_of_row[row], centres_[block]) * scale(row);
       weights_.row(index) = weights.head(layout_.order + 1);
       bounds_[block] = bounds_[block].max(weights.abs());
     }
@@ -48,15 +49,20 @@ class Blocks {
       QUANTILEPATH_INDEPENDENT
       for (Index index = first; index < last; ++index) {
         Real value = weights[index] * p[0];
-        for (Index power = 1; power < terms; ++power) value += weights[index + power * stride] * p[power];
+        for (Index power = 1; power < terms; ++power)
+          value += weights[index + power * stride] * p[power];
         visit(index, value);
       }
     };
     switch (layout_.order) {
-      case 0: return with_terms(std::integral_constant<Index, 1>());
-      case 1: return with_terms(std::integral_constant<Index, 2>());
-      case 2: return with_terms(std::integral_constant<Index, 3>());
-      default: return with_terms(std::integral_constant<Index, 4>());
+      case 0:
+        return with_terms(std::integral_constant<Index, 1>());
+      case 1:
+        return with_terms(std::integral_constant<Index, 2>());
+      case 2:
+        return with_terms(std::integral_constant<Index, 3>());
+      default:
+        return with_terms(std::integral_constant<Index, 4>());
     }
   }
 
@@ -107,7 +113,8 @@ inline Index first_difference_position(const Model& model) {
   return (model.first_penalty + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize;
 }
 inline Index position_of(const Model& model, Index row) {
-  return model.is_observation(row) ? row : row - model.first_penalty + first_difference_position(model);
+  return model.is_observation(row) ? row
+                                   : row - model.first_penalty + first_difference_position(model);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -44,7 +44,8 @@ Polynomial value_weights(const Model& model, Index key, double centre) {
   const Polynomial roots = inner_roots(model, row, centre);
   Polynomial weights = Polynomial::Zero();
   for (Index power = 0; power <= layout.order; ++power) {
-    const Real moment = power == 0 || power == layout.order ? roots[power] : roots[power] / layout.order;
+    const Real moment =
+        power == 0 || power == layout.order ? roots[power] : roots[power] / layout.order;
     weights[layout.order - power] = power % 2 == 0 ? moment : -moment;
   }
   return weights;
@@ -102,7 +103,8 @@ void Interpolation::update(Index first_key, Index last_key) {
     bool has_settled = key > last_key;
     for (Index member = 0; has_settled && member < factor.size; ++member) {
       const Polynomial& before = factors_[key].free[member];
-      has_settled = ((factor.free[member] - before).abs() <= before.abs() * Real{kTolerance.drop / 10}).all();
+      has_settled =
+          ((factor.free[member] - before).abs() <= before.abs() * Real{kTolerance.drop / 10}).all();
     }
     factors_[key] = factor;
     if (has_settled) return;
@@ -126,7 +128,9 @@ void Interpolation::sweep_forward(const std::vector<Source>& sources) {
     const Index centre_key = std::min(key, events_.end() - 1);
     particular = shifted(particular, distance(previous, centre_key));
     for (; source != sources.end() && source->key < key; ++source) {
-      particular += shifted(knot_polynomial(model_, source->key), distance(source->key, centre_key)) * source->amount;
+      particular +=
+          shifted(knot_polynomial(model_, source->key), distance(source->key, centre_key)) *
+          source->amount;
     }
     // Past the last event, what is free at the one before must make up for the sources.
     const bool is_end = key == events_.end();
@@ -134,7 +138,8 @@ void Interpolation::sweep_forward(const std::vector<Source>& sources) {
     if (is_end) {
       ending.size = factors_[previous].size;
       for (Index member = 0; member < ending.size; ++member) {
-        ending.free[member] = shifted(factors_[previous].free[member], distance(previous, centre_key));
+        ending.free[member] =
+            shifted(factors_[previous].free[member], distance(previous, centre_key));
       }
     }
     const Factor& factor = is_end ? ending : factors_[key];
@@ -151,7 +156,8 @@ void Interpolation::sweep_forward(const std::vector<Source>& sources) {
     }
     visit.particular = particular;
     visits_.push_back(visit);
-    if (is_end || (source == sources.end() && particular.abs().maxCoeff() <= negligible_ * peak_)) return;
+    if (is_end || (source == sources.end() && particular.abs().maxCoeff() <= negligible_ * peak_))
+      return;
     previous = key;
   }
 }
@@ -202,7 +208,9 @@ void Interpolation::sweep_back(const std::vector<Source>& sources, Spline& out) 
     out.pieces.push_back(piece);
     for (auto forced = source; forced != last_forced; ++forced) {
       piece.first_key = forced->key;
-      piece.polynomial += shifted(knot_polynomial(model_, forced->key), distance(forced->key, previous)) * forced->amount;
+      piece.polynomial +=
+          shifted(knot_polynomial(model_, forced->key), distance(forced->key, previous)) *
+          forced->amount;
       out.pieces.push_back(piece);
     }
     std::reverse(out.pieces.begin() + first_added, out.pieces.end());

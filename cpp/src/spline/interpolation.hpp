@@ -19,7 +19,9 @@ class Events {
     toggle(end_);
   }
   void toggle(Index key) { words_[key / kBits] ^= std::uint64_t{1} << (key % kBits); }
-  [[nodiscard]] bool contains(Index key) const { return ((words_[key / kBits] >> (key % kBits)) & 1U) != 0; }
+  [[nodiscard]] bool contains(Index key) const {
+    return ((words_[key / kBits] >> (key % kBits)) & 1U) != 0;
+  }
   [[nodiscard]] Index end() const { return end_; }
 
   [[nodiscard]] Index after(Index key) const {

@@ -52,26 +52,32 @@ double SplineBasis::trim(Spline& spline) {
   double largest = 0;
   for (Index at = 0; at + 1 < count(pieces); ++at) {
     const double first = layout_.centre_of_key[pieces[at].first_key];
-    const double last = layout_.centre_of_key[std::min(pieces[at + 1].first_key, events_.end() - 1)];
+    const double last =
+        layout_.centre_of_key[std::min(pieces[at + 1].first_key, events_.end() - 1)];
     const Polynomial middle = pieces[at].about((first + last) / 2).abs();
     // A piece shares points with its neighbours, so even an empty one has some length.
     piece_sizes_.push_back(rounded(shifted(middle, (last - first + layout_.order) / 2)[0]));
     largest = std::max(largest, piece_sizes_.back());
   }
   const auto matters = [largest](double size) { return size > kTolerance.drift / 10 * largest; };
-  pieces.resize(piece_sizes_.rend() - std::find_if(piece_sizes_.rbegin(), piece_sizes_.rend(), matters) + 1);
-  pieces.erase(pieces.begin(), pieces.begin() + (std::find_if(piece_sizes_.begin(), piece_sizes_.end(), matters) - piece_sizes_.begin()));
+  pieces.resize(piece_sizes_.rend() -
+                std::find_if(piece_sizes_.rbegin(), piece_sizes_.rend(), matters) + 1);
+  pieces.erase(pieces.begin(),
+               pieces.begin() + (std::find_if(piece_sizes_.begin(), piece_sizes_.end(), matters) -
+                                 piece_sizes_.begin()));
   const auto is_outside = [&pieces](const Spline::Jump& jump) {
     return jump.key < pieces.front().first_key || jump.key > pieces.back().first_key;
   };
-  spline.jumps.erase(std::remove_if(spline.jumps.begin(), spline.jumps.end(), is_outside), spline.jumps.end());
+  spline.jumps.erase(std::remove_if(spline.jumps.begin(), spline.jumps.end(), is_outside),
+                     spline.jumps.end());
   return largest;
 }
 
 void SplineBasis::direction(Index position, Direction& out) {
   leaving_ = rows_[position];
   const bool is_observation = model_.is_observation(leaving_);
-  sources_.assign(1, {layout_.key_of_row[leaving_], is_observation ? Real{1} : Real{1} / jump_value(model_, leaving_)});
+  sources_.assign(1, {layout_.key_of_row[leaving_],
+                      is_observation ? Real{1} : Real{1} / jump_value(model_, leaving_)});
   fit_.solve(sources_, out.spline);
   out.largest = trim(out.spline);
   express_as_differences(out.spline);
@@ -81,7 +87,8 @@ void SplineBasis::direction(Index position, Direction& out) {
 
 // The multipliers' spline sums the basic rows' weights, less the combination's.
 void SplineBasis::add_source(Index row, Real factor) {
-  sources_.push_back({layout_.key_of_row[row], model_.is_observation(row) ? -factor : -factor * jump_value(model_, row)});
+  sources_.push_back({layout_.key_of_row[row],
+                      model_.is_observation(row) ? -factor : -factor * jump_value(model_, row)});
 }
 
 void SplineBasis::solve_multipliers(Spline& out) {
@@ -97,12 +104,15 @@ Real SplineBasis::difference_multiplier(const Piece& piece, Index row) const {
 void SplineBasis::expand(const Combination& combination, Expansion& out) {
   sources_.clear();
   for (const auto& [row, factor] : combination) add_source(row, factor);
-  std::sort(sources_.begin(), sources_.end(), [](const auto& a, const auto& b) { return a.key < b.key; });
+  std::sort(sources_.begin(), sources_.end(),
+            [](const auto& a, const auto& b) { return a.key < b.key; });
   solve_multipliers(out.spline);
   out.scattered.clear();
   Real& at_leaving = out.values[position_of(model_, leaving_)];
   at_leaving = 0;
-  for (const Spline::Jump& jump : out.spline.jumps) { out.scattered.push_back(layout_.row_of_key[jump.key]); out.values[out.scattered.back()] = jump.size;
+  for (const Spline::Jump& jump : out.spline.jumps) {
+    out.scattered.push_back(layout_.row_of_key[jump.key]);
+    out.values[out.scattered.back()] = jump.size;
   }
   if (model_.is_observation(leaving_)) return;
   const std::vector<Piece>& pieces = out.spline.pieces;
@@ -139,8 +149,11 @@ void SplineBasis::refine(Vector& theta) {
   Index point = 0;
   for (Index at = 0; at + 1 < count(pieces); ++at) {
     const Index next = pieces[at + 1].first_key;
-    for (; point < model_.columns && (next == events_.end() || layout_.points[point] < layout_.centre_of_key[next]); ++point) {
-      if (layout_.points[point] >= pieces[at].centre) theta[point] = pieces[at].about(layout_.points[point])[0];
+    for (; point < model_.columns &&
+           (next == events_.end() || layout_.points[point] < layout_.centre_of_key[next]);
+         ++point) {
+      if (layout_.points[point] >= pieces[at].centre)
+        theta[point] = pieces[at].about(layout_.points[point])[0];
     }
   }
   for (const auto& [key, value] : sources_) {
@@ -168,7 +181,8 @@ void SplineBasis::express_as_differences(Spline& spline) {
         if (is_inside() && !model_.is_observation(layout_.row_of_key[key])) break;
       }
       const double outward = is_rising ? 1 : -1;
-      place = was_inside ? layout_.centre_of_key[std::min(key, events_.end() - 1)] : place + outward;
+      place =
+          was_inside ? layout_.centre_of_key[std::min(key, events_.end() - 1)] : place + outward;
       places_.push_back(place);
     }
   };
@@ -183,7 +197,8 @@ void SplineBasis::express_as_differences(Spline& spline) {
     double effect = 1;
     for (Index span = 1; span <= layout_.order; ++span) {
       double shortest = kUnbounded;
-      for (Index first = -span; first <= 0; ++first) shortest = std::min(shortest, place[first] - place[first + span]);
+      for (Index first = -span; first <= 0; ++first)
+        shortest = std::min(shortest, place[first] - place[first + span]);
       effect *= shortest;
     }
     const Real unit = jump_value(model_, layout_.row_of_key[jump.key]);
@@ -212,7 +227,8 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
   for (Index at = 0; at + 1 < count(pieces); ++at) {
     for (Index key = std::max(pieces[at].first_key, 1); key < pieces[at + 1].first_key; ++key) {
       const Index row = layout_.row_of_key[key];
-      if (!model_.is_observation(row)) values[position_of(model_, row)] = difference_multiplier(pieces[at], row);
+      if (!model_.is_observation(row))
+        values[position_of(model_, row)] = difference_multiplier(pieces[at], row);
     }
   }
   return values;

@@ -5,10 +5,12 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 static_assert(Blocks::kSize == ScoreTree::kFanOut);
 
 SplineMultipliers::SplineMultipliers(const Model& model, Index positions)
-    : Multipliers((positions + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize, first_difference_position(model)),
+    : Multipliers((positions + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize,
+                  first_difference_position(model)),
       order_(model.trend->order),
       first_(first_difference_position(model)),
-      blocks_(model, Side::kMultipliers, [&model](Index row) { return Real{1} / jump_value(model, row); }),
+      blocks_(model, Side::kMultipliers,
+              [&model](Index row) { return Real{1} / jump_value(model, row); }),
       state_(blocks_.blocks()) {}
 
 void SplineMultipliers::reset(double constant_scale, double slope_scale) {
@@ -35,7 +37,8 @@ void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
   const double order = order_;
   const double bound = parameter < kInfiniteParameter ? rounded(parameter) : 1;
   edge_length_.head(first_).setOnes();
-  edge_length_.tail(edge_length_.size() - first_).setConstant(std::pow(std::max(bound, 1.0), 2 * order / (order + 0.5)));
+  edge_length_.tail(edge_length_.size() - first_)
+      .setConstant(std::pow(std::max(bound, 1.0), 2 * order / (order + 0.5)));
   Multipliers::price(pricing, parameter, tracked);
   for (Index block = 0; block < blocks_.blocks(); ++block) score_exactly(block);
 }
@@ -55,10 +58,12 @@ void SplineMultipliers::subtract(const Expansion& expansion, const Affine<Real>&
         touch(block);
       },
       [&](Index block, Index first, Index last, const Polynomial& local) {
-        blocks_.evaluate(first, last, local, [change, constant = constant_.data() + first_, slope = slope_.data() + first_](Index at, Real weight) {
-          constant[at] -= weight * change.constant;
-          slope[at] -= weight * change.slope;
-        });
+        blocks_.evaluate(first, last, local,
+                         [change, constant = constant_.data() + first_,
+                          slope = slope_.data() + first_](Index at, Real weight) {
+                           constant[at] -= weight * change.constant;
+                           slope[at] -= weight * change.slope;
+                         });
         state_[block].is_changed = true;
         touch(block);
       });
@@ -68,8 +73,9 @@ void SplineMultipliers::apply_waiting(Index block) {
   Block& state = state_[block];
   if (!std::exchange(state.is_waiting, false)) return;
   const auto apply = [&](Polynomial& waiting, Vector& values) {
-    blocks_.evaluate(block * Blocks::kSize, (block + 1) * Blocks::kSize, waiting,
-                     [entries = values.data() + first_](Index at, Real change) { entries[at] -= change; });
+    blocks_.evaluate(
+        block * Blocks::kSize, (block + 1) * Blocks::kSize, waiting,
+        [entries = values.data() + first_](Index at, Real change) { entries[at] -= change; });
     waiting.setZero();
   };
   apply(state.waiting.constant, constant_);
@@ -90,25 +96,31 @@ void SplineMultipliers::score_exactly(Index block) {
   score_range(first, first + Blocks::kSize);
   tree_.summarise_group(first / Blocks::kSize);
 
-  const auto part = [first](const Vector& values) { return values.segment<Blocks::kSize>(first).array(); };
+  const auto part = [first](const Vector& values) {
+    return values.segment<Blocks::kSize>(first).array();
+  };
   Block& state = state_[block];
   state.is_changed = false;
   state.parameter = parameter_;
   // A difference's box is symmetric; a vacant position's is unbounded.
   state.margin = (part(upper_constant_) + part(upper_slope_) * parameter_ -
-                  (part(constant_) + part(slope_) * parameter_).abs()).minCoeff();
+                  (part(constant_) + part(slope_) * parameter_).abs())
+                     .minCoeff();
   state.slope = (part(slope_).abs() + part(upper_slope_)).maxCoeff();
 }
 
 // At least the block's best score, or -1 if no bound is known.
 Real SplineMultipliers::score_bound(Index block) const {
   const Block& state = state_[block];
-  if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter) return -1;
+  if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter)
+    return -1;
   const Real room = state.margin - state.slope * (state.parameter - parameter_) -
                     blocks_.bound(block, state.waiting.constant + state.waiting.slope * parameter_);
   if (!(room > 0)) return -1;
   if (pricing() != Pricing::kBreakpoint) return 0;
-  return larger(parameter_ - room / (state.slope + blocks_.bound(block, state.waiting.slope) + kSmallestReal), 0);
+  return larger(
+      parameter_ - room / (state.slope + blocks_.bound(block, state.waiting.slope) + kSmallestReal),
+      0);
 }
 
 void SplineMultipliers::rescore(const Expansion& expansion) {
@@ -125,7 +137,8 @@ void SplineMultipliers::rescore(const Expansion& expansion) {
 }
 
 std::optional<Leaving> SplineMultipliers::best() {
-  for (Index group = tree_.best_group(); group >= first_ / Blocks::kSize; group = tree_.best_group()) {
+  for (Index group = tree_.best_group(); group >= first_ / Blocks::kSize;
+       group = tree_.best_group()) {
     const Index block = group - first_ / Blocks::kSize;
     if (!state_[block].is_waiting) break;
     score_exactly(block);

@@ -31,34 +31,37 @@ void SplineResiduals::catch_up(Index block) {
   const Index first = block * Blocks::kSize;
   const Index last = std::min(first + Blocks::kSize, blocks_.size());
   // The bound has kept every slack clear of a tie.
-  blocks_.evaluate(first, last, waiting_[block], [slack = states.slack.data(), status = states.status.data()](Index row, Real move) {
-    slack[row] -= move * sign_of(status[row]);
-  });
+  blocks_.evaluate(first, last, waiting_[block],
+                   [slack = states.slack.data(), status = states.status.data()](
+                       Index row, Real move) { slack[row] -= move * sign_of(status[row]); });
   waiting_[block].setZero();
   find_least_slack(block);
 }
 
-void SplineResiduals::open(const Edge& edge, Index block, Index first, Index last, const Polynomial& direction) {
+void SplineResiduals::open(const Edge& edge, Index block, Index first, Index last,
+                           const Polynomial& direction) {
   catch_up(block);
   ranges_.push_back({first, last, lanes_.size});
-  blocks_.evaluate(first, last, direction,
-                   [shift = lanes_.size - first, rows = lanes_.row.data(), signs = lanes_.sign.data(),
-                    slacks = lanes_.slack.data(), rates = lanes_.rate.data(), slack = states.slack.data(),
-                    status = states.status.data(), least = Real{edge.least_rate}](Index row, Real value) {
-                     const double sign = sign_of(status[row]);
-                     const Real held = slack[row];
-                     rows[row + shift] = row;
-                     signs[row + shift] = sign;
-                     slacks[row + shift] = held > 0 ? held : Real{1};
-                     rates[row + shift] = abs(value) > least ? value : Real{0};
-                   });
+  blocks_.evaluate(
+      first, last, direction,
+      [shift = lanes_.size - first, rows = lanes_.row.data(), signs = lanes_.sign.data(),
+       slacks = lanes_.slack.data(), rates = lanes_.rate.data(), slack = states.slack.data(),
+       status = states.status.data(), least = Real{edge.least_rate}](Index row, Real value) {
+        const double sign = sign_of(status[row]);
+        const Real held = slack[row];
+        rows[row + shift] = row;
+        signs[row + shift] = sign;
+        slacks[row + shift] = held > 0 ? held : Real{1};
+        rates[row + shift] = abs(value) > least ? value : Real{0};
+      });
   lanes_.size += last - first;
 }
 
 void SplineResiduals::fill_lanes(const Edge& edge) {
   const TrendLayout& layout = *model_.trend;
   lanes_.size = 0;
-  for (const Spline::Jump& jump : edge.direction.spline.jumps) { const Index row = layout.row_of_key[jump.key];
+  for (const Spline::Jump& jump : edge.direction.spline.jumps) {
+    const Index row = layout.row_of_key[jump.key];
     const Index lane = lanes_.size++;
     lanes_.row[lane] = row;
     lanes_.sign[lane] = states.status[row];
@@ -72,10 +75,16 @@ void SplineResiduals::fill_lanes(const Edge& edge) {
   blocks_.cut(
       edge.direction.spline,
       [&](Index block, const Polynomial& local) {
-        const Real room = least_slack_[block] - blocks_.bound(block, waiting_[block]) - states.tie_after(least_slack_[block]);
-        closed_.push_back({block, room / larger(blocks_.bound(block, local), kSmallestReal * edge.direction.largest), local});
+        const Real room = least_slack_[block] - blocks_.bound(block, waiting_[block]) -
+                          states.tie_after(least_slack_[block]);
+        closed_.push_back(
+            {block,
+             room / larger(blocks_.bound(block, local), kSmallestReal * edge.direction.largest),
+             local});
       },
-      [&](Index block, Index first, Index last, const Polynomial& local) { open(edge, block, first, last, local); });
+      [&](Index block, Index first, Index last, const Polynomial& local) {
+        open(edge, block, first, last, local);
+      });
   opened_within_ = 0;
   open_within(edge, kUnbounded, 0);
 }
@@ -90,7 +99,8 @@ void SplineResiduals::open_within(const Edge& edge, Real length, Index first_lan
   for (Index at = count(closed_) - 1; at >= 0; --at) {
     Closed& closed = closed_[at];
     if (closed.safe_length > opened_within_) continue;
-    open(edge, closed.block, closed.block * Blocks::kSize, (closed.block + 1) * Blocks::kSize, closed.direction);
+    open(edge, closed.block, closed.block * Blocks::kSize, (closed.block + 1) * Blocks::kSize,
+         closed.direction);
     closed = closed_.back();
     closed_.pop_back();
   }
@@ -112,7 +122,6 @@ double SplineResiduals::rate_scale(const Edge& edge, Index lane) const {
 }
 
 void SplineResiduals::move_slacks(const Edge& edge, const Step& step, Index leaving) {
-  
   const double tie = states.tie_after(step.length);
   const double tie_length = tie / edge.direction.largest;
   for (Index lane = 0; lane < knots_; ++lane) {

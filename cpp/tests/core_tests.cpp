@@ -1,0 +1,107 @@
+// Drives every factorisation, both screens and both precisions, for the sanitizers to watch.
+#include <limits>
+#include <numeric>
+
+#include "problems.hpp"
+
+namespace quantilepath::tests {
+namespace {
+
+bool is_close(double a, double b) { return std::abs(a - b) <= 1e-7 * (1 + std::abs(b)); }
+
+double dual_objective(const Data& data, const Solution& solution) {
+  return std::inner_product(data.y.begin(), data.y.end(), solution.observation_multipliers.begin(),
+                            0.0) +
+         std::inner_product(data.d.begin(), data.d.end(), solution.inequality_multipliers.begin(),
+                            0.0);
+}
+
+void check_path(Tally& tally, const std::string& name, const Data& data) {
+  const Path path = fit_path(data.problem());
+  PathRecord record = path.record();
+  record.change_end.clear();
+  const Path replayed(data.problem(), record);
+  const std::vector<std::int64_t> segments{
+      0, path.size() / 2, (path.size() / 2) + (path.size() > 2 ? 1 : 0), path.size() - 1};
+  std::vector<double> rows(segments.size() * path.features());
+  replayed.coefficients(segments, rows.data());
+
+  const double* coef = rows.data();
+  for (const std::int64_t segment : segments) {
+    FitOptions options;
+    options.lambda = record.breakpoints[segment];
+    const double objective = data.objective(coef, record.intercept[segment], options.lambda);
+    tally.expect(is_close(dual_objective(data, path.solution(segment, options.lambda)), objective),
+                 name + ": duality");
+    for (const bool is_warm : {false, true}) {
+      if (is_warm) options.start = {rows.data(), path.features()};
+      const Solution direct = fit(data.problem(), options);
+      tally.expect(
+          is_close(data.objective(direct.coef.data(), direct.intercept, options.lambda), objective),
+          name + ": direct fit");
+    }
+    coef += path.features();
+  }
+}
+
+void check_process(Tally& tally, const Data& data) {
+  const Path process = fit_process(data.problem(), 0.5);
+  std::int64_t segment = 0;
+  while (process.record().breakpoints[segment] > data.tau) ++segment;
+  FitOptions options;
+  options.lambda = 0.5;
+  const Solution direct = fit(data.problem(), options);
+  tally.expect(is_close(process.solution(segment, data.tau).loss, direct.loss), "the path in tau");
+}
+
+template <class Error, class Call>
+bool throws(Call call) {
+  try {
+    call();
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
+
+void check_refusals(Tally& tally) {
+  Data data(20, 1, 1, 0, false);
+  data.C = Matrix(2, 1);
+  data.C.values = {1, -1};
+  data.d = {1, 0};
+  tally.expect(throws<Infeasible>([&] { fit_path(data.problem()); }), "infeasible constraints");
+  data.X(3, 0) = std::numeric_limits<double>::quiet_NaN();
+  tally.expect(throws<std::invalid_argument>([&] { fit(data.problem()); }), "NaN in X");
+}
+
+void check_all(Tally& tally, bool is_rounded) {
+  check_path(tally, "small", Data(30, 4, 1, 0, is_rounded));
+  check_path(tally, "tall", Data(1500, 9, 1, 0, is_rounded));
+  check_path(tally, "large basis", Data(150, 110, 1, 0, is_rounded));
+  check_path(tally, "wide", Data(40, 1200, 1, 0, is_rounded));
+  check_path(tally, "sparse", Data(120, 90, 0.04, 0, is_rounded));
+  check_path(tally, "long fusion", Data(15, 420, 1, 1, is_rounded));
+  for (int degree = 1; degree <= 4; ++degree)
+    check_path(tally, "trend", Data(200, 200, 0, degree, is_rounded));
+
+  Data bounded(60, 60, 0, 2, is_rounded);
+  bounded.C = differences(60, 1);
+  bounded.d.assign(59, 0.01);
+  check_path(tally, "rising trend", bounded);
+  Data outlier(12, 14, 1, 0, is_rounded);
+  outlier.y[0] = 1e7;
+  check_path(tally, "extended precision", outlier);
+  check_process(tally, Data(600, 3, 1, 0, is_rounded));
+}
+
+}  // namespace
+}  // namespace quantilepath::tests
+
+int main() {
+  namespace tests = quantilepath::tests;
+  tests::Tally tally;
+  tests::check_all(tally, false);
+  tests::check_all(tally, true);
+  tests::check_refusals(tally);
+  return tally.finish();
+}

@@ -1,0 +1,212 @@
+"""Seeded problems of every kind that is known to trouble a quantile solver."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cases import difference_matrix, mixed_case
+from oracle import Case
+
+
+def _plain(rng, n, p):
+    X = rng.normal(size=(n, p))
+    signal = X[:, :10] @ rng.choice([-1.0, 0.0, 1.0], min(p, 10))
+    return Case(X, signal + rng.standard_t(3, n), rng.choice([0.5, 0.25, 0.9]))
+
+
+def _small(rng):
+    return _plain(rng, rng.integers(6, 20), rng.integers(1, 6))
+
+
+def _mixed(rng):
+    return mixed_case(rng.integers(2**32))
+
+
+def constant_response(rng):
+    case = _mixed(rng)
+    return replace(case, y=np.full(len(case.y), rng.choice([0.0, 0.1, -7.0])))
+
+
+def mostly_zeros(rng):
+    case = _mixed(rng)
+    return replace(case, y=case.y * (rng.random(len(case.y)) < 0.1))
+
+
+def exactly_linear(rng):
+    case = _mixed(rng)
+    return replace(case, y=case.X @ np.round(rng.normal(size=case.X.shape[1]), 1))
+
+
+def resample(rng):
+    case = _mixed(rng)
+    rows = rng.integers(len(case.y), size=len(case.y))
+    return replace(case, X=case.X[rows], y=case.y[rows], weights=None)
+
+
+def whole_number_of_rows(rng):
+    X = rng.integers(0, 2, (10 * rng.integers(1, 5), rng.integers(1, 6))).astype(float)
+    return Case(X, rng.poisson(2, len(X)).astype(float), rng.choice([0.5, 0.9, 0.900001]))
+
+
+def tiny_shape(rng):
+    return replace(
+        _plain(rng, rng.integers(1, 4), rng.integers(0, 4)), intercept=rng.random() < 0.7
+    )
+
+
+def empty_parts(rng):
+    case = _mixed(rng)
+    X, zero = case.X.copy(), np.zeros((1, case.X.shape[1]))
+    X[:, rng.integers(X.shape[1])] = rng.choice([0.0, 3.0])
+    rows = {name: np.vstack([zero, getattr(case, name)]) for name in "DCE"}
+    return replace(case, X=X, d=np.r_[rng.choice([0.0, -1.0]), case.d], f=np.r_[0, case.f], **rows)
+
+
+def response_units(rng):
+    case, unit = _mixed(rng), rng.choice([1e12, 1e-12])
+    return replace(case, y=case.y * unit, d=case.d * unit, f=case.f * unit)
+
+
+def column_units(rng):
+    case = _small(rng)
+    p = case.X.shape[1]
+    case = replace(case, X=case.X * 10.0 ** rng.integers(-9, 10, p))
+    if rng.random() < 0.3:
+        case = replace(case, D=difference_matrix(p))
+    if rng.random() < 0.3:
+        case = replace(case, C=np.eye(p), d=np.zeros(p))
+    return replace(case, E=np.ones((1, p)), f=np.ones(1)) if rng.random() < 0.2 else case
+
+
+def unix_times(rng):
+    case = _small(rng)
+    case.X[:, 0] = 1.7e9 + np.round(case.X[:, 0] * rng.choice([1e2, 1e5, 1e7]))
+    return replace(case, intercept=rng.random() < 0.8)
+
+
+def wide_weights(rng):
+    case = _mixed(rng)
+    return replace(case, weights=10 ** rng.uniform(-6, 6, len(case.y)))
+
+
+def huge_outlier(rng):
+    case = _mixed(rng)
+    case.y[rng.integers(len(case.y))] = rng.choice([1e15, -1e15])
+    return case
+
+
+def raw_polynomial(rng):
+    x = rng.uniform(*[(0, 1), (0, 10), (1, 100), (-3, 3)][rng.integers(4)], rng.integers(12, 22))
+    return Case(x[:, None] ** np.arange(1, 9), np.sin(x) + rng.normal(size=len(x)))
+
+
+def nearly_collinear(rng):
+    case = _small(rng)
+    share = np.sqrt(10.0 ** -rng.integers(6, 13))
+    return replace(case, X=rng.normal(size=(len(case.y), 1)) + share * case.X)
+
+
+def extreme_level(rng):
+    return replace(_mixed(rng), tau=rng.choice([1e-4, 0.9999]))
+
+
+def equality_as_inequalities(rng):
+    case = _mixed(rng)
+    C, d = np.vstack([case.C, case.E, -case.E]), np.r_[case.d, case.f, -case.f]
+    return replace(case, C=C, d=d, E=None, f=None)
+
+
+def one_feasible_point(rng):
+    case = _small(rng)
+    p = case.X.shape[1]
+    if rng.random() < 0.5:
+        return replace(case, C=-np.eye(p), d=np.full(p, -1 / p), E=np.ones((1, p)), f=np.ones(1))
+    C = rng.normal(size=(p, p))
+    C = np.vstack([C, -C.sum(axis=0)])
+    return replace(case, C=C, d=C @ rng.normal(size=p))
+
+
+def simplex(rng):
+    case = _small(rng)
+    p = case.X.shape[1]
+    return replace(case, C=np.eye(p), d=np.zeros(p), E=np.ones((1, p)), f=np.ones(1))
+
+
+def _maybe_rounded(rng, case):
+    return replace(case, y=np.round(case.y, rng.choice([0, 1, 15])))
+
+
+def _series(rng, n, degree):
+    y = rng.choice([0, 3]) * np.sin(np.linspace(0, 9, n)) + rng.standard_t(3, n)
+    case = Case(np.eye(n), y, rng.choice([0.5, 0.9]), difference_matrix(n, degree), intercept=False)
+    return _maybe_rounded(rng, case)
+
+
+def trend(rng):
+    return _series(rng, rng.integers(8, 140), rng.integers(1, 5))
+
+
+def monotone_trend(rng):
+    n = rng.integers(8, 80)
+    return replace(_series(rng, n, rng.integers(1, 4)), C=difference_matrix(n), d=np.zeros(n - 1))
+
+
+def tall(rng):
+    case = _plain(rng, rng.integers(600, 2500), rng.integers(2, 12))
+    if rng.random() < 0.5:
+        case = replace(case, X=(case.X > rng.choice([0, 2])).astype(float))
+    return _maybe_rounded(rng, case)
+
+
+def wide(rng):
+    return _maybe_rounded(rng, _plain(rng, rng.integers(10, 50), rng.integers(1050, 1300)))
+
+
+def sparse_design(rng):
+    case = _plain(rng, rng.integers(60, 200), rng.integers(70, 120))
+    return _maybe_rounded(rng, replace(case, X=case.X * (rng.random(case.X.shape) < 0.04)))
+
+
+def grid_graph(rng):
+    side = rng.integers(3, 11)
+    steps, same = difference_matrix(side), np.eye(side)
+    return replace(
+        _series(rng, side**2, 1), D=np.vstack([np.kron(steps, same), np.kron(same, steps)])
+    )
+
+
+def long_fusion(rng):
+    p = rng.integers(410, 450)
+    return replace(_plain(rng, rng.integers(8, 25), p), D=difference_matrix(p))
+
+
+def mixed(rng):
+    return _mixed(rng)
+
+
+# HiGHS can judge the first and the last group; the middle one needs exact arithmetic.
+DEGENERATE = [
+    mixed,
+    constant_response,
+    mostly_zeros,
+    exactly_linear,
+    resample,
+    whole_number_of_rows,
+    tiny_shape,
+    empty_parts,
+    extreme_level,
+    equality_as_inequalities,
+    one_feasible_point,
+    simplex,
+]
+BADLY_SCALED = [
+    response_units,
+    column_units,
+    unix_times,
+    wide_weights,
+    huge_outlier,
+    raw_polynomial,
+    nearly_collinear,
+]
+# Large enough for the row and column screens, the splines and the sparse factorisations.
+LARGE = [trend, monotone_trend, tall, wide, sparse_design, grid_graph, long_fusion]

@@ -1,0 +1,120 @@
+"""Inputs on which quantile solvers are known to loop, fail or go wrong without a word."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import quantilepath as qp
+from campaign import check
+from cases import regression
+from checks import close
+from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
+from oracle import Case, optimum
+from rational import exact_optimum
+
+pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
+
+
+@pytest.mark.parametrize("kind", DEGENERATE + BADLY_SCALED + LARGE, ids=lambda kind: kind.__name__)
+def test_every_kind_matches_an_independent_answer(kind):
+    for seed in range(4 if kind in LARGE else 15):
+        check(kind, seed, with_oracle=True)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_small_integer_paths_match_rational_arithmetic(seed):
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(2, 9), rng.integers(1, 5)
+    X, y, D, C = (rng.integers(-2, 3, shape) * 1.0 for shape in [(n, p), n, (p + 1, p), (2, p)])
+    case = Case(X, y, rng.choice([0.25, 0.5]), D, C, C @ rng.integers(-1, 2, p))
+    path = qp.fit_path(**case.arguments())
+    for fit in path:
+        for lam in (fit.lam_range[0], min(fit.lam_range[1], 1e3)):
+            assert fit.loss + lam * fit.penalty == close(float(exact_optimum(case, lam)), 1e-12)
+    # With such small integers, every breakpoint is a simple fraction.
+    assert path.lambdas == close(
+        [Fraction(x).limit_denominator(10**5) for x in path.lambdas], 1e-12
+    )
+
+
+@pytest.mark.parametrize("outlier", [1e15, -1e15])
+def test_a_huge_outlier_acts_like_a_mild_one(outlier):
+    X, y = regression(80, 4)
+    mild, huge = (qp.fit_path(X, np.r_[value, y[1:]]) for value in (outlier / 1e12, outlier))
+    assert_allclose(huge.lambdas, mild.lambdas, rtol=1e-9)
+    assert_allclose(huge.coef, mild.coef, atol=1e-10)
+
+
+def test_an_interpolated_outlier_leaves_the_other_coefficients_alone():
+    X, y = regression(60, 3)
+    own_column = np.column_stack([X, np.arange(60) == 0])
+    fit = qp.fit(own_column, np.r_[1e15, y[1:]])
+    assert_allclose(fit.coef[:3], qp.fit(X[1:], y[1:]).coef, atol=1e-9)
+
+
+def test_a_group_of_tiny_weights_still_gets_its_own_median():
+    rng = np.random.default_rng(0)
+    group, y = np.repeat([0.0, 1.0], 51), rng.normal(size=102)
+    fit = qp.fit(group[:, None], y, sample_weight=np.where(group, 1e-6, 1e6))
+    assert fit.intercept + fit.coef[0] == close(np.median(y[51:]), 1e-12)
+
+
+@pytest.mark.parametrize("span", [(0, 1), (1, 100), (10, 20)])
+def test_a_raw_polynomial_basis_fits_like_an_orthogonal_one(span):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(*span, 300)
+    y = np.sin(x) + rng.normal(size=300)
+    orthogonal = np.polynomial.chebyshev.chebvander(np.interp(x, span, (-1, 1)), 8)[:, 1:]
+    expected = optimum(Case(orthogonal, y), 0)
+    raw = x[:, None] ** np.arange(1, 9)
+    assert qp.fit(raw, y).loss == close(expected, 1e-6)
+    assert qp.fit_path(raw, y).loss[-1] == close(expected, 1e-6)
+
+
+def test_unix_times_only_shift_the_intercept():
+    X, y = regression(200, 3)
+    X[:, 0] = np.round(1e3 * X[:, 0])
+    shifted = qp.fit_path(X + np.array([1.7e9, 0, 0]), y)
+    assert_allclose(shifted.coef, qp.fit_path(X, y).coef, atol=1e-10)
+
+
+@pytest.mark.parametrize("level", [0.0, 3.7])
+def test_a_constant_response_is_one_segment(level):
+    path = qp.fit_path(regression(2000, 6)[0], np.full(2000, level))
+    assert (len(path), path.intercept[0], path.loss[0], path.df[0]) == (1, level, 0, 1)
+    assert not path.coef.any()
+
+
+def test_an_exactly_linear_response_gives_exact_zeros():
+    X, coef = regression(3000, 6)[0], np.array([1.5, 0, -0.3, 0, 0, 2])
+    for fit in (qp.fit(X, X @ coef), qp.fit_path(X, X @ coef)[-1]):
+        assert_allclose(fit.coef, coef, rtol=1e-10)
+        assert (fit.df, len(fit.interpolated)) == (4, 3000)
+
+
+def test_no_columns_leaves_the_sample_quantile():
+    y = regression(31)[1]
+    assert qp.fit(np.empty((31, 0)), y).intercept == close(np.median(y), 1e-14)
+    assert qp.fit(np.empty((31, 0)), y, fit_intercept=False).loss == close(np.abs(y).sum() / 2)
+
+
+def test_three_caps_of_a_third_sum_to_one():
+    X, y = regression(30, 3)
+    fit = qp.fit(X, y, constraints=[qp.Bounds(0, 1 / 3), qp.SumTo(1)])
+    assert_array_equal(fit.coef, [1 / 3] * 3)
+
+
+def test_the_later_of_collinear_columns_is_the_aliased_one():
+    X, y = regression(50, 3)
+    fit = qp.fit(np.column_stack([X, X[:, 0] + X[:, 1], X[:, 2]]), y, penalty=[])
+    assert_array_equal(fit.aliased, [3, 4])
+    assert_allclose(fit.coef, np.r_[qp.fit(X, y).coef, 0, 0], atol=1e-10)
+
+
+def test_rational_oracle_agrees_with_highs_and_knows_infeasibility():
+    case = Case(*regression(12, 3), C=np.eye(3), d=np.full(3, 0.5))
+    assert float(exact_optimum(case, 0.7)) == close(optimum(case, 0.7))
+    assert exact_optimum(replace(case, E=np.ones((1, 3)), f=np.zeros(1)), 0.7) == np.inf

@@ -1,0 +1,161 @@
+"""Screens, guesses and sparse factorisations, also on data built to mislead them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import interpolate, optimize, sparse
+
+import quantilepath as qp
+from cases import difference_matrix, regression
+from checks import close, some_segments
+
+pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
+
+
+def highs(X, y, tau, lam, D=None, C=None, intercept=True):
+    """The optimal value, from the sparse dual LP; the constraints are ``C coef >= 0``."""
+    n, p = X.shape
+    blocks = [X, sparse.identity(p) if D is None else D, np.empty((0, p)) if C is None else C]
+    rows = sparse.vstack([sparse.csr_array(block) for block in blocks])
+    ones = np.arange(rows.shape[0]) < n * intercept
+    boxes = np.repeat([(tau - 1, tau), (-lam, lam), (0, np.inf)], [b.shape[0] for b in blocks], 0)
+    result = optimize.linprog(
+        -np.r_[y, np.zeros(rows.shape[0] - n)],
+        A_eq=sparse.vstack([rows.T, ones[None] * 1.0]),
+        b_eq=np.zeros(p + 1),
+        bounds=boxes,
+        method="highs-ipm" if n > 10 * p else "highs-ds",
+    )
+    assert result.status == 0, result.message
+    return -result.fun
+
+
+def loss_of(X, y, tau, intercepts, coefs):
+    residuals = y - (X @ coefs.T).T - np.reshape(intercepts, (-1, 1))
+    return np.maximum(tau * residuals, (tau - 1) * residuals).sum(axis=1)
+
+
+def assert_exact(X, y, tau=0.5, D=None, C=None, intercept=True, **range_):
+    """HiGHS agrees at a few breakpoints, where the path and a direct fit are both tried."""
+    constraints = [] if C is None else [qp.Inequality(C, np.zeros(C.shape[0]))]
+    options = {"penalty": D, "constraints": constraints, "fit_intercept": intercept}
+    path = qp.fit_path(X, y, tau, **options, **range_)
+    assert path.loss[:-1] - path.loss[1:] == close(path.lambdas[:-1] * np.diff(path.penalty), 1e-6)
+    for lam in path.lambdas[some_segments(path, 3)]:
+        expected = close(highs(X, y, tau, lam, D, C, intercept))
+        for fit in (path.at(lam), qp.fit(X, y, tau, lam=lam, **options)):
+            penalty = np.abs(fit.coef if D is None else D @ fit.coef).sum()
+            assert loss_of(X, y, tau, fit.intercept, fit.coef[None])[0] + lam * penalty == expected
+    return path
+
+
+def misleading_rows(name):
+    rng = np.random.default_rng(3)
+    X, y = regression(6000, 8, seed=3)
+    if name == "heavy tails":
+        X = rng.standard_cauchy(X.shape)
+        y = y + X[:, 0]
+    elif name == "rare dummies":
+        X[:, :3] = np.arange(6000)[:, None] // 2 == [7, 1500, 2900]
+        y = y + 50 * X[:, 0]
+    elif name == "sorted":
+        X, y = X[np.argsort(y)], np.sort(y)
+    elif name == "every sampled row is odd":
+        y[::6] += 40 * X[::6, 1]
+    elif name == "counts":
+        X, y = (X > 0.5) * 1.0, rng.poisson(2 + (X[:, 0] > 0.5)) * 1.0
+    elif name == "correlated":
+        X = 0.05 * X + rng.normal(size=(6000, 1))
+    return X, y
+
+
+@pytest.mark.parametrize("tau", [0.5, 0.01])
+@pytest.mark.parametrize(
+    "name",
+    ["heavy tails", "rare dummies", "sorted", "every sampled row is odd", "counts", "correlated"],
+)
+def test_row_screening(name, tau):
+    assert_exact(*misleading_rows(name), tau)
+
+
+def test_a_large_constrained_fit():
+    X, y = regression(5000, 12)
+    assert_exact(X, y, 0.3, difference_matrix(12), np.eye(12))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_segment_of_a_wide_path_has_feasible_multipliers(seed):
+    """Columns of large variance look far from their bounds, and then cross them within a block."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 3000)) * np.where(np.arange(3000) < 2800, 1, 1.6)
+    X[:, :2800] = 0.9 * X[:, :1] + 0.2 * X[:, :2800]
+    y = X[:, 0] + rng.standard_t(3, 60)
+    for fit in assert_exact(X, y):
+        assert np.abs(X.T @ fit.kkt().observation).max() <= fit.lam * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("sparsity", [0.0, 0.3])
+def test_fused_lasso_with_many_dense_columns(sparsity):
+    X, y = regression(40, 600)
+    assert_exact(X, y, D=np.vstack([difference_matrix(600), sparsity * np.eye(600)]))
+
+
+def test_monotone_spline():
+    rng = np.random.default_rng(0)
+    x = rng.random(1500)
+    for size in (20, 90):
+        knots = np.r_[[0] * 3, np.linspace(0, 1, size - 2), [1] * 3]
+        X, y = interpolate.BSpline.design_matrix(x, knots, 3), np.sqrt(x) + rng.normal(0, 0.2, 1500)
+        assert_exact(X, y, 0.8, difference_matrix(size, 2), difference_matrix(size), False)
+
+
+def test_fixed_effects_stored_sparse_or_dense():
+    rng = np.random.default_rng(1)
+    dummies = sparse.identity(300, format="csr")[rng.integers(300, size=2000)]
+    X = sparse.hstack([rng.normal(size=(2000, 3)), dummies], format="csr")
+    y = X @ rng.normal(size=303) + rng.standard_t(3, 2000)
+    assert_allclose(qp.fit_path(X.toarray(), y).loss, assert_exact(X, y).loss)
+
+
+def test_segments_beyond_the_stored_coefficients_are_rebuilt():
+    X, y = regression(5000, 260)
+    path = qp.fit_path(X, y)
+    assert np.count_nonzero(path.coef) > 2**20
+    assert loss_of(X, y, 0.5, path.intercept[::25], path.coef[::25]) == close(path.loss[::25], 1e-9)
+    assert_allclose(path[-50].coef, path.coef[-50], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("order", "n", "is_even"),
+    [(0, 20_000, True), (1, 100_000, True), (2, 10_000, True), (3, 2000, True), (2, 2000, False)],
+)
+def test_rounded_trend_from_the_top(order, n, is_even):
+    rng = np.random.default_rng(order)
+    x = np.arange(n) if is_even else np.cumsum(np.exp(2.5 * rng.normal(size=n)))
+    y = np.round(np.sin(6 * x / x[-1]) + rng.standard_t(3, n), 1)
+    path = qp.fit_path(None, y, 0.7, penalty=qp.Trend(order, x), max_df=order + 12)
+
+    # The first segment is a polynomial, and every later one is a spline with its own knots.
+    t = 2 * x / x[-1] - 1
+    for segment in some_segments(path, 3):
+        fit = path[segment]
+        knots = np.setdiff1d(np.arange(n - order - 1), fit.zero_penalty_rows)
+        columns = [t**power for power in range(order + 1)]
+        for knot in knots:
+            inner = t[:, None] - t[knot + 1 : knot + order + 1]
+            columns.append(inner.prod(axis=1) * (np.arange(n) > knot + order))
+        basis = np.linalg.qr(np.column_stack(columns))[0]
+        assert fit.df == basis.shape[1]
+        assert_allclose(basis @ (basis.T @ fit.coef), fit.coef, atol=1e-7)
+        assert loss_of(sparse.identity(n), y, 0.7, 0, fit.coef[None])[0] == close(fit.loss, 1e-9)
+        assert y @ fit.kkt().observation == close(fit.objective, 1e-8)
+        direct = qp.fit(None, y, 0.7, lam=fit.lam, penalty=qp.Trend(order, x))
+        assert direct.objective == close(fit.objective, 1e-9)
+    powers = t[:, None] ** np.arange(1, order + 1)
+    assert path.loss[0] == close(qp.fit(powers, y, 0.7).loss, 1e-9)
+
+
+def test_a_constant_series_on_uneven_points_is_one_segment():
+    x = np.sort(np.random.default_rng(0).uniform(0, 10, 1000))
+    path = qp.fit_path(None, np.ones(1000), penalty=qp.Trend(1, x))
+    assert (len(path), path.df[0], path.penalty[0]) == (1, 2, 0)
