@@ -183,7 +183,7 @@ Vector SmoothedNewton::run(Monitor& monitor) {
     stride *= kSampleGrowth;
 
   for (bool is_first = true; stride > 0; stride /= kSampleGrowth, is_first = false) {
-    const int steps = is_first ? 7 : 2;
+    const int steps = is_first ? 7 : std::min(2 + model_.columns / 40, 5);
     Vector previous = theta_;
     double previous_objective = kUnbounded;
     for (int step = 0; step < steps; ++step) {

@@ -187,6 +187,20 @@ Index DenseBasis::exchange(Index position, Index entering, const Direction& dire
   return last;
 }
 
+// Fixed columns are mostly at zero, and then the packed rows are all that is needed.
+void DenseBasis::measure_general_rows(const Vector& theta, Vector& residuals) {
+  const Index size = inverse_.size();
+  const auto is_zero = [&theta](Index column) { return theta[column] == 0; };
+  if (!std::all_of(column_at_.begin() + size, column_at_.end(), is_zero)) {
+    FactoredBasis::measure_general_rows(theta, residuals);
+    return;
+  }
+  for (Index k = 0; k < size; ++k) scratch_[k] = theta[column_at_[k]];
+  zero_padding(scratch_.data(), size);
+  general_.multiply_transposed(size, size, scratch_.data(), residuals.data());
+  for (Index k = 0; k < size; ++k) residuals[k] = model_.target[rows_[k]] - residuals[k];
+}
+
 void DenseBasis::solve(Vector& vector) {
   const Index size = inverse_.size();
   std::copy_n(vector.data(), size, scratch_.data());
@@ -205,11 +219,22 @@ void DenseBasis::solve(Vector& vector) {
   vector.swap(solution);
 }
 
+Vector DenseBasis::multipliers(const Vector& gradient, const RowMultiplier& /*nonbasic*/) {
+  Vector solution = -gradient;
+  if (largest_magnitude(gradient) > 0) solve_transposed(solution);
+  return solution;
+}
+
+// Only the kernel's part can be inaccurate, so that alone is refined.
 void DenseBasis::solve_transposed(Vector& vector) {
   const Index size = inverse_.size();
   for (Index k = 0; k < size; ++k) scratch_[k] = vector[column_at_[k]];
   zero_padding(scratch_.data(), size);
   inverse_.multiply_transposed(scratch_.data(), product_.data());
+  general_.multiply(0, size, size, product_.data(), combined_.data());
+  scratch_.head(size) -= combined_.head(size);
+  inverse_.multiply_transposed(scratch_.data(), combined_.data());
+  product_.head(size) += combined_.head(size);
   for (Index k = 0; size < model_.columns && k < size; ++k) {
     add_row(model_, rows_[k], -product_[k], vector);
   }

@@ -21,6 +21,7 @@ class DenseBasis final : public FactoredBasis {
   void expand(const Combination& combination, Expansion& out) override;
   Index exchange(Index position, Index entering, const Direction& direction,
                  const Expansion& expansion) override;
+  Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) override;
   void solve(Vector& vector) override;
   void solve_transposed(Vector& vector) override;
 
@@ -28,10 +29,11 @@ class DenseBasis final : public FactoredBasis {
   [[nodiscard]] Index first_optional() const override { return inverse_.size(); }
   void track(const std::vector<Index>& positions, Swaps& swaps) override;
   [[nodiscard]] Index exchanges_per_factorization() const override {
-    return 4 + inverse_.size() / 3;
+    return 4 + inverse_.size() / 12;
   }
 
  private:
+  void measure_general_rows(const Vector& theta, Vector& residuals) override;
   void invert(Index size);
   void solve_direction(Index position, Direction& out);
   [[nodiscard]] bool has_drifted(Index position, const Direction& direction);

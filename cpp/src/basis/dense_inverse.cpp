@@ -1,6 +1,6 @@
 #include "basis/dense_inverse.hpp"
 
-#include <Eigen/LU>
+
 
 #include "numeric/trouble.hpp"
 
@@ -24,13 +24,18 @@ void DenseInverse::reserve(Index size) {
 void DenseInverse::invert(const Matrix& matrix) {
   size_ = static_cast<Index>(matrix.rows());
   waiting_ = 0;
-  if (size_ == 0) return;
+  factors_.reset();
   reserve(size_);
-  const Eigen::PartialPivLU<Matrix> factors(matrix);
-  if (!(factors.matrixLU().diagonal().cwiseAbs().minCoeff() > 0)) {
+  if (size_ == 0) return;
+  if (!(factors_.emplace(matrix).matrixLU().diagonal().cwiseAbs().minCoeff() > 0)) {
     throw Trouble("the basis is singular");
   }
-  base_.corner(size_, size_) = factors.inverse();
+}
+
+void DenseInverse::make_explicit() {
+  if (!factors_) return;
+  base_.corner(size_, size_) = factors_->inverse();
+  factors_.reset();
 }
 
 void DenseInverse::subtract_waiting(const Panel& outer, Real* out) {
@@ -42,30 +47,38 @@ void DenseInverse::subtract_waiting(const Panel& outer, Real* out) {
 }
 
 void DenseInverse::column(Index index, Real* out) {
+  make_explicit();
   std::copy_n(base_.column(index), size_, out);
   for (Index update = 0; update < waiting_; ++update) weights_[update] = right_(index, update);
   subtract_waiting(left_, out);
 }
 
 void DenseInverse::row(Index index, Real* out) {
+  make_explicit();
   for (Index column = 0; column < size_; ++column) out[column] = base_(index, column);
   for (Index update = 0; update < waiting_; ++update) weights_[update] = left_(index, update);
   subtract_waiting(right_, out);
 }
 
 void DenseInverse::multiply(const Real* x, Real* out) {
-  base_.multiply(0, size_, size_, x, out);
+  if (factors_) {
+    Eigen::Map<Vector>(out, size_) = factors_->solve(Eigen::Map<const Vector>(x, size_));
+  } else {
+    base_.multiply(0, size_, size_, x, out);
+  }
   right_.multiply_transposed(size_, waiting_, x, weights_.data());
   subtract_waiting(left_, out);
 }
 
 void DenseInverse::multiply_transposed(const Real* x, Real* out) {
+  make_explicit();
   base_.multiply_transposed(size_, size_, x, out);
   left_.multiply_transposed(size_, waiting_, x, weights_.data());
   subtract_waiting(right_, out);
 }
 
 void DenseInverse::subtract_outer(const Real* left, const Real* right) {
+  make_explicit();
   if (size_ < kSmallestDelayed && waiting_ == 0) {
     base_.subtract_outer(size_, size_, left, right);
     return;
@@ -79,6 +92,7 @@ void DenseInverse::subtract_outer(const Real* left, const Real* right) {
 }
 
 void DenseInverse::grow(const Real* last_column) {
+  make_explicit();
   reserve(size_ + 1);
   for (Index column = 0; column < size_; ++column) base_(size_, column) = 0;
   for (Index update = 0; update < waiting_; ++update) {

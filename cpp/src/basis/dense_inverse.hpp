@@ -1,5 +1,8 @@
 #pragma once
 
+#include <Eigen/LU>
+#include <optional>
+
 #include "numeric/kernels.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -12,7 +15,7 @@ class DenseInverse {
  public:
   [[nodiscard]] Index size() const { return size_; }
 
-  // Throws Trouble if the matrix is singular.
+  // Throws Trouble if the matrix is singular. Products use its LU factors until it is changed.
   void invert(const Matrix& matrix);
 
   // Outputs are written to the end of their last pack; inputs need zeros there.
@@ -30,9 +33,11 @@ class DenseInverse {
 
  private:
   void reserve(Index size);
+  void make_explicit();
   // out -= outer * weights_, over the waiting updates
   void subtract_waiting(const Panel& outer, Real* out);
 
+  std::optional<Eigen::PartialPivLU<Matrix>> factors_;
   Panel base_, left_, right_;
   Vector weights_, product_;
   Index size_ = 0;

@@ -16,12 +16,7 @@ void FactoredBasis::refine(Vector& theta) {
       if (model_.is_anchor(row) || column < 0) continue;
       theta[column] = Real{model_.target[row]} / model_.sparse.values[model_.begin(row)];
     }
-    for (Index position = 0; position < model_.columns; ++position) {
-      const Index row = rows_[position];
-      if (model_.unit_column(row) < 0) {
-        correction[position] = model_.target[row] - dot(model_, row, theta);
-      }
-    }
+    measure_general_rows(theta, correction);
     solve(correction);
     theta += correction;
     if (largest_magnitude(correction) <= tie_tolerance(largest_magnitude(theta))) return;
@@ -30,6 +25,13 @@ void FactoredBasis::refine(Vector& theta) {
   // is left of them is far below the precision of the answer.
   if (!kIsExtended || !(largest_magnitude(correction) <= kSameVertex * largest_magnitude(theta))) {
     throw Trouble("the basis is too ill-conditioned to solve");
+  }
+}
+
+void FactoredBasis::measure_general_rows(const Vector& theta, Vector& residuals) {
+  for (Index position = 0; position < model_.columns; ++position) {
+    const Index row = rows_[position];
+    if (model_.unit_column(row) < 0) residuals[position] = model_.target[row] - dot(model_, row, theta);
   }
 }
 

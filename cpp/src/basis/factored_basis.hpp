@@ -11,11 +11,15 @@ class FactoredBasis : public Basis {
 
   void refine(Vector& theta) final;
   [[nodiscard]] Residual structural_residual(Index row, const Vector& theta) const final;
-  Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) final;
+  Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) override;
 
   // In place, over all positions: B x = vector, and B' x = vector.
   virtual void solve(Vector& vector) = 0;
   virtual void solve_transposed(Vector& vector) = 0;
+
+ protected:
+  // Writes the residuals of the basic rows that are not unit rows, by position.
+  virtual void measure_general_rows(const Vector& theta, Vector& residuals);
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

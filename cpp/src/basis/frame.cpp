@@ -1,5 +1,7 @@
 #include "basis/frame.hpp"
 
+#include "numeric/trouble.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 Frame::Frame(const Model& model)
@@ -46,13 +48,14 @@ bool Frame::hold(Index row) {
       best = position;
     }
   }
-  if (largest <= kTolerance.singular * largest_held) return false;
+  if (!(largest > kTolerance.singular * largest_held)) return false;
   replace(best, row);
   return true;
 }
 
 const Direction& Frame::direction(Index position) {
   basis_.direction(position, direction_);
+  if (!(direction_.largest <= kTolerance.largest_direction)) throw Trouble("a frame is too ill-conditioned");
   return direction_;
 }
 

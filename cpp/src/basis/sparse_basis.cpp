@@ -63,7 +63,10 @@ void SparseBasis::solve_queue(double drop, Keep keep) {
   inverse_row_.clear();
   sweep<true, true>(drop,
                     [this](Index node, Real value) { inverse_row_.push_back({node, value}); });
-  for (const auto& [node, value] : inverse_row_) queue_.add(node, value);
+  for (const auto& [node, value] : inverse_row_) {
+    // Most bases are nearly triangular, and most nodes have no part in L.
+    lower_.is_isolated(node) ? keep(elimination_.pivot_column[node], value) : queue_.add(node, value);
+  }
   sweep<false, false>(drop, [&](Index node, Real value) {
     if (node < model_.columns) keep(elimination_.pivot_column[node], value);
   });
@@ -108,6 +111,7 @@ Index SparseBasis::exchange(Index position, Index entering, const Direction& /*d
   // An elimination step costs about this many edges of a solve.
   constexpr Offset kEliminationCost = 12;
   constexpr double kLargestGrowth = 1e4;
+  if (!(abs(expansion.values[position]) > 0)) throw Trouble("the basis is singular");
   rows_[position] = entering;
   const Index retired = node_at_[position];
   const Real pivot = Real{1} / reciprocal_pivot_[retired];

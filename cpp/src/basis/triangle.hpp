@@ -29,14 +29,16 @@ class Triangle {
     earlier_.push(earlier, value);
     links_.push_back({earlier_.lines(), first_link_[earlier], value});
     first_link_[earlier] = count(links_) - 1;
+    is_isolated_[earlier] = 0;
   }
   void end_node() {
     earlier_.end_line();
     later_.end_line();
     first_link_.push_back(-1);
+    is_isolated_.push_back(0);
   }
 
-  [[nodiscard]] Index added_edges() const { return count(links_); }
+  [[nodiscard]] bool is_isolated(Index node) const { return is_isolated_[node] != 0; }
 
   // Calls visit(other node, value). Returns how many of the edges were added since `assign`.
   template <bool kLater, class Visit>
@@ -64,11 +66,16 @@ class Triangle {
     assigned_nodes_ = earlier_.lines();
     first_link_.assign(assigned_nodes_, -1);
     links_.clear();
+    is_isolated_.resize(assigned_nodes_);
+    for (Index node = 0; node < assigned_nodes_; ++node) {
+      is_isolated_[node] = earlier_.begin(node) == earlier_.end(node) && later_.begin(node) == later_.end(node) ? 1 : 0;
+    }
   }
 
   Compressed<Real> earlier_, later_;
   std::vector<Link> links_;
   std::vector<Index> first_link_;
+  std::vector<std::uint8_t> is_isolated_;
   Index assigned_nodes_ = 0;
 };
 

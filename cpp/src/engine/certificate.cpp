@@ -133,7 +133,7 @@ Solution certify(Simplex& simplex, ColumnScreen& screen) {
   prove(simplex, finite_parameter(simplex, screen), solution);
   list_sets(simplex, solution);
   Coefficients coefficients(simplex.model());
-  coefficients.update(simplex.theta(), simplex.states().visible_tie, simplex.residuals().tied_structural_rows() > 0);
+  coefficients.update(simplex.theta(), simplex.states().visible_tie, &simplex.residuals());
   solution.coef = coefficients.values();
   solution.intercept = intercept_of(simplex.model(), simplex.theta(), simplex.states().visible_tie);
   solution.df = Freedom(simplex).degrees();

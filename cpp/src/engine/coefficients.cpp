@@ -9,12 +9,21 @@ double unless_tied(Real value, double tie) { return abs(value) <= tie ? 0 : roun
 }  // namespace
 
 Coefficients::Coefficients(const Model& model)
-    : model_(model), values_(model.shape.features), state_(model.shape.features) {
+    : model_(model), values_(model.shape.features), state_(model.shape.features), roles_(model.first_anchor - model.first_penalty, kNone) {
   changed_.reserve(model.shape.features);
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
-    has_unit_rows_ |= model.end(row) - model.begin(row) == 1;
-    has_differences_ |= model.end(row) - model.begin(row) == 2 &&
-                        partner(row, model.sparse.indices[model.begin(row)]) >= 0;
+    const Offset at = model.begin(row);
+    Role& role = roles_[row - model.first_penalty];
+    if (model.end(row) - at == 1) role = kPins;
+    if (model.end(row) - at == 2 && model.target[row] == 0 &&
+        model.sparse.values[at] * model.column_scale[model.sparse.indices[at + 1]] ==
+            -model.sparse.values[at + 1] * model.column_scale[model.sparse.indices[at]]) {
+      role = kJoins;
+    }
+    // A coefficient that is tied to zero comes out as zero without help.
+    if (role == kPins && model.target[row] == 0) role = kNone;
+    has_bounds_ |= role == kPins;
+    has_differences_ |= role == kJoins;
   }
   note_all_changed();
 }
@@ -23,11 +32,12 @@ void Coefficients::note_all_changed() {
   for (Index column = 0; column < count(values_); ++column) note_change(column);
 }
 
-void Coefficients::update(const Vector& theta, double tie, bool has_ties) {
+void Coefficients::update(const Vector& theta, double tie, const Residuals* residuals) {
+  const bool has_ties = residuals == nullptr || residuals->tied_structural_rows() > 0;
   for (const Index column : changed_) {
     if (state_[column] != kChanged) continue;
-    if ((has_ties && has_unit_rows_) || has_differences_) {
-      settle_group(column, theta, tie);
+    if ((has_ties && has_bounds_) || has_differences_) {
+      settle_group(column, theta, tie, residuals);
     } else {
       values_[column] = unless_tied(theta[column], tie) * model_.coefficient_unit(column);
       state_[column] = kCurrent;
@@ -35,21 +45,8 @@ void Coefficients::update(const Vector& theta, double tie, bool has_ties) {
   }
 }
 
-// The other column of a row that says two coefficients are equal; otherwise -1.
-Index Coefficients::partner(Index row, Index column) const {
-  const Offset at = model_.begin(row);
-  if (model_.end(row) - at != 2 || model_.target[row] != 0) return -1;
-  const Index* columns = &model_.sparse.indices[at];
-  const double* entries = &model_.sparse.values[at];
-  if (entries[0] * model_.column_scale[columns[1]] !=
-      -entries[1] * model_.column_scale[columns[0]]) {
-    return -1;
-  }
-  return columns[0] + columns[1] - column;
-}
-
-void Coefficients::settle_group(Index first, const Vector& theta, double tie) {
-  const auto is_tight = [&](Index row) {
+void Coefficients::settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals) { const auto is_tight = [&](Index row) {
+ if (residuals != nullptr) return residuals->is_tight(row);
     const Real residual = model_.target[row] - dot(model_, row, theta);
     return residual >= -tie && (residual <= tie || model_.is_constraint(row));
   };
@@ -62,12 +59,15 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie) {
     const Index column = group_[member];
     for (Offset at = model_.first_structural_entry(column); at < rows.end(column); ++at) {
       const Index row = rows.indices[at];
-      if (model_.unit_column(row) >= 0 && is_tight(row)) {
+      const Role role = roles_[row - model_.first_penalty];
+      if (role == kPins && is_tight(row)) {
         value = model_.target[row] / rows.values[at] * model_.coefficient_unit(column);
         is_pinned = true;
       }
-      const Index other = partner(row, column);
-      if (other < 0 || state_[other] == kInGroup || !is_tight(row)) continue;
+      if (role != kJoins) continue;
+      const Index* pair = &model_.sparse.indices[model_.begin(row)];
+      const Index other = pair[0] + pair[1] - column;
+      if (state_[other] == kInGroup || !is_tight(row)) continue;
       if (state_[other] == kChanged) {
         state_[other] = kInGroup;
         group_.push_back(other);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "numeric/rows.hpp"
+#include "simplex/residuals.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -23,20 +24,23 @@ class Coefficients {
   }
   void note_all_changed();
   // Recomputes the changed ones; they stay listed until `clear`.
-  void update(const Vector& theta, double tie, bool has_ties);
+  // Without `residuals`, it works out from theta which rows are tight.
+  void update(const Vector& theta, double tie, const Residuals* residuals);
   void clear() { changed_.clear(); }
 
  private:
   enum State : std::uint8_t { kCurrent, kChanged, kInGroup };
+  // What a penalty or constraint does to the coefficients when it is tight.
+  enum Role : std::uint8_t { kNone, kPins, kJoins };
 
-  void settle_group(Index first, const Vector& theta, double tie);
-  [[nodiscard]] Index partner(Index row, Index column) const;
+  void settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals);
 
   const Model& model_;
   std::vector<double> values_;
   std::vector<State> state_;
+  std::vector<Role> roles_;
   std::vector<Index> changed_, group_;
-  bool has_unit_rows_ = false;
+  bool has_bounds_ = false;
   bool has_differences_ = false;
 };
 

@@ -98,7 +98,7 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   const bool is_about_slopes = pricing == Pricing::kTied || parameter >= kInfiniteParameter;
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
   // The screen's bound is for the worst direction; a typical one is shorter by this.
-  double optimism = pricing == Pricing::kViolated ? std::sqrt(simplex.model().columns) / 3 : 1;
+  double optimism = pricing == Pricing::kViolated ? std::sqrt(simplex.model().columns) / 2.5 : 1;
   simplex.residuals().set_optimism(std::max(optimism, 1.0));
   const auto refresh = [&] {
     if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");

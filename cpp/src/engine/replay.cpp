@@ -36,7 +36,7 @@ class BasisReplay final : public Replay {
     theta_.setZero(model_.columns);
     basis_->refine(theta_);
     coefficients_.note_all_changed();
-    coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), true);
+    coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), nullptr);
     coefficients_.clear();
     std::copy(coefficients_.values().begin(), coefficients_.values().end(), out);
   }

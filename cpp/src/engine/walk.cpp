@@ -140,7 +140,7 @@ void Walk::close_segment() {
   is_cut_short_ = recorder_.exceeds_max_df(df);
   if (is_cut_short_) return;
   if (recorder_.keeps_coefficients()) {
-    coefficients_.update(simplex_.theta(), simplex_.states().visible_tie, simplex_.residuals().tied_structural_rows() > 0);
+    coefficients_.update(simplex_.theta(), simplex_.states().visible_tie, &simplex_.residuals());
     for (const Index column : coefficients_.changed()) {
       recorder_.add_coefficient(column, coefficients_.values()[column]);
     }

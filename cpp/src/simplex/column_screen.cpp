@@ -7,7 +7,8 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr Index kBlock = 64;        // breakpoints verified together
+constexpr Index kShortestBlock = 64;
+constexpr Index kLongestBlock = 256;        // breakpoints verified together
 constexpr Index kPanelWidth = 384;  // columns in one product
 constexpr double kFewestExtra = 128;
 
@@ -66,7 +67,9 @@ void ColumnScreen::start_block() {
   for (Index position = 0; position < basis.first_optional(); ++position) {
     involve(basis.rows()[position], simplex_.multipliers().value(position));
   }
-  changes_.setZero(count(involved_) + kBlock, kBlock);
+  // Verifying reads every involved row, so the more there are, the longer it is put off.
+  const Index block = std::clamp<Index>(count(involved_) / 4, kShortestBlock, kLongestBlock);
+  changes_.setZero(count(involved_) + block, block);
 }
 
 void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
@@ -76,7 +79,7 @@ void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
   first_multiplier_.push_back(multiplier);
 }
 
-bool ColumnScreen::is_block_full() const { return is_active_ && count(parameters_) == kBlock; }
+bool ColumnScreen::is_block_full() const { return is_active_ && count(parameters_) == changes_.cols(); }
 
 template <class Visit>
 void ColumnScreen::for_each_change(Visit visit) {
@@ -136,6 +139,7 @@ std::optional<Index> ColumnScreen::verify() {
     squares.setZero();
     for (Index slot = 0; slot < rows; ++slot) {
       read_range(model_, involved_[slot], first, entries.head(width));
+      if (slot + 2 < rows) prefetch_range(model_, involved_[slot + 2], first, width);
       const Real constant = totals(slot, 0);
       const Real slope = totals(slot, 1);
       float* single = &panel(0, slot);

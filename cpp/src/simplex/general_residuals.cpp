@@ -5,7 +5,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 GeneralResiduals::GeneralResiduals(const Model& model)
     : Residuals(model),
       screen_(model, states, lanes_),
-      lane_of_row_(model.first_anchor - model.screened_rows, -1) {}
+      products_(model.first_anchor - model.screened_rows, Real{0}), touched_(model.by_column.entries() + 1) {}
 
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);
@@ -13,37 +13,40 @@ void GeneralResiduals::fill_lanes(const Edge& edge) {
   rank_lanes(0, edge.orientation, edge.least_rate);
 }
 
+// Written without branches on the data, which are unpredictable here.
 void GeneralResiduals::scatter(const Direction& direction) {
   const SparseMatrix& columns = model_.by_column;
-  const Status* status = states.status.data();
-  Index* lane_of_row = lane_of_row_.data();
   const Index first_row = model_.screened_rows;
-  lanes_.reserve(lanes_.screened + count(lane_of_row_));
-  Index* rows = lanes_.row.data();
-  Real* rate = lanes_.rate.data();
-  Index size = lanes_.screened;
+  Real* products = products_.data();
+  Index* touched = touched_.data();
+  Index size = 0;
   for (Index k = 0; k < direction.size; ++k) {
     const Index column = direction.columns[k];
     const Real value = direction.values[k];
-    for (Offset at = columns.begin(column); at < columns.end(column); ++at) {
-      const Index row = columns.indices[at];
-      if (!is_nonbasic(status[row])) continue;
-      Index& lane = lane_of_row[row - first_row];
-      if (lane < 0) {
-        lane = size++;
-        rows[lane] = row;
-        rate[lane] = value * columns.values[at];
-      } else {
-        rate[lane] += value * columns.values[at];
-      }
+    const Offset end = columns.end(column);
+    for (Offset at = columns.begin(column); at < end; ++at) {
+      const Index index = columns.indices[at] - first_row;
+      touched[size] = index;
+      size += products[index] == 0 ? 1 : 0;
+      products[index] += value * columns.values[at];
     }
   }
-  for (Index lane = lanes_.screened; lane < size; ++lane) {
-    lane_of_row[rows[lane] - first_row] = -1;
-    lanes_.sign[lane] = status[rows[lane]];
-    lanes_.slack[lane] = states.slack[rows[lane]];
+
+  // A row whose terms have cancelled is not moved, and may be listed twice.
+  lanes_.reserve(lanes_.screened + size + 1);
+  Index lane = lanes_.screened;
+  for (Index at = 0; at < size; ++at) {
+    const Index row = touched[at] + first_row;
+    const Real product = std::exchange(products[touched[at]], Real{0});
+    lanes_.row[lane] = row;
+    lanes_.rate[lane] = product;
+    lane += static_cast<Index>(product != 0) & states.status[row];
   }
-  lanes_.size = size;
+  lanes_.size = lane;
+  for (lane = lanes_.screened; lane < lanes_.size; ++lane) {
+    lanes_.sign[lane] = states.status[lanes_.row[lane]];
+    lanes_.slack[lane] = states.slack[lanes_.row[lane]];
+  }
 }
 
 bool GeneralResiduals::try_step(const Edge& edge, Real length) {

@@ -23,7 +23,8 @@ class GeneralResiduals final : public Residuals {
   void scatter(const Direction& direction);
 
   RowScreen screen_;
-  std::vector<Index> lane_of_row_;  // for the rows that are not screened, during `scatter`
+  std::vector<Real> products_;  // of the rows that are not screened; zero outside `scatter`
+  Buffer<Index> touched_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

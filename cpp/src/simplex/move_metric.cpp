@@ -61,7 +61,20 @@ void MoveMetric::admit(std::vector<Index> columns) {
     spread_.push_back(spread[k]);
   }
 
-  const Eigen::ArrayXd precision = spread.inverse();
+  Eigen::ArrayXd precision = spread.inverse();
+  if (admits_all && model_.dense_rows > 0) {
+    const Index features = model_.shape.features;
+    const Eigen::ArrayXd shift = (centre * precision).head(features);
+    precision *= Eigen::Map<const Eigen::ArrayXd>(model_.column_scale.data(), size);
+    for (Index row = 0; row < rows; ++row) {
+      const Eigen::Map<const Eigen::ArrayXd> values(model_.dense.row(row), features);
+      reach_[row] = static_cast<float>((values * precision.head(features) - shift).square().sum());
+    }
+    Eigen::Map<Eigen::ArrayXf> reach(reach_.data(), rows);
+    const float rest = model_.has_intercept ? 1 : kSmallestReach * kSmallestReach;
+    reach = (reach + rest).sqrt() * static_cast<float>(kRoundUp);
+    return;
+  }
   for (Index row = 0; row < rows; ++row) {
     read(row);
     const double before = admits_all ? kSmallestReach : reach_[row];

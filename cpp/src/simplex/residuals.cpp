@@ -10,6 +10,8 @@ Residuals::Residuals(const Model& model)
     : model_(model), is_tied_(model.first_anchor - model.first_penalty), is_changed_(is_tied_) {
   states.slack.resize(model.first_anchor);
   lanes_.reserve(1);
+  crossings_.reserve(64);
+  crossed_.reserve(64);
 }
 
 void Residuals::reset() {
@@ -87,63 +89,77 @@ std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, 
   return step;
 }
 
-// A weighted median: leaves the rows that are passed in crossings_, and returns the lane that
-// stops.
-Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real parameter) {
+// Adds the lanes whose closeness is in [lower, upper] to the crossings. Returns what they gain.
+Real Residuals::gather_shell(Real lower, Real upper, const Costs& costs, Real parameter) {
   const Real* closeness = lanes_.closeness.data();
-  const auto gain_of = [&](Index lane) {
-    return lanes_.rate[lane] * costs.of<Real>(model_, lanes_.row[lane]).width().at(parameter);
-  };
+  shell_.resize(lanes_.row.size());
+  Index size = 0;
+  for (Index first = 0; first < lanes_.size; first += kPack) {
+    if (!(Eigen::Map<const Pack>(closeness + first) >= lower).any()) continue;
+    for (Index lane = first; lane < first + kPack; ++lane) {
+      shell_[size] = lane;
+      size += static_cast<Index>(closeness[lane] >= lower) & static_cast<Index>(closeness[lane] <= upper);
+    }
+  }
+  Real gained = 0;
+  for (Index at = 0; at < size; ++at) {
+    const Index lane = shell_[at];
+    crossings_.push_back({closeness[lane], gain_of(lane, costs, parameter), lane});
+    gained += crossings_.back().gain;
+  }
+  return gained;
+}
+
+// A weighted median: leaves the passed rows in crossings_, and returns the lane that stops.
+Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real parameter) {
   Real wanted = descent * (1 - kSpentDescent);
-  Real gained = gain_of(nearest);
+  Real gained = gain_of(nearest, costs, parameter);
   if (gained >= wanted) return nearest;
 
   // Gather rows in order of distance, in shells sized by what the rows so far have taken.
+  const Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>> closeness(lanes_.closeness.data(), padded(lanes_.size));
   Real upper = closeness[nearest];
   Index first = 0;
-  for (bool is_first_shell = true;; is_first_shell = false) {
+  while (true) {
     constexpr double kWidestShell = 64;
-    const Real growth = 2 * wanted < kWidestShell * gained ? 2 * wanted / gained : kWidestShell;
+    const Real growth = 2 * descent < kWidestShell * gained ? 2 * descent / gained : kWidestShell;
     const Real lower = upper / growth;
-    if (is_first_shell) gained = 0;
-    const Real before = gained;
-    Real next = 0;
-    for (Index lane = 0; lane < lanes_.size; ++lane) {
-      const Real value = closeness[lane];
-      next = larger(next, value < lower ? value : Real{0});
-      if (value >= lower && value <= upper) {
-        crossings_.push_back({value, gain_of(lane), lane});
-        gained += crossings_.back().gain;
-      }
-    }
-    if (gained >= wanted) {
-      wanted -= before;
-      break;
-    }
-    if (next == 0) {
-      if (!holds_all_rows()) return -1;
-      // Only rounding can leave some descent after the last row.
-      wanted -= before;
-      break;
-    }
-    upper = next;
+    const Real shell_gain = gather_shell(lower, upper, costs, parameter);
+    if (shell_gain >= wanted) break;
+    upper = (closeness < lower).select(closeness, Real{0}).maxCoeff();
+    if (upper == 0 && !holds_all_rows()) return -1;
+    if (upper == 0) break;  // only rounding can leave some descent after the last row
+    gained = descent - (wanted -= shell_gain);
     first = count(crossings_);
   }
 
-  const auto begin = crossings_.begin();
+  // Selection, with a partition that does not branch on the data.
+  Crossing* crossings = crossings_.data();
   for (Index last = count(crossings_); last - first > 1;) {
-    const Index middle = first + (last - first) / 2;
-    std::nth_element(begin + first, begin + middle, begin + last);
-    Real near_half = 0;
-    for (Index at = first; at < middle; ++at) near_half += crossings_[at].gain;
-    if (near_half >= wanted) {
+    std::swap(crossings[first + (last - first) / 2], crossings[last - 1]);
+    const Crossing divider = crossings[last - 1];
+    Index middle = first;
+    Real nearer = 0;
+    for (Index at = first; at < last - 1; ++at) {
+      const Crossing crossing = crossings[at];
+      const bool is_nearer = crossing < divider;
+      crossings[at] = crossings[middle];
+      crossings[middle] = crossing;
+      nearer += crossing.gain * static_cast<double>(is_nearer);
+      middle += static_cast<Index>(is_nearer);
+    }
+    std::swap(crossings[middle], crossings[last - 1]);
+    if (nearer >= wanted) {
       last = middle;
-    } else {
-      wanted -= near_half;
+    } else if (nearer + divider.gain >= wanted || middle + 1 == last) {
       first = middle;
+      break;
+    } else {
+      wanted -= nearer + divider.gain;
+      first = middle + 1;
     }
   }
-  const Index stop = crossings_[first].lane;
+  const Index stop = crossings[first].lane;
   crossings_.resize(first);
   return stop;
 }

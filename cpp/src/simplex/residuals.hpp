@@ -109,19 +109,28 @@ class Residuals {
  private:
   struct Crossing {
     Real closeness;
-    Real gain;  // the part of the descent that it takes
+    Real gain;
     Index lane;
 
-    bool operator<(const Crossing& other) const { return closeness > other.closeness; }
+    // Equally close rows, which counts make by the thousand, go in a scrambled order.
+    bool operator<(const Crossing& other) const {
+      const auto scrambled = [](Index index) { return static_cast<std::uint32_t>(index) * 2654435761U; };
+      return closeness == other.closeness ? scrambled(lane) < scrambled(other.lane) : closeness > other.closeness;
+    }
   };
 
   bool avoid_small_pivot(const Edge& edge);
+  // The part of the descent that crossing this lane's row takes.
+  [[nodiscard]] Real gain_of(Index lane, const Costs& costs, Real parameter) const {
+    return lanes_.rate[lane] * costs.of<Real>(model_, lanes_.row[lane]).width().at(parameter);
+  }
+  Real gather_shell(Real lower, Real upper, const Costs& costs, Real parameter);
   Index long_step(Index nearest, Real descent, const Costs& costs, Real parameter);
 
   void note_change(Index row);
 
   std::vector<Crossing> crossings_;
-  std::vector<Index> crossed_;
+  std::vector<Index> crossed_, shell_;
 
   Index tied_structural_ = 0;
   bool has_doubtful_tie_ = false;

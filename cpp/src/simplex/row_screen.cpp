@@ -6,6 +6,7 @@ namespace {
 constexpr Index kFewestScreened = 512;  // rows, below which all are packed
 constexpr double kSmallestSet = 64;
 constexpr Index kLevelRatio = 4;
+constexpr double kWideLifetime = 12;  // steps that cost about as much as packing the rows again
 constexpr double kUnboundedRadius = 1e100;
 constexpr Index kSampledKeys = 128;
 
@@ -39,7 +40,7 @@ void RowScreen::measure(const Direction& direction) {
   if (is_stale_) {
     wanted_ = static_cast<Index>(usual_size_);
     rebuild(wanted_);
-  } else if (lifetime_ > (wanted_ > usual_size_ ? 1 : 6) * target_lifetime() &&
+  } else if (lifetime_ > (wanted_ > usual_size_ ? kWideLifetime : 6 * target_lifetime()) &&
              wanted_ > kSmallestSet && count(levels_[0].rows) >= kFewestScreened) {
     // The set has outlived its cost, so a smaller one will do.
     usual_size_ = std::max(kSmallestSet, usual_size_ * (wanted_ > usual_size_ ? 1 : 0.6));
@@ -246,6 +247,12 @@ void RowScreen::admit_columns(const Direction& direction) {
     if (!metric_.covers(direction.columns[k])) columns.push_back(direction.columns[k]);
   }
   if (columns.empty()) return;
+  // A column that only its anchor holds is about to move too.
+  for (Index column = 0; column < model_.columns; ++column) {
+    if (states_.status[model_.first_anchor + column] == kBasic && !metric_.covers(column)) columns.push_back(column);
+  }
+  std::sort(columns.begin(), columns.end());
+  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
   metric_.admit(std::move(columns));
   shrink_radii();
 }

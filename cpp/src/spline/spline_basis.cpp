@@ -59,6 +59,7 @@ double SplineBasis::trim(Spline& spline) {
     piece_sizes_.push_back(rounded(shifted(middle, (last - first + layout_.order) / 2)[0]));
     largest = std::max(largest, piece_sizes_.back());
   }
+  if (!(largest > 0 && largest < kUnbounded)) throw Trouble("the basis is singular");
   const auto matters = [largest](double size) { return size > kTolerance.drift / 10 * largest; };
   pieces.resize(piece_sizes_.rend() -
                 std::find_if(piece_sizes_.rbegin(), piece_sizes_.rend(), matters) + 1);
