@@ -28,6 +28,7 @@ HANG_SECONDS = 60
 def _rounding(case, fit, lam):
     """What rounding the data and the coefficients to double precision can do to the objective."""
     terms = np.abs(case.y) + abs(fit.intercept) + np.abs(case.X) @ np.abs(fit.coef)
+    terms += ROUNDING * np.abs(np.r_[case.d, case.f]).sum()
     return ROUNDING * (case.weights @ terms + lam * (np.abs(case.D) @ np.abs(fit.coef)).sum())
 
 

@@ -65,17 +65,9 @@ class Viewer {
   }
 
   Problem problem(const py::tuple& parts) {
-    return {matrix(parts[0]),
-            vector(parts[1]),
-            vector(parts[2]),
-            parts[3].cast<bool>(),
-            parts[4].cast<double>(),
-            matrix(parts[5]),
-            matrix(parts[6]),
-            vector(parts[7]),
-            matrix(parts[8]),
-            vector(parts[9]),
-            parts.size() > 10 ? vector(parts[10]) : VectorView{}};
+    return {matrix(parts[0]),        vector(parts[1]), vector(parts[2]), parts[3].cast<bool>(),
+            parts[4].cast<double>(), matrix(parts[5]), matrix(parts[6]), vector(parts[7]),
+            matrix(parts[8]),        vector(parts[9]), vector(parts[10])};
   }
 
  private:

@@ -81,8 +81,9 @@ void check_all(Tally& tally, bool is_rounded) {
   check_path(tally, "wide", Data(40, 1200, 1, 0, is_rounded));
   check_path(tally, "sparse", Data(120, 90, 0.04, 0, is_rounded));
   check_path(tally, "long fusion", Data(15, 420, 1, 1, is_rounded));
-  for (int degree = 1; degree <= 4; ++degree)
+  for (int degree = 1; degree <= 4; ++degree) {
     check_path(tally, "trend", Data(200, 200, 0, degree, is_rounded));
+  }
 
   Data bounded(60, 60, 0, 2, is_rounded);
   bounded.C = differences(60, 1);

@@ -20,8 +20,9 @@ struct Matrix {
   [[nodiscard]] DenseView view() const { return {values.data(), rows, columns, columns, 1}; }
   [[nodiscard]] double dot(int row, const double* coef) const {
     double sum = 0;
-    for (int column = 0; column < columns; ++column)
+    for (int column = 0; column < columns; ++column) {
       sum += values[(row * columns) + column] * coef[column];
+    }
     return sum;
   }
 

@@ -18,7 +18,6 @@ auto with_enough_precision(bool needs_extended, Work work) {
     try {
       return work(is_extended);
     } catch (const Trouble& trouble) {
-      QP_TRACE(trouble.what());
       if (is_extended) throw NumericalFailure(trouble.what());
     }
   }

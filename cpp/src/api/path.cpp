@@ -63,8 +63,9 @@ std::int64_t Path::features() const { return model_->shape.features; }
 std::vector<std::int64_t> Path::aliased() const {
   std::vector<std::int64_t> columns;
   for (std::int64_t column = 0; column < features(); ++column) {
-    if (record_.first_status[model_->first_anchor + column] == detail::kBasic)
+    if (record_.first_status[model_->first_anchor + column] == detail::kBasic) {
       columns.push_back(column);
+    }
   }
   return columns;
 }

@@ -31,7 +31,8 @@ class SmoothedNewton {
     Vector descent;
   };
 
-  void choose_bandwidth(Index stride, double share);
+  bool descend_on_sample(Index stride, bool is_first, Monitor& monitor);
+  bool choose_bandwidth(Index stride, double share);
   Pass pass_over(Index stride, bool collects_band);
   void update_curvature();
   Vector newton_target(const Pass& pass);
@@ -60,22 +61,26 @@ SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double pa
   multipliers_.setZero(count(structural_));
 }
 
-// So that this share of the sample lies within it.
-void SmoothedNewton::choose_bandwidth(Index stride, double share) {
+// So that this share of the sample lies within it. False if most of it is fitted exactly:
+// smoothing would only move off that vertex.
+bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
   constexpr double kWithin = 48;
   const Index rows = model_.first_penalty;
   share = std::min(share, 0.8 * std::min(model_.tau, 1 - model_.tau) + 0.005);
   const double probed_share = std::max(share, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
   stride *= std::max(1, static_cast<Index>(rows / stride * probed_share / kWithin));
   std::vector<double> sizes;
+  Index ties = 0;
   for (Index row = 0; row < rows; row += stride) {
     const double size = std::abs(model_.target[row] - standard::dot(model_, row, theta_));
     if (model_.weight[row] > 0 && size > 0) sizes.push_back(size);
+    if (model_.weight[row] > 0 && size == 0) ++ties;
   }
-  if (sizes.empty()) return;
+  if (count(sizes) <= ties) return false;
   const auto cut = sizes.begin() + static_cast<Index>(probed_share * count(sizes));
   std::nth_element(sizes.begin(), cut, sizes.end());
   bandwidth_ = *cut * share / probed_share;
+  return true;
 }
 
 SmoothedNewton::Pass SmoothedNewton::pass_over(Index stride, bool collects_band) {
@@ -126,8 +131,9 @@ void SmoothedNewton::update_curvature() {
   }
   factors_.compute(ridged);
   responses_.setZero(size, count(structural_));
-  for (Index k = 0; k < count(structural_); ++k)
+  for (Index k = 0; k < count(structural_); ++k) {
     standard::read_range(model_, structural_[k], 0, responses_.col(k));
+  }
   factors_.solveInPlace(responses_);
 }
 
@@ -174,6 +180,60 @@ double SmoothedNewton::penalty() const {
   return sum;
 }
 
+// Steps until the gradient is as small as the smoothing leaves it. False if that is hopeless.
+bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& monitor) {
+  constexpr int kMostSteps = 16;
+  constexpr double kLeastTrust = 0.03;
+  constexpr double kFarthestMove = 4;  // bandwidths
+  const double sampled = static_cast<double>(model_.first_penalty) / stride;
+  const double narrowest =
+      std::max(kRowsPerColumn * model_.columns / 2.0, 2 * std::sqrt(sampled * model_.columns));
+  double band_rows = is_first ? sampled : 2 * narrowest;
+  double renewed_at = kUnbounded;
+  double trust = 1;
+  Vector previous = theta_;
+  double previous_objective = kUnbounded;
+  for (int step = 0; step < kMostSteps; ++step) {
+    monitor.look();
+    if (!choose_bandwidth(stride, band_rows / sampled)) return false;
+    const bool renews_curvature = band_rows < renewed_at / 3;
+    const Pass pass = pass_over(stride, renews_curvature);
+    if (pass.weight == 0) return true;
+    if (renews_curvature) {
+      update_curvature();
+      renewed_at = band_rows;
+    }
+    const double objective =
+        pass.loss / pass.weight * model_.first_penalty * model_.mean_weight + penalty();
+    // The first step may raise the objective to meet the constraints.
+    const bool may_rise = is_first && step == 1 && model_.first_constraint < model_.first_anchor;
+    if (objective > previous_objective && !may_rise) {
+      trust /= 3;
+      theta_ = trust < kLeastTrust ? previous : previous + (theta_ - previous) / 3;
+      if (trust < kLeastTrust) return true;
+      continue;
+    }
+    const Vector move = newton_target(pass) - theta_;
+    if (factors_.info() != Eigen::Success || !move.allFinite()) return false;
+    // The curvature was measured within the band, and says little about a move far beyond it.
+    const double bandwidths =
+        std::sqrt(move.dot(curvature_.selfadjointView<Eigen::Lower>() * move)) / bandwidth_;
+    const double farthest = step == 0 && is_first ? kUnbounded : kFarthestMove;
+    previous = theta_;
+    previous_objective = objective;
+    theta_ += (bandwidths > farthest ? std::min(trust, farthest / bandwidths) : trust) * move;
+    trust = std::min(1.5 * trust, 1.0);
+
+    // About how many rows of the sample the whole move would cross.
+    const double crossed = bandwidths / 2 * pass.band_weight / model_.mean_weight;
+    if (band_rows <= 2 * narrowest &&
+        crossed < std::sqrt(narrowest * model_.columns) * (stride > 1 ? 2 : 1))
+      return true;
+    band_rows = std::max({narrowest, std::min(band_rows, 2 * crossed), band_rows / 4});
+  }
+  return true;
+}
+
 Vector SmoothedNewton::run(Monitor& monitor) {
   const Index rows = model_.first_penalty;
   const double band_rows = kRowsPerColumn * model_.columns;
@@ -183,30 +243,7 @@ Vector SmoothedNewton::run(Monitor& monitor) {
     stride *= kSampleGrowth;
 
   for (bool is_first = true; stride > 0; stride /= kSampleGrowth, is_first = false) {
-    const int steps = is_first ? 7 : std::min(2 + model_.columns / 40, 5);
-    Vector previous = theta_;
-    double previous_objective = kUnbounded;
-    for (int step = 0; step < steps; ++step) {
-      monitor.look();
-      // A band about as wide as the error that the step before has left.
-      const double sampled = static_cast<double>(rows) / stride;
-      choose_bandwidth(stride, std::max(band_rows / 2, 2 * std::sqrt(sampled * model_.columns)) /
-                                   sampled * (is_first && step < 4 ? 4 : 1));
-      const bool renews_curvature = step == 0 || (is_first && step == 4);
-      const Pass pass = pass_over(stride, renews_curvature);
-      if (pass.weight == 0) break;
-      if (renews_curvature) update_curvature();
-      const double objective = pass.loss / pass.weight * rows * model_.mean_weight + penalty();
-      // The first step may raise the objective to meet the constraints.
-      if (step > (is_first ? 1 : 0) && objective > previous_objective) {
-        theta_ = (theta_ + 2 * previous) / 3;
-        continue;
-      }
-      const Vector target = newton_target(pass);
-      if (factors_.info() != Eigen::Success || !target.allFinite()) return theta_;
-      previous = std::exchange(theta_, target);
-      previous_objective = objective;
-    }
+    if (!descend_on_sample(stride, is_first, monitor)) break;
   }
   return theta_;
 }
@@ -218,8 +255,9 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, M
   constexpr Index kMostColumns = 1500;
   Start start = cold_start(model, model.tau);
   const Index structural = model.first_anchor - model.first_penalty;
-  if (model.dense_rows < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 ||
-      model.columns > kMostColumns || structural > model.dense_rows / 4 ||
+  if (model.basis_kind == BasisKind::kSparse ||
+      model.first_penalty < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 ||
+      model.columns > kMostColumns || structural > model.first_penalty / 4 ||
       parameter >= kInfiniteParameter || model.needs_extended) {
     return start;
   }

@@ -20,12 +20,15 @@ using detail::require;
 // extended precision, a longer one each time.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
            Recorder& recorder, const Progress& progress) {
-  PathRecord& record = recorder.record; QpDump QP_dump;
+  PathRecord& record = recorder.record;
   Monitor monitor([&] {
-    if (progress)
+    if (progress) {
       progress(detail::count(record.breakpoints), recorder.parameter() * objective.parameter_unit);
+    }
   });
-  const detail::Start start = record.in_tau ? cold_start(*model, 1) : smoothed_start(*model, objective.costs, recorder.parameter(), monitor);
+  const detail::Start start =
+      record.in_tau ? cold_start(*model, 1)
+                    : smoothed_start(*model, objective.costs, recorder.parameter(), monitor);
   bool is_extended = false;
   std::unique_ptr<Engine> engine =
       detail::with_enough_precision(model->needs_extended, [&](bool extended) {
@@ -50,7 +53,6 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
       if (engine->walk(recorder, verified, is_limited ? stretch : kUnlimited)) break;
       stretch += stretch / 2;
     } catch (const detail::Trouble& trouble) {
-      QP_TRACE(trouble.what());
       recorder.return_to(verified);
       if (is_extended) {
         throw NumericalFailure(
@@ -68,7 +70,7 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
 
 Solution fit(const Problem& problem, const FitOptions& options) {
   require(options.lambda >= 0, "lambda must be zero or positive");
-  const Model model(problem, detail::Ownership::kBorrow); QpDump QP_dump;
+  const Model model(problem, detail::Ownership::kBorrow);
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
   Monitor monitor([&options] {

@@ -32,8 +32,9 @@ Start warm_start(const Model& model, const VectorView& coef, double intercept) {
   for (const Index column : model.centred_columns) {
     intercept += model.dense.centre[column] * coef.values[column];
   }
-  if (model.has_intercept)
+  if (model.has_intercept) {
     start.theta.back() = (intercept - model.response_centre) / model.response_unit;
+  }
   return start;
 }
 

@@ -65,7 +65,7 @@ void DenseBasis::factorize(const std::vector<Index>& rows) {
 
 void DenseBasis::invert(Index size) {
   inverse_.invert(general_.corner(size, size).transpose());
-  exchanges_ = 0; QP_COUNT(10,1);
+  exchanges_ = 0;
 }
 
 void DenseBasis::solve_direction(Index position, Direction& out) {
@@ -116,8 +116,9 @@ void DenseBasis::expand(const Combination& combination, Expansion& out) {
           [combined, scale = factor](Index k, double value) { combined[k] += scale * value; });
     } else {
       for_each_entry(model_, row, [&, scale = factor](Index column, double value) {
-        if (place_of_column_[column] < tracked_)
+        if (place_of_column_[column] < tracked_) {
           combined[place_of_column_[column]] += scale * value;
+        }
       });
     }
   }

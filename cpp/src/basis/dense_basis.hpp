@@ -36,6 +36,7 @@ class DenseBasis final : public FactoredBasis {
   void measure_general_rows(const Vector& theta, Vector& residuals) override;
   void invert(Index size);
   void solve_direction(Index position, Direction& out);
+
   [[nodiscard]] bool has_drifted(Index position, const Direction& direction);
   void fix_column(Index position, Index row);
   void swap_columns(Index first, Index second);

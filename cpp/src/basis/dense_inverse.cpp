@@ -1,7 +1,5 @@
 #include "basis/dense_inverse.hpp"
 
-
-
 #include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {

@@ -86,8 +86,9 @@ void Elimination::unlink(Index index) {
 void Elimination::settle(Candidate& candidate) const {
   auto& entries = candidate.entries;
   for (Index at = candidate.settled; candidate.settled + candidate.active < count(entries); ++at) {
-    if (step_of_column[entries[at].column] >= 0)
+    if (step_of_column[entries[at].column] >= 0) {
       std::swap(entries[at], entries[candidate.settled++]);
+    }
   }
 }
 
@@ -112,8 +113,9 @@ Elimination::Choice Elimination::choose_lone_column() {
     for (const Index index : holders_[column]) {
       if (candidates_[index].active < 0) continue;
       for (const Entry& entry : candidates_[index].entries) {
-        if (entry.column == column && abs(entry.value) > kTolerance.singular)
+        if (entry.column == column && abs(entry.value) > kTolerance.singular) {
           return {index, column};
+        }
       }
     }
   }

@@ -14,7 +14,7 @@ void FactoredBasis::refine(Vector& theta) {
       const Index column = model_.unit_column(row);
       correction[position] = 0;
       if (model_.is_anchor(row) || column < 0) continue;
-      theta[column] = Real{model_.target[row]} / model_.sparse.values[model_.begin(row)];
+      theta[column] = pinned_value(model_, row);
     }
     measure_general_rows(theta, correction);
     solve(correction);
@@ -31,7 +31,9 @@ void FactoredBasis::refine(Vector& theta) {
 void FactoredBasis::measure_general_rows(const Vector& theta, Vector& residuals) {
   for (Index position = 0; position < model_.columns; ++position) {
     const Index row = rows_[position];
-    if (model_.unit_column(row) < 0) residuals[position] = model_.target[row] - dot(model_, row, theta);
+    if (model_.unit_column(row) < 0) {
+      residuals[position] = model_.target[row] - dot(model_, row, theta);
+    }
   }
 }
 

@@ -55,7 +55,9 @@ bool Frame::hold(Index row) {
 
 const Direction& Frame::direction(Index position) {
   basis_.direction(position, direction_);
-  if (!(direction_.largest <= kTolerance.largest_direction)) throw Trouble("a frame is too ill-conditioned");
+  if (!(direction_.largest * kTolerance.singular <= 1e-3)) {
+    throw Trouble("a frame is too ill-conditioned");
+  }
   return direction_;
 }
 

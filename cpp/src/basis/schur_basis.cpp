@@ -86,7 +86,7 @@ void SchurBasis::direction(Index position, Direction& out) {
 
     const Index probe = observations_[exchanges_ % inverse_.size()];
     const Real error = dot(model_, rows_[probe], work_) - (probe == position ? 1 : 0);
-    if (abs(error) <= kTolerance.drift * std::sqrt(model_.columns) * out.largest) break;
+    if (abs(error) <= kTolerance.drift * model_.columns * out.largest) break;
     invert_kernel();
   }
   // Every column is listed, in one order, so that the row screen never has to pack them again.

@@ -37,18 +37,18 @@ void SparseBasis::adopt_factors() {
     node_at_[position_of_node_[node]] = node;
   }
   queue_.reserve(2 * model_.columns + 1);
-  update_work_ = 0; QP_COUNT(10,1);
+  update_work_ = 0;
 }
 
 template <bool kUpper, bool kRising, class Keep>
-void SparseBasis::sweep(double drop, Keep keep) {
+void SparseBasis::sweep(Keep keep) {
   const Triangle& triangle = kUpper ? upper_ : lower_;
   Real largest = 0;
   Offset work = 0;
   queue_.drain<kRising>([&](Index node, Real value) {
     if (kUpper && reciprocal_pivot_[node] == 0) return;
     const Real size = abs(value);
-    if (size <= drop * largest) return;
+    if (size <= kTolerance.drop * largest) return;
     largest = larger(largest, size);
     if constexpr (kUpper) value *= reciprocal_pivot_[node];
     keep(node, value);
@@ -58,37 +58,21 @@ void SparseBasis::sweep(double drop, Keep keep) {
   update_work_ += work;
 }
 
-template <class Keep>
-void SparseBasis::solve_queue(double drop, Keep keep) {
-  inverse_row_.clear();
-  sweep<true, true>(drop,
-                    [this](Index node, Real value) { inverse_row_.push_back({node, value}); });
-  for (const auto& [node, value] : inverse_row_) {
-    // Most bases are nearly triangular, and most nodes have no part in L.
-    lower_.is_isolated(node) ? keep(elimination_.pivot_column[node], value) : queue_.add(node, value);
-  }
-  sweep<false, false>(drop, [&](Index node, Real value) {
-    if (node < model_.columns) keep(elimination_.pivot_column[node], value);
-  });
-}
-
-template <class Keep>
-void SparseBasis::solve_queue_transposed(double drop, Keep keep) {
-  spike_.clear();
-  sweep<false, true>(drop, [this](Index node, Real value) {
-    if (reciprocal_pivot_[node] != 0) spike_.push_back({node, value});
-  });
-  for (const auto& [node, value] : spike_) queue_.add(node, value);
-  sweep<true, false>(drop, [&](Index node, Real value) { keep(position_of_node_[node], value); });
-}
-
 void SparseBasis::direction(Index position, Direction& out) {
   queue_.add(node_at_[position], 1);
+  inverse_row_.clear();
+  sweep<true, true>([this](Index node, Real value) { inverse_row_.push_back({node, value}); });
   out.size = 0;
-  solve_queue(kTolerance.drop, [&out](Index column, Real value) {
-    out.columns[out.size] = column;
+  const auto keep = [&](Index node, Real value) {
+    if (node >= model_.columns) return;
+    out.columns[out.size] = elimination_.pivot_column[node];
     out.values[out.size++] = value;
-  });
+  };
+  // Most bases are nearly triangular, and most nodes have no part in L.
+  for (const auto& [node, value] : inverse_row_) {
+    lower_.is_isolated(node) ? keep(node, value) : queue_.add(node, value);
+  }
+  sweep<false, false>(keep);
   out.amplification = out.largest = largest_magnitude(out.values.head(out.size));
 }
 
@@ -100,9 +84,14 @@ void SparseBasis::expand(const Combination& combination, Expansion& out) {
   }
   for (const Index position : out.scattered) out.values[position] = 0;
   out.scattered.clear();
-  solve_queue_transposed(kTolerance.drop, [&out](Index position, Real value) {
-    out.values[position] = value;
-    out.scattered.push_back(position);
+  spike_.clear();
+  sweep<false, true>([this](Index node, Real value) {
+    if (reciprocal_pivot_[node] != 0) spike_.push_back({node, value});
+  });
+  for (const auto& [node, value] : spike_) queue_.add(node, value);
+  sweep<true, false>([&](Index node, Real value) {
+    out.values[position_of_node_[node]] = value;
+    out.scattered.push_back(position_of_node_[node]);
   });
 }
 
@@ -137,18 +126,42 @@ Index SparseBasis::exchange(Index position, Index entering, const Direction& /*d
   return position;
 }
 
+template <bool kUpper, bool kRising>
+void SparseBasis::sweep_all() {
+  const Index nodes = count(position_of_node_);
+  for (Index passed = 0; passed < nodes; ++passed) {
+    const Index node = kRising ? passed : nodes - 1 - passed;
+    if constexpr (kUpper) queue_.value(node) *= reciprocal_pivot_[node];
+    const Real value = queue_.value(node);
+    if (value == 0) continue;
+    update_work_ +=
+        (kUpper ? upper_ : lower_).template follow<kRising>(node, [&](Index other, Real entry) {
+          queue_.value(other) -= entry * value;
+        });
+  }
+}
+
 void SparseBasis::solve(Vector& vector) {
   for (Index position = 0; position < model_.columns; ++position) {
-    queue_.add(node_at_[position], std::exchange(vector[position], Real{0}));
+    queue_.value(node_at_[position]) = vector[position];
   }
-  solve_queue(0, [&vector](Index column, Real value) { vector[column] = value; });
+  sweep_all<true, true>();
+  sweep_all<false, false>();
+  for (Index column = 0; column < model_.columns; ++column) {
+    vector[column] = queue_.value(elimination_.step_of_column[column]);
+  }
+  std::fill_n(&queue_.value(0), position_of_node_.size(), Real{0});
 }
 
 void SparseBasis::solve_transposed(Vector& vector) {
   for (Index column = 0; column < model_.columns; ++column) {
-    queue_.add(elimination_.step_of_column[column], std::exchange(vector[column], Real{0}));
+    queue_.value(elimination_.step_of_column[column]) = vector[column];
   }
-  solve_queue_transposed(0, [&vector](Index position, Real value) { vector[position] = value; });
+  sweep_all<false, true>();
+  sweep_all<true, false>();
+  for (Index position = 0; position < model_.columns; ++position) {
+    vector[position] = std::exchange(queue_.value(node_at_[position]), Real{0});
+  }
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

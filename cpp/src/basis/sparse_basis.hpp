@@ -33,11 +33,9 @@ class SparseBasis final : public FactoredBasis {
   void adopt_factors();
   // Solves one triangle for what the queue holds, and calls keep(node, value) with the result.
   template <bool kUpper, bool kRising, class Keep>
-  void sweep(double drop, Keep keep);
-  template <class Keep>
-  void solve_queue(double drop, Keep keep);
-  template <class Keep>
-  void solve_queue_transposed(double drop, Keep keep);
+  void sweep(Keep keep);
+  template <bool kUpper, bool kRising>
+  void sweep_all();
 
   Elimination elimination_;
   Triangle lower_, upper_;

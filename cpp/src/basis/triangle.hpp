@@ -68,7 +68,9 @@ class Triangle {
     links_.clear();
     is_isolated_.resize(assigned_nodes_);
     for (Index node = 0; node < assigned_nodes_; ++node) {
-      is_isolated_[node] = earlier_.begin(node) == earlier_.end(node) && later_.begin(node) == later_.end(node) ? 1 : 0;
+      is_isolated_[node] =
+          earlier_.begin(node) == earlier_.end(node) && later_.begin(node) == later_.end(node) ? 1
+                                                                                               : 0;
     }
   }
 
@@ -95,6 +97,9 @@ class NodeQueue {
     words_[index / kBits] |= bit(index % kBits);
     groups_[index / kBits / kBits] |= bit(index / kBits % kBits);
   }
+
+  // For a dense solve, which visits every node and so needs no record of the nonzeros.
+  Real& value(Index node) { return values_[node]; }
 
   // Calls visit(node, value) until none is left. It may add nodes further on in the order.
   template <bool kRising, class Visit>

@@ -20,6 +20,24 @@ Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
   return 1;
 }
 
+// A breakpoint is known only to rounding, and a steep multiplier can pass its bound within that.
+// This finds the parameter, next to the given one, at which they all hold.
+Real feasible_parameter(Simplex& simplex, Real parameter) {
+  Real found = parameter;
+  for (Index position = 0; position < count(simplex.basis().rows()); ++position) {
+    for (const Status side : {kLower, kUpper}) {
+      const Affine<Real> excess = simplex.multipliers().towards(position, side).excess;
+      const Real over = excess.at(parameter);
+      if (over > simplex.multipliers().tolerance(parameter, position) &&
+          over < kBlurredParameter * parameter * abs(excess.slope)) {
+        const Real root = -excess.constant / excess.slope;
+        if (abs(root - parameter) > abs(found - parameter)) found = root;
+      }
+    }
+  }
+  return found;
+}
+
 void store_multiplier(const Model& model, Index row, double multiplier, Solution& solution) {
   multiplier *= model.weight_unit;
   if (model.is_observation(row)) {
@@ -39,7 +57,10 @@ void store_multiplier(const Model& model, Index row, double multiplier, Solution
 }
 
 // Fills in the multipliers, each within its box, and measures how well they prove optimality.
-void prove(Simplex& simplex, Real parameter, Solution& solution) {
+void prove(Simplex& simplex, Real wanted, Solution& solution) {
+  const Real parameter = feasible_parameter(simplex, wanted);
+  // Scaling all the multipliers keeps them stationary, and brings them within the wanted boxes.
+  const Real shrink = parameter > wanted ? wanted / parameter : 1;
   const Model& model = simplex.model();
   const Survey& survey = simplex.survey();
   solution.observation_multipliers.resize(model.shape.observations);
@@ -52,6 +73,7 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
   double total = 0;
   double largest = 0;
   const auto count_row = [&](Index row, Real multiplier) {
+    multiplier *= shrink;
     const double size = std::abs(rounded(multiplier));
     dual += multiplier * model.target[row];
     terms += size * std::abs(model.target[row]);
@@ -66,7 +88,9 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
   }
   Vector stationarity = survey.gradient_constant + survey.gradient_slope * parameter;
   double basic_loss = 0;
-  for (Index position = 0; position < count(simplex.basis().rows()); ++position) { const Index row = simplex.basis().rows()[position]; if (row == kVacant || model.is_anchor(row)) continue;
+  for (Index position = 0; position < count(simplex.basis().rows()); ++position) {
+    const Index row = simplex.basis().rows()[position];
+    if (row == kVacant || model.is_anchor(row)) continue;
     const Box<Real> box = simplex.multipliers().box(position);
     const Real multiplier = std::clamp(simplex.multipliers().value(position).at(parameter),
                                        box.lower.at(parameter), box.upper.at(parameter));
@@ -78,14 +102,13 @@ void prove(Simplex& simplex, Real parameter, Solution& solution) {
     }
   }
 
-  const Real primal = survey.objective.at(parameter);
+  const Real primal = survey.objective.at(wanted);
   const double floor = kGapFloor * (terms + total * (1 + largest_magnitude(simplex.theta())));
   solution.gap = (rounded(abs(primal - dual)) + survey.tied_loss + basic_loss) /
                  (rounded(abs(primal)) + floor);
   solution.violation =
       std::max(survey.infeasibility, largest_magnitude(stationarity) / (total + largest));
   if (!(solution.gap <= kCertified && solution.violation <= kCertified)) {
-    if(getenv("QP_TRACE")) fprintf(stderr,"ext %d gap %g viol %g t %g primal %g dual %g tied %g basic %g\n",kIsExtended,solution.gap,solution.violation,rounded(parameter),rounded(primal),rounded(dual),survey.tied_loss,basic_loss); //QP_
     throw Trouble("the multipliers do not prove the solution optimal");
   }
 }
@@ -117,7 +140,9 @@ void list_sets(Simplex& simplex, Solution& solution) {
     }
   }
   for (Index row = model.first_constraint; row < model.first_equality; ++row) {
-    if (simplex.residuals().is_tight(row)) solution.binding_inequalities.push_back(row - model.first_constraint);
+    if (simplex.residuals().is_tight(row)) {
+      solution.binding_inequalities.push_back(row - model.first_constraint);
+    }
   }
   for (Index column = 0; column < model.shape.features; ++column) {
     if (states.status[model.first_anchor + column] == kBasic) solution.aliased.push_back(column);
@@ -130,7 +155,9 @@ void list_sets(Simplex& simplex, Solution& solution) {
 
 Solution certify(Simplex& simplex, ColumnScreen& screen) {
   Solution solution;
-  prove(simplex, finite_parameter(simplex, screen), solution);
+  const Real parameter = finite_parameter(simplex, screen);
+  if (simplex.multipliers().has_forgiven()) simplex.refresh();
+  prove(simplex, parameter, solution);
   list_sets(simplex, solution);
   Coefficients coefficients(simplex.model());
   coefficients.update(simplex.theta(), simplex.states().visible_tie, &simplex.residuals());

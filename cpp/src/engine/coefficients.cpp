@@ -9,7 +9,10 @@ double unless_tied(Real value, double tie) { return abs(value) <= tie ? 0 : roun
 }  // namespace
 
 Coefficients::Coefficients(const Model& model)
-    : model_(model), values_(model.shape.features), state_(model.shape.features), roles_(model.first_anchor - model.first_penalty, kNone) {
+    : model_(model),
+      values_(model.shape.features),
+      state_(model.shape.features),
+      roles_(model.first_anchor - model.first_penalty, kNone) {
   changed_.reserve(model.shape.features);
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     const Offset at = model.begin(row);
@@ -45,25 +48,32 @@ void Coefficients::update(const Vector& theta, double tie, const Residuals* resi
   }
 }
 
-void Coefficients::settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals) { const auto is_tight = [&](Index row) {
- if (residuals != nullptr) return residuals->is_tight(row);
+void Coefficients::settle_group(Index first, const Vector& theta, double tie,
+                                const Residuals* residuals) {
+  const auto is_tight = [&](Index row) {
+    if (residuals != nullptr) return residuals->is_tight(row);
     const Real residual = model_.target[row] - dot(model_, row, theta);
     return residual >= -tie && (residual <= tie || model_.is_constraint(row));
   };
   const SparseMatrix& rows = model_.by_column;
-  double value = unless_tied(theta[first], tie) * model_.coefficient_unit(first);
-  bool is_pinned = false;
+  // The group takes its value from a bound, or else from the member that is known most finely.
+  double value = 0;
+  double resolution = kUnbounded;
+  const auto offer = [&](double offered, double unit) {
+    if (unit > resolution) return;
+    value = offered;
+    resolution = unit;
+  };
   group_.assign(1, first);
   state_[first] = kInGroup;
   for (Index member = 0; member < count(group_); ++member) {
     const Index column = group_[member];
+    const double unit = model_.coefficient_unit(column);
+    if (unit < resolution) offer(unless_tied(theta[column], tie) * unit, unit);
     for (Offset at = model_.first_structural_entry(column); at < rows.end(column); ++at) {
       const Index row = rows.indices[at];
       const Role role = roles_[row - model_.first_penalty];
-      if (role == kPins && is_tight(row)) {
-        value = model_.target[row] / rows.values[at] * model_.coefficient_unit(column);
-        is_pinned = true;
-      }
+      if (role == kPins && is_tight(row)) offer(model_.target[row] / rows.values[at] * unit, 0);
       if (role != kJoins) continue;
       const Index* pair = &model_.sparse.indices[model_.begin(row)];
       const Index other = pair[0] + pair[1] - column;
@@ -71,8 +81,8 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie, co
       if (state_[other] == kChanged) {
         state_[other] = kInGroup;
         group_.push_back(other);
-      } else if (!is_pinned) {
-        value = values_[other];
+      } else {
+        offer(values_[other], std::min(model_.coefficient_unit(other), unit));
       }
     }
   }

@@ -1,5 +1,7 @@
 #include "engine/freedom.hpp"
 
+#include "numeric/trouble.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 Index Freedom::degrees() {
@@ -10,6 +12,17 @@ Index Freedom::degrees() {
   }
   residuals.take_changed_rows(changed_);
   if (!frame_) build();
+  try {
+    follow_changes();
+  } catch (const Trouble&) {
+    // Placeholders left over from many changes can spoil a frame; a new one has none.
+    build();
+  }
+  return model_.columns - flat_ - rank_;
+}
+
+void Freedom::follow_changes() {
+  const Residuals& residuals = simplex_.residuals();
   for (const Index row : changed_) {
     if (is_tight_[row] != 0 || !residuals.is_tight(row)) continue;
     is_tight_[row] = 1;
@@ -18,14 +31,15 @@ Index Freedom::degrees() {
   // Dependent rows go first, so that none of them is brought in only to be dropped.
   for (const bool takes_held : {false, true}) {
     for (const Index row : changed_) {
-      if (is_tight_[row] != 0 && !residuals.is_tight(row) && (takes_held || !frame_->holds(row)))
+      if (is_tight_[row] != 0 && !residuals.is_tight(row) && (takes_held || !frame_->holds(row))) {
         remove(row);
+      }
     }
   }
-  return model_.columns - flat_ - rank_;
 }
 
 void Freedom::build() {
+  rank_ = dependent_ = 0;
   is_tight_.assign(model_.rows, 0);
   product_.assign(model_.rows, 0);
   std::vector<Index> tight;

@@ -20,6 +20,7 @@ class Freedom {
 
  private:
   void build();
+  void follow_changes();
   void remove(Index row);
 
   Simplex& simplex_;

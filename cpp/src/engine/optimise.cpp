@@ -64,8 +64,9 @@ void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& co
   double conflict = 0;
   for (const Index row : violated) {
     const double violation = rounded(simplex.states().slack[row]);
-    if (violation > feasibility_tolerance(model, row, simplex.theta(), simplex.states()))
+    if (violation > feasibility_tolerance(model, row, simplex.theta(), simplex.states())) {
       conflict = std::max(conflict, violation);
+    }
   }
   if (conflict > 0) {
     if (conflict < kClearConflict && !kIsExtended) throw Trouble("the constraints barely conflict");
@@ -97,14 +98,13 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   const Offset last_pivot = simplex.pivots() + patience(simplex.model());
   const bool is_about_slopes = pricing == Pricing::kTied || parameter >= kInfiniteParameter;
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
-  // The screen's bound is for the worst direction; a typical one is shorter by this.
-  double optimism = pricing == Pricing::kViolated ? std::sqrt(simplex.model().columns) / 2.5 : 1;
-  simplex.residuals().set_optimism(std::max(optimism, 1.0));
+  // A fit only has to be right at its end, where a refresh checks every row.
+  double optimism = pricing == Pricing::kViolated ? 0.4 : 0;
+  simplex.residuals().set_optimism(optimism);
   const auto refresh = [&] {
     if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
     simplex.refresh();
-    if (!simplex.survey().flipped.empty())
-      simplex.residuals().set_optimism(std::max(optimism /= 2, 1.0));
+    if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(optimism *= 0.7);
     screen.price(pricing, parameter);
   };
   while (true) {
@@ -118,7 +118,7 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
     } else if (verdict == Verdict::kLeaves) {
       const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
       const std::optional<Step> step = simplex.ratio_test(*leaving, descent, is_about_slopes);
-      if (!step) {
+      if (!step || simplex.residuals().has_missed_rows()) {
         if (simplex.is_fresh()) throw Trouble("no row stops a descent");
         refresh();
       } else if (step->is_negligible && !is_about_slopes) {
@@ -128,7 +128,7 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
       }
     }
   }
-  simplex.residuals().set_optimism(1);
+  simplex.residuals().set_optimism(0);
   if (multipliers.tolerance(parameter) > kTolerance.largest_multiplier_tolerance) {
     throw Trouble("the multipliers are too large");
   }

@@ -47,8 +47,9 @@ void Walk::adopt_vertex() {
   const std::vector<Status> logged =
       status_after(recorder_.record, count(recorder_.record.log_row));
   for (Index row = 0; row < count(logged); ++row) {
-    if (logged[row] != simplex_.states().status[row])
+    if (logged[row] != simplex_.states().status[row]) {
       recorder_.log(row, simplex_.states().status[row]);
+    }
   }
   simplex_.log_to(recorder_);
   if (!recorder_.record.log_row.empty() || simplex_.pivots() == 0) reoptimise();
@@ -72,7 +73,8 @@ void Walk::reoptimise() {
 // A negligible pivot leads through nearly singular bases, which hold only for an instant. Long
 // steps at a parameter just below get to the same place without them.
 bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
-  const Real gain = step.rate * simplex_.costs().of<Real>(simplex_.model(), step.entering).width().at(parameter);
+  const Real gain =
+      step.rate * simplex_.costs().of<Real>(simplex_.model(), step.entering).width().at(parameter);
   const Real leap = larger(4 * gain / abs(leaving.excess.slope), parameter * kSameParameter / 2);
   if (!(leap <= kLongestLeap * parameter)) return false;
   if (!verify_columns()) return true;
@@ -125,7 +127,6 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
     }
   }
   simplex_.pivot(leaving, *step);
-  if(getenv("QP_PIV")) fprintf(stderr,"ext %d t %.12g len %g rate %g largest %g enter %d loss %.15g\n",kIsExtended,rounded(parameter),rounded(step->length),rounded(step->rate),simplex_.direction().largest,step->entering,rounded(simplex_.objective().constant)); //QP_
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
 }
@@ -148,10 +149,11 @@ void Walk::close_segment() {
     coefficients_.clear();
   }
   const Affine<Real>& objective = simplex_.objective();
-  recorder_.add_segment({{rounded(objective.constant), rounded(objective.slope)},
-                         intercept_of(simplex_.model(), simplex_.theta(), simplex_.states().visible_tie),
-                         df,
-                         kIsExtended});
+  recorder_.add_segment(
+      {{rounded(objective.constant), rounded(objective.slope)},
+       intercept_of(simplex_.model(), simplex_.theta(), simplex_.states().visible_tie),
+       df,
+       kIsExtended});
 }
 
 bool Walk::is_checkpoint_due() const {
@@ -159,13 +161,14 @@ bool Walk::is_checkpoint_due() const {
   constexpr double kCancelled = 1e-3;
   if (simplex_.is_due_for_refresh() || simplex_.residuals().has_doubtful_tie()) return true;
   return !simplex_.is_fresh() && !recorder_.record.in_tau &&
-         (simplex_.objective().constant < kCancelled * verified_loss_ || parameter_ < kCancelled * verified_parameter_);
+         (simplex_.objective().constant < kCancelled * verified_loss_ ||
+          parameter_ < kCancelled * verified_parameter_);
 }
 
 // If the screen guessed wrong, goes back to the last breakpoint that was right.
 bool Walk::verify_columns() {
   const std::optional<Index> failure = screen_.verify();
-  if (failure) { QP_COUNT(11,1);
+  if (failure) {
     recorder_.return_to(block_[*failure]);
     parameter_ = recorder_.parameter();
     is_cut_short_ = false;
@@ -199,12 +202,13 @@ void Walk::check_drift(const Affine<Real>& tracked) {
   bool holds = simplex_.survey().flipped.empty() &&
                drift <= kDriftedObjective * size + simplex_.states().tie * model.first_penalty;
   // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
-  const double forgiven = 100 * kExtendedTolerances.smallest_pivot + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  const double forgiven = 100 * kExtendedTolerances.smallest_pivot +
+                          kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
   for (Index position = 0; position < count(simplex_.basis().rows()) && at > 0; ++position) {
     const double allowed = kDriftedMultipliers * multipliers.tolerance(at, position);
-    holds &= multipliers.margin(position, at) >= -std::max(allowed, forgiven);
+    const Real blur = kBlurredParameter * at * abs(multipliers.value(position).slope);
+    holds &= multipliers.margin(position, at) + blur >= -std::max(allowed, forgiven);
   }
-  if (!holds && getenv("QP_TRACE")) { double w=0; int wp=-1; for (Index k=0;k<count(simplex_.basis().rows());++k){double m=rounded(multipliers.margin(k,at))/multipliers.tolerance(at,k); if(m<w){w=m;wp=k;}} fprintf(stderr,"ext %d t %g flips %d drift %g size %g (c %g) margin/tol %g pos %d tol %g\n",kIsExtended,rounded(at),count(simplex_.survey().flipped),rounded(drift),rounded(size),rounded(tracked.constant-objective.constant),w,wp,multipliers.tolerance(at,wp));} //QP_
   if (!holds) throw Trouble("the path has drifted from the optimum");
 
   if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();

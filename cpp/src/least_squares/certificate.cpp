@@ -10,8 +10,9 @@ Certificate verify(const Model& model, const Design& design, WorkingSet& working
   proof.residual = design.response - design.times(theta);
   const double terms = design.term_size(theta);
   // A perfect fit needs no multipliers, and those of its rounding error prove nothing.
-  if (lambda == 0 && proof.residual.norm() <= kSquaresTie * (design.response.norm() + 1))
+  if (lambda == 0 && proof.residual.norm() <= kSquaresTie * (design.response.norm() + 1)) {
     proof.residual.setZero();
+  }
   proof.multipliers.setZero(end_of_terms(model) - model.first_penalty);
   const auto note = [&proof](double error, double size) {
     if (error > 0) proof.violation = std::max(proof.violation, error / size);

@@ -73,8 +73,9 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
   for (Index column = 0; column < columns; ++column) {
     if (!std::isfinite(summary.total[column])) {
       for (Index index = 0; index < rows; ++index) {
-        if (!std::isfinite(row(index)[column]))
+        if (!std::isfinite(row(index)[column])) {
           refuse_entry("X", row(index)[column], index, column);
+        }
       }
       require(false, "X has entries so large that their sum overflows");
     }

@@ -14,6 +14,12 @@ enum class Ownership : std::uint8_t { kBorrow, kCopy };
 class DenseDesign {
  public:
   DenseDesign() = default;
+  // A copy would point into this one.
+  DenseDesign(const DenseDesign&) = delete;
+  DenseDesign& operator=(const DenseDesign&) = delete;
+  DenseDesign(DenseDesign&&) = default;
+  DenseDesign& operator=(DenseDesign&&) = default;
+  ~DenseDesign() = default;
   // Refuses entries that are not finite. With an intercept, columns far from zero are centred.
   DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "numeric/tolerances.hpp"
 
@@ -43,9 +44,19 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
   }
 }
 
-bool are_far_apart(double a, double b) {
-  return std::max(std::abs(a / b), std::abs(b / a)) > kWidestScales;
-}
+// The ratio of the largest to the smallest of some magnitudes.
+class Spread {
+ public:
+  void add(double value) {
+    least_ = std::min(least_, std::abs(value));
+    most_ = std::max(most_, std::abs(value));
+  }
+  [[nodiscard]] double ratio() const { return most_ / least_; }
+
+ private:
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = 0;
+};
 
 Offset stored_entries(const MatrixView& matrix) {
   const auto* sparse = std::get_if<SparseView>(&matrix);
@@ -72,11 +83,6 @@ double typical_magnitude(Index first, Index last, Value value) {
     row += magnitude > 0 ? stride : 1;
   }
   return median(sample);
-}
-
-SparseView view_of(const SparseMatrix& matrix, Index columns) {
-  return {matrix.starts.data(), matrix.indices.data(), matrix.values.data(), matrix.lines(),
-          columns};
 }
 
 }  // namespace
@@ -106,6 +112,7 @@ Model::Model(const Problem& problem, Ownership ownership)
   read_structure(problem);
   read_weights(problem.sample_weight);
   read_targets(problem);
+  has_fine_scales |= couples_unlike_columns();
   needs_extended |= has_fine_scales;
   choose_layout();
   trend = find_trend(*this, problem.trend_points);
@@ -148,8 +155,9 @@ void Model::scale_empty_columns() {
     double largest = 0;
     for (Offset at = begin(row); at < end(row); ++at) {
       const Index column = sparse.indices[at];
-      if (column_density[column] > 0)
+      if (column_density[column] > 0) {
         largest = std::max(largest, std::abs(sparse.values[at]) * column_scale[column]);
+      }
     }
     for (Offset at = begin(row); at < end(row) && largest > 0; ++at) {
       const Index column = sparse.indices[at];
@@ -174,11 +182,7 @@ void Model::read_structure(const Problem& problem) {
   for (Index row = first_penalty; row < first_anchor; ++row) {
     double largest = 0;
     for (Offset at = begin(row); at < end(row); ++at) {
-      const double scale = column_scale[sparse.indices[at]];
-      sparse.values[at] *= scale;
-      // A chance small entry does no harm; one that the columns' units have made small does.
-      has_fine_scales |= are_far_apart(scale, column_scale[sparse.indices[begin(row)]]) &&
-                         are_far_apart(sparse.values[at], sparse.values[begin(row)]);
+      sparse.values[at] *= column_scale[sparse.indices[at]];
       largest = std::max(largest, std::abs(sparse.values[at]));
     }
     const double unit = power_of_two(largest);
@@ -190,6 +194,26 @@ void Model::read_structure(const Problem& problem) {
   }
   penalty_unit = power_of_two(largest_unit);
   for (Index row = first_penalty; row < first_constraint; ++row) weight[row] /= penalty_unit;
+}
+
+// Whether rows tie together columns whose units lie far apart. Rows that were written in those
+// units, and chance small entries, do no harm.
+bool Model::couples_unlike_columns() const {
+  constexpr double kUnlikeEntries = 10;
+  Spread scales;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    Spread scaled;
+    Spread given;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      scaled.add(sparse.values[at]);
+      given.add(sparse.values[at] / column_scale[sparse.indices[at]]);
+    }
+    for (Offset at = begin(row); at < end(row) && scaled.ratio() > kUnlikeEntries * given.ratio();
+         ++at) {
+      scales.add(column_scale[sparse.indices[at]]);
+    }
+  }
+  return scales.ratio() > kWidestCoupling;
 }
 
 void Model::read_weights(const VectorView& weights) {
@@ -209,7 +233,7 @@ void Model::read_weights(const VectorView& weights) {
 void Model::read_targets(const Problem& problem) {
   const double* y = problem.y.values;
   if (has_intercept) {
-    // Of the rows that count, the one whose magnitude is typical.
+    // If most responses lie near one value, as times do, that value is taken off them all.
     const double size = typical_magnitude(0, first_penalty,
                                           [&](Index row) { return weight[row] > 0 ? y[row] : 0; });
     const auto is_near = [&](Index row, double centre) {
@@ -218,8 +242,9 @@ void Model::read_targets(const Problem& problem) {
     for (const double centre : {size, -size}) {
       const Index stride = first_penalty / 32 + 1;
       Index votes = 0;
-      for (Index row = 0; row < first_penalty; row += stride)
+      for (Index row = 0; row < first_penalty; row += stride) {
         votes += is_near(row, centre) ? 1 : -1;
+      }
       if (votes > 0) response_centre = centre;
     }
   }
@@ -245,75 +270,6 @@ void Model::read_targets(const Problem& problem) {
   for (Index row = first_constraint; row < first_anchor; ++row) {
     has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
   }
-}
-
-void Model::choose_layout() {
-  // A dense basis costs the square of its rows that are not unit rows, at every pivot.
-  constexpr Index kSmallBasis = 64;
-  constexpr Index kManyCoupledRows = 400;
-  Index coupled = 0;
-  for (Index row = first_penalty; row < first_anchor; ++row) {
-    if (end(row) - begin(row) > 1 && end(row) - begin(row) < columns / 8) ++coupled;
-  }
-  const bool dense_suits = dense_rows > 0
-                               ? std::min(coupled, columns) < kManyCoupledRows
-                               : columns <= kSmallBasis && shape.observations > 2 * columns;
-  basis_kind = dense_rows > 0 ? BasisKind::kSchur : BasisKind::kSparse;
-  if (dense_suits) basis_kind = BasisKind::kDense;
-  screened_rows = dense_suits || dense_rows > 0 ? shape.observations : 0;
-  by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
-                      columns);
-}
-
-SparseMatrix Model::user_rows(Index first, Index last) const {
-  SparseMatrix out;
-  for (Index row = first; row < last; ++row) {
-    const double unit = is_observation(row) ? 1 : row_unit(row);
-    for (Offset at = begin(row); at < end(row); ++at) {
-      const Index column = sparse.indices[at];
-      if (column < shape.features)
-        out.push(column, sparse.values[at] * unit / column_scale[column]);
-    }
-    out.end_line();
-  }
-  return out;
-}
-
-void Model::visit_problem(const std::function<void(const Problem&)>& visit) const {
-  const Index n = shape.observations;
-  const Index p = shape.features;
-  Buffer<double> dense_x(static_cast<Offset>(dense_rows) * p);
-  for (Index row = 0; row < dense_rows; ++row) {
-    for (Index column = 0; column < p; ++column) {
-      dense_x[static_cast<Offset>(row) * p + column] =
-          dense.row(row)[column] + dense.centre[column];
-    }
-  }
-  const SparseMatrix sparse_x = user_rows(dense_rows, n);
-  const SparseMatrix D = user_rows(first_penalty, first_constraint);
-  const SparseMatrix C = user_rows(first_constraint, first_equality);
-  const SparseMatrix E = user_rows(first_equality, first_equality + shape.equalities);
-  std::vector<double> weights(weight.begin(), weight.begin() + n);
-  for (double& value : weights) value *= weight_unit;
-  std::vector<double> bounds;
-  for (Index row = first_constraint; row < first_anchor; ++row) {
-    bounds.push_back(target[row] * response_unit * row_unit(row));
-  }
-
-  Problem problem;
-  problem.X = dense_rows > 0 ? MatrixView(DenseView{dense_x.data(), n, p, p, 1})
-                             : MatrixView(view_of(sparse_x, p));
-  problem.y = {user_y_.data(), n};
-  problem.sample_weight = {weights.data(), n};
-  problem.fit_intercept = has_intercept;
-  problem.tau = tau;
-  problem.D = view_of(D, p);
-  problem.C = view_of(C, p);
-  problem.d = {bounds.data(), shape.inequalities};
-  problem.E = view_of(E, p);
-  problem.f = {bounds.data() + shape.inequalities, shape.equalities};
-  if (trend) problem.trend_points = {trend->points.data(), columns};
-  visit(problem);
 }
 
 }  // namespace quantilepath::detail

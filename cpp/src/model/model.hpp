@@ -102,8 +102,10 @@ class Model {
   void read_design(const MatrixView& X, Ownership ownership);
   void scale_empty_columns();
   void read_structure(const Problem& problem);
+  [[nodiscard]] bool couples_unlike_columns() const;
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
+  [[nodiscard]] double runs_per_row() const;
   void choose_layout();
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
 

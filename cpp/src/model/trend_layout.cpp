@@ -61,8 +61,9 @@ void assign_keys(const Model& model, TrendLayout& layout) {
   for (Index point = 0; point < model.columns; ++point) {
     // A difference stands at the middle of its points.
     const Index difference = point - (layout.order + 2) / 2;
-    if (difference >= 0 && difference < model.shape.penalties)
+    if (difference >= 0 && difference < model.shape.penalties) {
       add(model.first_penalty + difference, point);
+    }
     for (; observation < model.first_penalty && point_of(model, observation) == point;
          ++observation) {
       add(observation, point);
@@ -93,8 +94,9 @@ std::optional<TrendLayout> find_trend(const Model& model, const VectorView& poin
     }
   }
   for (Index index = 0; index < model.shape.penalties; ++index) {
-    if (!is_divided_difference(model, index, layout.order + 2, layout.points.data()))
+    if (!is_divided_difference(model, index, layout.order + 2, layout.points.data())) {
       return std::nullopt;
+    }
   }
   assign_keys(model, layout);
   return layout;

@@ -3,11 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include <cstdio> //QP_
-#include <cstdlib> //QP_
-inline double qp_counts[16]; struct QpDump{QpDump(){for(auto&c:qp_counts)c=0;} ~QpDump(){if(getenv("QP_TRACE")){const char*n[]={"pivots","dir","exp","ext","real","oo","refresh","lanes","rebuild","synced","factor","rollback"};for(int i=0;i<12;++i){fprintf(stderr,"%s=%.4g ",n[i],qp_counts[i]);qp_counts[i]=0;}fprintf(stderr,"\n");}}}; //QP_
-#define QP_ENV(n,d) ([]{static double v=getenv(n)?atof(getenv(n)):d; return v;}())
-#define QP_COUNT(i,x) qp_counts[i]+=(x)
 namespace quantilepath::detail {
 
 using Index = std::int32_t;   // a row, a column or a position in the basis

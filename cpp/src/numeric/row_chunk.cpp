@@ -25,8 +25,9 @@ void subtract_products(const double* rows, Offset stride, Index features, const 
   sums.fill(Pack::Zero());
   for (Index first = 0; first < features; first += kPack) {
     const Pack factor = Eigen::Map<const Pack>(theta + first);
-    for (Index k = 0; k < kRows; ++k)
+    for (Index k = 0; k < kRows; ++k) {
       sums[k] += entries_at(rows + k * stride + pack_start(first, features)) * factor;
+    }
   }
   for (Index k = 0; k < kRows; ++k) out[k] -= sums[k].sum();
 }
@@ -72,8 +73,9 @@ bool RowChunk::advance() {
   const Offset stride = model_.dense.stride() * stride_;
   if (features < kPack) {
     for (Index column = 0; column < features; ++column) {
-      for (Index k = 0; k < size_; ++k)
+      for (Index k = 0; k < size_; ++k) {
         residuals_[k] -= scaled_theta_[column] * rows[k * stride + column];
+      }
     }
     return true;
   }
@@ -82,8 +84,9 @@ bool RowChunk::advance() {
     subtract_products<kRowsAtOnce>(rows + k * stride, stride, features, scaled_theta_.data(),
                                    &residuals_[k]);
   }
-  for (; k < size_; ++k)
+  for (; k < size_; ++k) {
     subtract_products<1>(rows + k * stride, stride, features, scaled_theta_.data(), &residuals_[k]);
+  }
   return true;
 }
 
@@ -107,8 +110,9 @@ void RowChunk::add_to(Vector& sum) {
     totals.fill(Pack::Zero());
     Index k = 0;
     for (; k + kRowsAtOnce <= size_; k += kRowsAtOnce) {
-      for (Index part = 0; part < kRowsAtOnce; ++part)
+      for (Index part = 0; part < kRowsAtOnce; ++part) {
         totals[part] += entries_at(rows + (k + part) * stride + start) * factors_[k + part];
+      }
     }
     for (; k < size_; ++k) totals[0] += entries_at(rows + k * stride + start) * factors_[k];
     const Pack total =

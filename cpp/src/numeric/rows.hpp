@@ -38,6 +38,11 @@ inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
   }
 }
 
+// Where a unit row with no residual puts its column.
+inline Real pinned_value(const Model& model, Index row) {
+  return Real{model.target[row]} / model.sparse.values[model.begin(row)];
+}
+
 // Calls visit(column, value) for a row's stored entries.
 template <class Visit>
 void for_each_entry(const Model& model, Index row, Visit visit) {
@@ -91,7 +96,8 @@ inline void read_range(const Model& model, Index row, Index first,
 inline void prefetch_range(const Model& model, Index row, Index first, Index size) {
   if (row >= model.dense_rows) return;
   constexpr Index kLine = 8;
-  for (Index column = first; column < std::min(first + size, model.shape.features); column += kLine) {
+  for (Index column = first; column < std::min(first + size, model.shape.features);
+       column += kLine) {
     Eigen::internal::prefetch(model.dense.row(row) + column);
   }
 }

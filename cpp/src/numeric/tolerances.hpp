@@ -56,7 +56,7 @@ inline constexpr Tolerances kExtendedTolerances = [] {
   tolerances.tie = 1e-23;
   tolerances.tie_per_magnitude = 1e-28;
   tolerances.wrong_side = 1e-17;
-  tolerances.rate = 1e-24;
+  tolerances.rate = 1e-21;
   tolerances.multiplier = 1e-25;
   tolerances.flat_slope = 1e-23;
   tolerances.drift = 1e-26;
@@ -92,14 +92,18 @@ inline constexpr double kFeasibility = 1e-9;
 inline constexpr double kClearConflict = 1e-6;
 // Parameters closer than this, relatively, are the same breakpoint.
 inline constexpr double kSameParameter = 1e-10;
+// A basis that is optimal within this share of the parameter is accepted as optimal at it.
+inline constexpr double kBlurredParameter = 2e-8;
 // A long step stops once this share of the descent is left, so that it never walks a flat edge.
 inline constexpr double kSpentDescent = 1e-9;
 // A row of D that is this close to a divided difference, relatively, is one.
 inline constexpr double kSameRow = 1e-12;
 // Vertices closer than this are one segment: rounding of the data alone sets them apart.
 inline constexpr double kSameVertex = 1e-13;
-// Weights, bounds or coupled columns further apart than this need extended precision.
+// Weights, or bounds and the response, further apart than this need extended precision.
 inline constexpr double kWidestScales = 1e7;
+// So do columns further apart than this, if a penalty or constraint ties them together.
+inline constexpr double kWidestCoupling = 1e5;
 // No precision needs slower rates than this, unless the model has fine scales.
 inline constexpr double kSlowestRate = 1e-19;
 // The data themselves are rounded to about this. Columns that differ by less are collinear.

@@ -11,7 +11,3 @@ struct Trouble : std::runtime_error {
 };
 
 }  // namespace quantilepath::detail
-#include <cstdio>
-#include <cstdlib>
-#define QP_TRACE(x) \
-  if (getenv("QP_TRACE")) fprintf(stderr, "trouble: %s\n", x)

@@ -8,8 +8,8 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
 constexpr Index kShortestBlock = 64;
-constexpr Index kLongestBlock = 256;        // breakpoints verified together
-constexpr Index kPanelWidth = 384;  // columns in one product
+constexpr Index kLongestBlock = 256;  // breakpoints verified together
+constexpr Index kPanelWidth = 384;    // columns in one product
 constexpr double kFewestExtra = 128;
 
 }  // namespace
@@ -22,7 +22,7 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
   Multipliers& multipliers = simplex_.multipliers();
   const Index first = basis.first_optional();
   const auto extra = static_cast<Index>(extra_);
-  is_active_ = model_.dense_rows > 0 && model_.columns - first > 4 * extra;
+  is_active_ = model_.columns - first > 4 * extra;
   chosen_.clear();
   if (is_active_) {
     multipliers.price(pricing, parameter, model_.columns);
@@ -79,7 +79,9 @@ void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
   first_multiplier_.push_back(multiplier);
 }
 
-bool ColumnScreen::is_block_full() const { return is_active_ && count(parameters_) == changes_.cols(); }
+bool ColumnScreen::is_block_full() const {
+  return is_active_ && count(parameters_) == changes_.cols();
+}
 
 template <class Visit>
 void ColumnScreen::for_each_change(Visit visit) {

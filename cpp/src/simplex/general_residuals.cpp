@@ -5,7 +5,8 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 GeneralResiduals::GeneralResiduals(const Model& model)
     : Residuals(model),
       screen_(model, states, lanes_),
-      products_(model.first_anchor - model.screened_rows, Real{0}), touched_(model.by_column.entries() + 1) {}
+      products_(model.first_anchor - model.screened_rows, Real{0}),
+      touched_(model.by_column.entries() + 1) {}
 
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);

@@ -12,6 +12,7 @@ class GeneralResiduals final : public Residuals {
   explicit GeneralResiduals(const Model& model);
 
   void set_optimism(double optimism) override { screen_.set_optimism(optimism); }
+  [[nodiscard]] bool has_missed_rows() const override { return screen_.has_missed_rows(); }
 
  private:
   void forget_lanes() override { screen_.reset(); }

@@ -1,98 +1,164 @@
 #include "simplex/move_metric.hpp"
 
+#include <Eigen/Cholesky>
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr Index kSampledRows = 128;
-constexpr double kSmallestSpread = 0.05;
+constexpr double kSmallestVariance = 0.05;  // times a column's density
 // Reaches are stored in single precision, rounded up, and are never zero.
 constexpr double kRoundUp = 1 + 1e-6;
 constexpr float kSmallestReach = 1e-15F;
 
+constexpr Index kMostWhitened = 400;  // columns
+// Whitening pays once correlation has made the bound about this many times too long.
+constexpr double kLooseBound = 2.2;
+
 }  // namespace
 
-MoveMetric::MoveMetric(const Model& model) : model_(model), is_admitted_(model.columns) {}
+MoveMetric::MoveMetric(const Model& model)
+    : model_(model), reader_(model), is_admitted_(model.columns) {}
 
-void MoveMetric::admit(std::vector<Index> columns) {
-  const Index rows = model_.screened_rows;
-  if (reach_.empty()) reach_.assign(rows, kSmallestReach);
-  // Once many columns move, one more pass for all the rest is cheaper than a pass for each.
-  const bool admits_all = 3 * (count(columns_) + count(columns)) > model_.columns;
-  if (admits_all) {
-    columns.resize(model_.columns);
-    std::iota(columns.begin(), columns.end(), 0);
-    columns_.clear();
-    centre_.clear();
-    spread_.clear();
-  } else if (model_.has_intercept && !covers(model_.shape.features) &&
-             std::count(columns.begin(), columns.end(), model_.shape.features) == 0) {
-    columns.push_back(model_.shape.features);
-  }
-  const Index size = count(columns);
-
-  RowReader reader(model_);
-  Eigen::ArrayXd entries(size);
-  const auto read = [&](Index row) {
-    if (admits_all) {
-      read_range(model_, row, 0, entries.matrix());
-    } else {
-      reader.read(row, columns.data(), size, [&](Index k, double value) { entries[k] = value; });
-    }
+void MoveMetric::admit(const std::vector<Index>& columns) {
+  const Index first_new = count(columns_);
+  const auto add = [this](Index column) {
+    if (std::exchange(is_admitted_[column], 1) == 0) columns_.push_back(column);
   };
-  Eigen::ArrayXd centre = Eigen::ArrayXd::Zero(size);
-  Eigen::ArrayXd square = centre;
-  double sampled = 0;
-  for (Index row = 0; row < rows; row += rows / kSampledRows + 1, ++sampled) {
-    read(row);
-    centre += entries;
-    square += entries.square();
-  }
-  centre *= model_.has_intercept ? 1 / sampled : 0;
-  Eigen::ArrayXd spread = square / sampled - centre.square();
-  for (Index k = 0; k < size; ++k) {
-    spread[k] = std::sqrt(std::max(spread[k], kSmallestSpread * model_.column_density[columns[k]]));
-    if (columns[k] == model_.shape.features) {
-      centre[k] = 0;
-      spread[k] = 1;
+  for (const Index column : columns) add(column);
+  if (model_.has_intercept) add(model_.shape.features);
+
+  // Once many columns move, one more pass for all the rest is cheaper than a pass for each.
+  if (3 * count(columns_) <= model_.columns) {
+    describe_columns(first_new);
+    if (whitening_.size() == 0) {
+      extend_reaches(first_new);
+      return;
     }
-    is_admitted_[columns[k]] = 1;
-    columns_.push_back(columns[k]);
-    centre_.push_back(centre[k]);
-    spread_.push_back(spread[k]);
+  }
+  columns_.resize(model_.columns);
+  std::iota(columns_.begin(), columns_.end(), 0);
+  std::fill(is_admitted_.begin(), is_admitted_.end(), 1);
+  describe_columns(0);
+  measure_whole_rows();
+}
+
+// Finds centres and spreads from a sample of rows, and a whitening if the columns need one.
+void MoveMetric::describe_columns(Index first_new) {
+  const Index rows = model_.screened_rows;
+  const Index size = count(columns_);
+  const bool may_whiten = model_.columns <= kMostWhitened && rows >= 10 * model_.columns;
+  const Index stride = rows / (128 + (may_whiten ? 4 * size : 0)) + 1;
+  const Index first = may_whiten ? 0 : first_new;
+  Eigen::MatrixXd sample(size - first, (rows + stride - 1) / stride);
+  for (Index at = 0; at < sample.cols(); ++at) {
+    reader_.read(at * stride, &columns_[first], size - first,
+                 [&](Index k, double value) { sample(k, at) = value; });
+  }
+  centre_.conservativeResize(size);
+  spread_.conservativeResize(size);
+  for (Index k = first; k < size; ++k) {
+    auto values = sample.row(k - first).array();
+    const bool is_intercept = columns_[k] == model_.shape.features;
+    if (k >= first_new) centre_[k] = model_.has_intercept && !is_intercept ? values.mean() : 0;
+    values -= centre_[k];
+    const double least = kSmallestVariance * model_.column_density[columns_[k]];
+    if (k >= first_new) spread_[k] = std::sqrt(std::max(values.square().mean(), least));
+    values /= spread_[k];
   }
 
-  Eigen::ArrayXd precision = spread.inverse();
-  if (admits_all && model_.dense_rows > 0) {
-    const Index features = model_.shape.features;
-    const Eigen::ArrayXd shift = (centre * precision).head(features);
-    precision *= Eigen::Map<const Eigen::ArrayXd>(model_.column_scale.data(), size);
-    for (Index row = 0; row < rows; ++row) {
-      const Eigen::Map<const Eigen::ArrayXd> values(model_.dense.row(row), features);
-      reach_[row] = static_cast<float>((values * precision.head(features) - shift).square().sum());
-    }
-    Eigen::Map<Eigen::ArrayXf> reach(reach_.data(), rows);
-    const float rest = model_.has_intercept ? 1 : kSmallestReach * kSmallestReach;
-    reach = (reach + rest).sqrt() * static_cast<float>(kRoundUp);
-    return;
-  }
-  for (Index row = 0; row < rows; ++row) {
-    read(row);
-    const double before = admits_all ? kSmallestReach : reach_[row];
-    const double added = ((entries - centre) * precision).square().sum();
-    reach_[row] = static_cast<float>(std::sqrt(before * before + added) * kRoundUp);
+  whitening_.resize(0, 0);
+  if (!may_whiten) return;
+  Eigen::MatrixXd correlation = Eigen::MatrixXd::Zero(size, size);
+  correlation.selfadjointView<Eigen::Lower>().rankUpdate(sample,
+                                                         1.0 / static_cast<double>(sample.cols()));
+  correlation.diagonal() = correlation.diagonal().cwiseMax(1) * (1 + 1e-7);
+  const Eigen::LLT<Eigen::MatrixXd> factors(correlation);
+  if (factors.info() != Eigen::Success) return;
+  inverse_whitening_ = factors.matrixL().solve(Eigen::MatrixXd::Identity(size, size));
+  if (inverse_whitening_.squaredNorm() > kLooseBound * kLooseBound * size) {
+    whitening_ = factors.matrixU();
   }
 }
 
-double MoveMetric::length(const Vector& move) const {
+void MoveMetric::extend_reaches(Index first_new) {
+  reach_.resize(model_.screened_rows, kSmallestReach);
+  const Index size = count(columns_) - first_new;
+  const Eigen::ArrayXd precision = spread_.tail(size).inverse();
+  for (Index row = 0; row < model_.screened_rows; ++row) {
+    double square = double{reach_[row]} * reach_[row];
+    reader_.read(row, &columns_[first_new], size, [&](Index k, double value) {
+      value = (value - centre_[first_new + k]) * precision[k];
+      square += value * value;
+    });
+    reach_[row] = static_cast<float>(std::sqrt(square) * kRoundUp);
+  }
+}
+
+void MoveMetric::measure_whole_rows() {
+  constexpr Index kBatch = 96;
+  const Index rows = model_.screened_rows;
+  const Index features = model_.shape.features;
+  const Eigen::ArrayXd shift = centre_ / spread_;
+  const Eigen::ArrayXd scale =
+      Eigen::Map<const Eigen::ArrayXd>(model_.column_scale.data(), model_.columns) / spread_;
+  const auto standardised = [&](Index row) {
+    return Eigen::Map<const Eigen::ArrayXd>(model_.dense.row(row), features) *
+               scale.head(features) -
+           shift.head(features);
+  };
+  reach_.resize(rows);
+  Eigen::Map<Eigen::ArrayXf> reach(reach_.data(), rows);
+
+  if (whitening_.size() > 0) {
+    Eigen::MatrixXd batch = Eigen::MatrixXd::Ones(model_.columns, kBatch);
+    Eigen::MatrixXd whitened;
+    for (Index first = 0; first < rows; first += kBatch) {
+      const Index size = std::min(kBatch, rows - first);
+      for (Index k = 0; k < size; ++k) {
+        if (model_.dense_rows > 0) {
+          batch.col(k).head(features) = standardised(first + k);
+        } else {
+          read_range(model_, first + k, 0, batch.col(k));
+          batch.col(k) = batch.col(k).array() / spread_ - shift;
+        }
+      }
+      whitened.noalias() = inverse_whitening_ * batch;
+      reach.segment(first, size) = whitened.leftCols(size).colwise().squaredNorm().cast<float>();
+    }
+  } else if (model_.dense_rows > 0) {
+    const double intercept = model_.has_intercept ? 1 : 0;
+    for (Index row = 0; row < rows; ++row) {
+      reach[row] = static_cast<float>(standardised(row).square().sum() + intercept);
+    }
+  } else {
+    const double of_zeros = shift.square().sum();
+    for (Index row = 0; row < rows; ++row) {
+      double square = of_zeros;
+      for_each_entry(model_, row, [&](Index column, double value) {
+        value /= spread_[column];
+        square += value * (value - 2 * shift[column]);
+      });
+      reach[row] = static_cast<float>(square);
+    }
+  }
+  reach = reach.max(kSmallestReach * kSmallestReach).sqrt() * static_cast<float>(kRoundUp);
+}
+
+double MoveMetric::length(const Vector& move) {
   // Centring the columns shifts part of the move onto the intercept.
-  double shift = model_.has_intercept ? rounded(move[model_.shape.features]) : 0;
-  double square = -shift * shift;
+  standardised_.resize(count(columns_));
+  double shift = 0;
+  Index intercept = -1;
   for (Index k = 0; k < count(columns_); ++k) {
     const double value = rounded(move[columns_[k]]);
     shift += centre_[k] * value;
-    square += (spread_[k] * value) * (spread_[k] * value);
+    standardised_[k] = spread_[k] * value;
+    if (columns_[k] == model_.shape.features) intercept = k;
   }
-  return std::sqrt(std::max(square, 0.0) + shift * shift) * kRoundUp;
+  if (intercept >= 0) standardised_[intercept] += shift;
+  if (whitening_.size() == 0) return standardised_.norm() * kRoundUp;
+  whitened_.noalias() = whitening_ * standardised_;
+  return whitened_.norm() * kRoundUp;
 }
 
 void MoveMetric::prepare(const Vector& move) {

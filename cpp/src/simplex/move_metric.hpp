@@ -8,8 +8,8 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 // A norm on moves of theta, with its dual on observations: |a_i . move| <= reach(i) length(move).
 //
-// It covers only the columns that have been admitted, and standardises them. Both tighten the
-// bound; any centres and spreads would keep it true.
+// It covers only the columns that have been admitted, and standardises them, or whitens them if
+// they are correlated. That tightens the bound; any such transform would keep it true.
 class MoveMetric {
  public:
   explicit MoveMetric(const Model& model);
@@ -17,10 +17,10 @@ class MoveMetric {
   [[nodiscard]] bool covers(Index column) const { return is_admitted_[column] != 0; }
   [[nodiscard]] bool covers_all() const { return count(columns_) == model_.columns; }
   // Costs a pass over the observations.
-  void admit(std::vector<Index> columns);
+  void admit(const std::vector<Index>& columns);
 
   [[nodiscard]] double reach(Index row) const { return reach_[row]; }
-  [[nodiscard]] double length(const Vector& move) const;
+  [[nodiscard]] double length(const Vector& move);
 
   // For a move within the admitted columns: prepare once, then take a_i . move for many rows.
   void prepare(const Vector& move);
@@ -38,10 +38,17 @@ class MoveMetric {
   }
 
  private:
+  void describe_columns(Index first_new);
+  void extend_reaches(Index first_new);
+  void measure_whole_rows();
+
   const Model& model_;
+  RowReader reader_;
   std::vector<std::uint8_t> is_admitted_;
   std::vector<Index> columns_;
-  std::vector<double> centre_, spread_;  // in the order of columns_
+  Eigen::ArrayXd centre_, spread_;                 // in the order of columns_
+  Eigen::MatrixXd whitening_, inverse_whitening_;  // the first is empty unless it is used
+  Eigen::VectorXd standardised_, whitened_;
   Buffer<float> reach_;
 
   Vector scaled_;

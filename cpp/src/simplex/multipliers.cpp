@@ -51,6 +51,7 @@ void Multipliers::swap(Index first, Index second) {
 }
 
 void Multipliers::reset(double constant_scale, double slope_scale) {
+  has_forgiven_ = false;
   constant_scale_ = constant_scale;
   slope_scale_ = slope_scale;
 }
@@ -161,8 +162,9 @@ std::optional<Leaving> Multipliers::best() {
   if (position < 0) return std::nullopt;
   const Leaving up = towards(position, kUpper);
   const Leaving down = towards(position, kLower);
-  if (pricing_ == Pricing::kBreakpoint)
+  if (pricing_ == Pricing::kBreakpoint) {
     return up.excess.constant > down.excess.constant ? up : down;
+  }
   if (pricing_ == Pricing::kTied) return up.excess.slope > down.excess.slope ? up : down;
   return descent(up, parameter_) > descent(down, parameter_) ? up : down;
 }
@@ -203,6 +205,7 @@ void Multipliers::forgive(const Leaving& leaving, Real parameter) {
   } else {
     constant_[leaving.position] = bound.constant - sign * parameter * leaving.excess.slope;
   }
+  has_forgiven_ = true;
   rescore(leaving.position);
 }
 

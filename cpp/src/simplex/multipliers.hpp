@@ -66,6 +66,7 @@ class Multipliers {
   [[nodiscard]] double significance(const Leaving& leaving, Real parameter) const;
   // Puts a multiplier whose excess is rounding back on its bound.
   void forgive(const Leaving& leaving, Real parameter);
+  [[nodiscard]] bool has_forgiven() const { return has_forgiven_; }  // since `reset`
 
   // value -= expansion * change, where the expansion is that of a row or of a sum of rows.
   virtual void subtract(const Expansion& expansion, const Affine<Real>& change);
@@ -101,6 +102,7 @@ class Multipliers {
   Index first_leaning_;
   Pricing pricing_ = Pricing::kViolated;
   Index tracked_ = 0;
+  bool has_forgiven_ = false;
   double constant_scale_ = 1;
   double slope_scale_ = 0;
 };

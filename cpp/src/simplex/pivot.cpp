@@ -1,4 +1,5 @@
 // The pivot: a basic row leaves, theta moves along its edge, and the row that stops it enters.
+#include "numeric/rows.hpp"
 #include "numeric/trouble.hpp"
 #include "simplex/simplex.hpp"
 
@@ -21,24 +22,27 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
       multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
   if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
   const Index row = basis_->rows()[leaving.position];
+  // Nor is a gain worth having that only the rounding of collinear columns offers.
   const bool is_collinear =
-      !model_.is_observation(row) && multipliers_->pricing() != Pricing::kTied &&
-      judged_at < kInfiniteParameter &&
+      (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
+      multipliers_->pricing() != Pricing::kTied && judged_at < kInfiniteParameter &&
       multipliers_->descent(leaving, judged_at) <= kDataRounding * multipliers_->constant_scale();
   if (significance > 1 && !is_collinear) return Verdict::kLeaves;
   multipliers_->forgive(leaving, judged_at);
   return Verdict::kStays;
 }
 
-std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot) {
+std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
+                                        bool takes_any_pivot) {
   const bool may_be_flat = model_.is_anchor(basis_->rows()[leaving.position]) && descent == 0;
-  const double share = std::max({kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate, may_be_flat ? kDataRounding : 0});
-  const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest, takes_any_pivot};
+  const double share = std::max({kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate,
+                                 may_be_flat ? kDataRounding : 0});
+  const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest,
+                  takes_any_pivot};
   return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
 void Simplex::pivot(const Leaving& leaving, const Step& step) {
-  
   const Index leaving_row = basis_->rows()[leaving.position];
   const Affine<Real> entering_multiplier = nonbasic_multiplier(step.entering);
 
@@ -52,8 +56,7 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
   set_status(step.entering, kBasic);
   residuals_->advance({direction_, orientation_of(leaving), 0, 0}, step, leaving_row);
   if (const Index column = model_.unit_column(step.entering); column >= 0) {
-    theta_[column] =
-        Real{model_.target[step.entering]} / model_.sparse.values[model_.begin(step.entering)];
+    theta_[column] = pinned_value(model_, step.entering);
   }
 
   exchange(leaving, step.entering, entering_multiplier);
@@ -63,7 +66,7 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
 
   basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
                          static_cast<Index>(model_.is_observation(leaving_row));
-  ++pivots_; QP_COUNT(0,1); QP_COUNT(1,direction_.size); QP_COUNT(2,expansion_.leading+expansion_.scattered.size()); QP_COUNT(3,kIsExtended); QP_COUNT(4,RowStates::is_real(step.length)); QP_COUNT(5,model_.is_observation(leaving_row)&&model_.is_observation(step.entering));
+  ++pivots_;
   ++stale_pivots_;
 }
 
@@ -109,7 +112,8 @@ void Simplex::flip_crossed_rows() {
 // The entering row's multiplier moves off its bound by what keeps the leaving one on its own.
 void Simplex::update_multipliers(const Leaving& leaving, Index entering,
                                  const Affine<Real>& before) {
-  const bool weighs_edges = multipliers_->pricing() != Pricing::kBreakpoint && basis_->has_edge_lengths();
+  const bool weighs_edges =
+      multipliers_->pricing() != Pricing::kBreakpoint && basis_->has_edge_lengths();
   if (weighs_edges) {
     combination_.resize(direction_.size);
     for (Index k = 0; k < direction_.size; ++k) {
@@ -131,40 +135,8 @@ void Simplex::update_multipliers(const Leaving& leaving, Index entering,
   multipliers_->subtract(expansion_, change);
   multipliers_->catch_up(leaving.position);
   multipliers_->set_value(leaving.position,
-                         {before.constant + change.constant, before.slope + change.slope});
+                          {before.constant + change.constant, before.slope + change.slope});
   multipliers_->set_box(leaving.position, costs_.of<Real>(model_, entering));
-}
-
-void Simplex::release_anchor(Index position) {
-  monitor_.tick();
-  basis_->direction(position, direction_);
-  const Leaving up = multipliers_->towards(position, kUpper);
-  const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
-  for (const Status side : {downhill, opposite(downhill)}) {
-    const Leaving leaving = multipliers_->towards(position, side);
-    const bool is_downhill =
-        multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
-        multipliers_->descent(leaving, parameter_) > kDataRounding * multipliers_->constant_scale();
-    if (const auto step =
-            ratio_test(leaving, is_downhill ? multipliers_->descent(leaving, parameter_) : 0, true)) {
-      pivot(leaving, *step);
-      return;
-    }
-  }
-  // Of the columns that move together, the last is the one held at zero.
-  Index last = -1;
-  for (Index k = 0; k < direction_.size; ++k) {
-    const bool is_later = direction_.columns[k] < model_.shape.features && (last < 0 || direction_.columns[k] > direction_.columns[last]);
-    if (is_later &&  abs(direction_.values[k]) > kDoubleTolerances.smallest_tied_pivot * direction_.largest) last = k;
-  }
-  if (last < 0) return;
-  const Index anchor = model_.first_anchor + direction_.columns[last];
-  move_theta(-theta_[direction_.columns[last]] / direction_.values[last]);
-  theta_[direction_.columns[last]] = 0;
-  if (anchor == basis_->rows()[position]) return;
-  set_status(basis_->rows()[position], kIdle);
-  set_status(anchor, kBasic);
-  exchange({position, kUpper, {}}, anchor, {});
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

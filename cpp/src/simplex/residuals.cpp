@@ -2,8 +2,6 @@
 
 #include "numeric/trouble.hpp"
 
-
-
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 Residuals::Residuals(const Model& model)
@@ -22,7 +20,6 @@ void Residuals::reset() {
 
 void Residuals::rank_lanes(Index first, double orientation, Real least_rate) {
   for (Index lane = lanes_.size; lane < padded(lanes_.size); ++lane) lanes_.vacate(lane);
-  QP_COUNT(7,lanes_.size-first);
   const Real* sign = lanes_.sign.data();
   const Real* slack = lanes_.slack.data();
   Real* rate = lanes_.rate.data();
@@ -43,8 +40,11 @@ bool Residuals::avoid_small_pivot(const Edge& edge) {
   };
   // A tie is a residual taken for zero, and a small pivot magnifies whatever it really was.
   const bool is_tie = !RowStates::is_real(lanes_.slack[entering_lane_]);
-  if (!is_below(entering_lane_, is_tie ? kTolerance.smallest_tied_pivot : kTolerance.smallest_pivot)) return false;
+  if (!is_below(entering_lane_,
+                is_tie ? kTolerance.smallest_tied_pivot : kTolerance.smallest_pivot))
+    return false;
   if (!kIsExtended) throw Trouble("a pivot is too small");
+  if (model_.has_fine_scales) return false;  // where tiny rates are the rule
   bool moves_the_fit = model_.trend.has_value();
   for (Index lane = 0; lane < lanes_.size && !moves_the_fit; ++lane) {
     moves_the_fit = !is_below(lane, kOrdinaryRate) && model_.is_observation(lanes_.row[lane]);
@@ -84,7 +84,7 @@ std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, 
       step.length = kUnbounded;
     }
   } while (!try_step(edge, step.length));
-  
+
   for (const Crossing& crossing : crossings_) crossed_.push_back(lanes_.row[crossing.lane]);
   return step;
 }
@@ -98,7 +98,8 @@ Real Residuals::gather_shell(Real lower, Real upper, const Costs& costs, Real pa
     if (!(Eigen::Map<const Pack>(closeness + first) >= lower).any()) continue;
     for (Index lane = first; lane < first + kPack; ++lane) {
       shell_[size] = lane;
-      size += static_cast<Index>(closeness[lane] >= lower) & static_cast<Index>(closeness[lane] <= upper);
+      size += static_cast<Index>(closeness[lane] >= lower) &
+              static_cast<Index>(closeness[lane] <= upper);
     }
   }
   Real gained = 0;
@@ -117,7 +118,8 @@ Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real
   if (gained >= wanted) return nearest;
 
   // Gather rows in order of distance, in shells sized by what the rows so far have taken.
-  const Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>> closeness(lanes_.closeness.data(), padded(lanes_.size));
+  const Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>> closeness(lanes_.closeness.data(),
+                                                                          padded(lanes_.size));
   Real upper = closeness[nearest];
   Index first = 0;
   while (true) {

@@ -54,8 +54,10 @@ class Residuals {
   // Starts afresh once every slack in `states` has been recomputed.
   void reset();
 
-  // Above 1, the ratio test may miss rows, which only a refresh then finds on the wrong side.
+  // Above 0, the ratio test may miss rows. A refresh finds them on the wrong side, and is due as
+  // soon as one has been noticed.
   virtual void set_optimism(double /*optimism*/) {}
+  [[nodiscard]] virtual bool has_missed_rows() const { return false; }
 
   // Follows the edge while the objective falls. Every row that is crossed takes a part of the
   // descent; with no descent the first row stops the step. Empty if no row blocks.
@@ -114,8 +116,11 @@ class Residuals {
 
     // Equally close rows, which counts make by the thousand, go in a scrambled order.
     bool operator<(const Crossing& other) const {
-      const auto scrambled = [](Index index) { return static_cast<std::uint32_t>(index) * 2654435761U; };
-      return closeness == other.closeness ? scrambled(lane) < scrambled(other.lane) : closeness > other.closeness;
+      const auto scrambled = [](Index index) {
+        return static_cast<std::uint32_t>(index) * 2654435761U;
+      };
+      return closeness == other.closeness ? scrambled(lane) < scrambled(other.lane)
+                                          : closeness > other.closeness;
     }
   };
 

@@ -31,6 +31,7 @@ RowScreen::RowScreen(const Model& model, RowStates& states, Lanes& lanes)
 void RowScreen::reset() {
   if (depth_ > 0) std::fill(depth_of_row_.begin(), depth_of_row_.end(), 0);
   depth_ = 0;
+  has_missed_rows_ = false;
   is_stale_ = true;
 }
 
@@ -64,7 +65,7 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
     for (Index k = 0; k < direction.size; ++k) {
       trial_[direction.columns[k]] += step * direction.values[k];
     }
-    if (!(metric_.length(trial_) < level.radius * optimism_)) {
+    if (!(metric_.length(trial_) < level.radius * stretch())) {
       if (wanted_ <= usual_size_) {
         const double factor = std::sqrt(target_lifetime() / (lifetime_ + 1));
         usual_size_ = std::clamp(usual_size_ * std::clamp(factor, 0.8, 1.25), kSmallestSet,
@@ -83,7 +84,7 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
 
 void RowScreen::rebuild(Index wanted) {
   if (!is_stale_) store_lanes();
-  is_stale_ = false; QP_COUNT(8,1);
+  is_stale_ = false;
   lifetime_ = 0;
   // Basic rows are in every level, but take no lane.
   const Index size = wanted + count(packed_columns_);
@@ -104,9 +105,9 @@ void RowScreen::rebuild(Index wanted) {
   refill_lanes();
 }
 
-Real RowScreen::room_left(Index depth) const {
+Real RowScreen::room_left(Index depth) {
   if (depth == 0) return kUnboundedRadius;
-  return levels_[depth].radius - metric_.length(levels_[depth].moved) / optimism_;
+  return levels_[depth].radius - metric_.length(levels_[depth].moved) / stretch();
 }
 
 void RowScreen::push_level(Index wanted) {
@@ -142,13 +143,13 @@ void RowScreen::pop_level() {
   const double size = largest_magnitude(level.moved);
   if (size > 0) {
     const double tie = states_.tie_after(size);
-    metric_.prepare(level.moved); QP_COUNT(9,parent.rows.size());
+    metric_.prepare(level.moved);
     for (const Index row : parent.rows) {
       if (depth_of_row_[row] == depth_) continue;
       const Real slack = states_.slack[row] - metric_.product(row, level.moved) *
                                                   static_cast<double>(states_.status[row]);
-      states_.slack[row] = slack;
-      if (slack <= tie) states_.slack[row] = optimism_ > 1 && slack < -tie ? kUnboundedRadius : states_.infinitesimal();
+      states_.slack[row] = slack > tie ? slack : states_.infinitesimal();
+      has_missed_rows_ |= slack < -tie && optimism_ > 0;
     }
     if (depth_ > 1) parent.moved += level.moved;
   }
@@ -249,11 +250,12 @@ void RowScreen::admit_columns(const Direction& direction) {
   if (columns.empty()) return;
   // A column that only its anchor holds is about to move too.
   for (Index column = 0; column < model_.columns; ++column) {
-    if (states_.status[model_.first_anchor + column] == kBasic && !metric_.covers(column)) columns.push_back(column);
+    if (states_.status[model_.first_anchor + column] == kBasic && !metric_.covers(column)) {
+      columns.push_back(column);
+    }
   }
-  std::sort(columns.begin(), columns.end());
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
-  metric_.admit(std::move(columns));
+
+  metric_.admit(columns);
   shrink_radii();
 }
 

@@ -20,9 +20,10 @@ class RowScreen {
   // Starts afresh from slacks that are all up to date.
   void reset();
 
-  // Lets theta go this many radii before the set is rebuilt. Rows may then be crossed unseen, and
-  // are ignored until the next `reset`.
-  void set_optimism(double radii) { optimism_ = radii; }
+  // The ball is for the worst direction; in a typical one theta can go further by the root of the
+  // number of moving columns. An optimistic screen allows this share of that, and may miss rows.
+  void set_optimism(double share) { optimism_ = share; }
+  [[nodiscard]] bool has_missed_rows() const { return has_missed_rows_; }
 
   // Writes each packed row's product with the direction to its lane's rate.
   void measure(const Direction& direction);
@@ -50,8 +51,11 @@ class RowScreen {
   void match_columns(const Direction& direction);
   void admit_columns(const Direction& direction);
   void shrink_radii();
-  [[nodiscard]] Real room_left(Index depth) const;
+  [[nodiscard]] Real room_left(Index depth);
   [[nodiscard]] double target_lifetime() const;
+  [[nodiscard]] double stretch() const {
+    return std::max(optimism_ * std::sqrt(count(packed_columns_)), 1.0);
+  }
 
   const Model& model_;
   RowStates& states_;
@@ -70,7 +74,8 @@ class RowScreen {
   std::vector<std::uint8_t> is_packed_;
   std::vector<Index> vacant_;
 
-  double optimism_ = 1;
+  double optimism_ = 0;
+  bool has_missed_rows_ = false;
   bool is_stale_ = true;
   double usual_size_ = 0;
   Index wanted_ = 0;

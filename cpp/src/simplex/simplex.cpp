@@ -13,7 +13,9 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
       monitor_(monitor),
       basis_(make_basis(model)),
       residuals_(make_residuals(model)),
- multipliers_(make_multipliers(model, count(basis_->rows()))), direction_(model.columns), expansion_(count(basis_->rows())),
+      multipliers_(make_multipliers(model, count(basis_->rows()))),
+      direction_(model.columns),
+      expansion_(count(basis_->rows())),
       overlap_(model.columns) {
   combination_.reserve(model.columns);
 }
@@ -28,13 +30,16 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
     Status* status = &states.status[chunk.row(0)];
     for (Index k = 0; k < chunk.size(); ++k) {
       const Real residual = chunk.residuals()[k];
-      const bool is_upper = abs(residual) > states.tie ? residual > 0 : states.random.uniform() > model_.tau;
-      status[k] = static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
+      const bool is_upper =
+          abs(residual) > states.tie ? residual > 0 : states.random.uniform() > model_.tau;
+      status[k] =
+          static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
     }
   }
 
   std::vector<Index> tight;
-  const bool seeks_observations = is_warm && model_.basis_kind == BasisKind::kSparse && !model_.trend;
+  const bool seeks_observations =
+      is_warm && model_.basis_kind == BasisKind::kSparse && !model_.trend;
   for (Index row = seeks_observations ? 0 : model_.first_penalty; row < model_.first_anchor;
        ++row) {
     const Affine<double> width = costs.of<double>(model_, row).width();
@@ -43,15 +48,18 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
     const bool is_tight = abs(residual) <= states.tie;
     if (is_tight) tight.push_back(row);
     if (model_.is_constraint(row)) {
-      states.status[row] = !is_tight && residual > feasibility_tolerance(model_, row, theta_, states) ? kUpper : kLower;
+      states.status[row] =
+          !is_tight && residual > feasibility_tolerance(model_, row, theta_, states) ? kUpper
+                                                                                     : kLower;
     } else if (!model_.is_observation(row)) {
-      states.status[row] = (is_tight ? states.random.uniform() < 0.5 : residual > 0) ? kUpper : kLower;
+      states.status[row] =
+          (is_tight ? states.random.uniform() < 0.5 : residual > 0) ? kUpper : kLower;
     }
   }
   basis_->crash(tight);
   for (const Index row : basis_->rows()) {
- if (row != kVacant) states.status[row] = kBasic;
-}
+    if (row != kVacant) states.status[row] = kBasic;
+  }
 }
 
 void Simplex::restore(std::vector<Status> status) {
@@ -83,7 +91,7 @@ bool Simplex::is_due_for_refresh() const {
 }
 
 void Simplex::refresh() {
-  monitor_.look(); QP_COUNT(6,1);
+  monitor_.look();
   basis_->refine(theta_);
   set_tie_tolerance(largest_magnitude(theta_));
   survey_.run(model_, costs_, *basis_, theta_, *residuals_);
@@ -103,12 +111,15 @@ void Simplex::solve_multipliers() {
   };
   const Vector constant = solve(survey_.gradient_constant, &Affine<Real>::constant);
   const Vector slope = solve(survey_.gradient_slope, &Affine<Real>::slope);
-  if (!std::isfinite(rounded(constant.sum() + slope.sum()))) throw Trouble("the multipliers overflow");
+  if (!std::isfinite(rounded(constant.sum() + slope.sum()))) {
+    throw Trouble("the multipliers overflow");
+  }
   basic_observations_ = 0;
   for (Index position = 0; position < count(constant); ++position) {
     const Index row = basis_->rows()[position];
     multipliers_->set_value(position, {constant[position], slope[position]});
-    multipliers_->set_box(position, row == kVacant ? Box<Real>{{-kUnbounded, 0}, {kUnbounded, 0}} : costs_.of<Real>(model_, row));
+    multipliers_->set_box(position, row == kVacant ? Box<Real>{{-kUnbounded, 0}, {kUnbounded, 0}}
+                                                   : costs_.of<Real>(model_, row));
     if (row != kVacant && model_.is_observation(row)) ++basic_observations_;
   }
 }

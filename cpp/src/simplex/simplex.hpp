@@ -68,6 +68,7 @@ class Simplex {
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
   void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);
+  void anchor_last_column(Index position);
   void move_theta(Real length);
   void flip_crossed_rows();
   void update_multipliers(const Leaving& leaving, Index entering, const Affine<Real>& before);

@@ -66,8 +66,9 @@ void Survey::survey_observations(const Model& model, const Box<double>& box, con
     };
     squares_ +=
         add_part(box.lower.constant, box.upper.constant, gradient_constant, objective.constant);
-    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0)
+    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0) {
       slope_scale = 1;
+    }
   }
 }
 

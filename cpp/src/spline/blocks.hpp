@@ -49,8 +49,9 @@ class Blocks {
       QUANTILEPATH_INDEPENDENT
       for (Index index = first; index < last; ++index) {
         Real value = weights[index] * p[0];
-        for (Index power = 1; power < terms; ++power)
+        for (Index power = 1; power < terms; ++power) {
           value += weights[index + power * stride] * p[power];
+        }
         visit(index, value);
       }
     };

@@ -156,8 +156,9 @@ void Interpolation::sweep_forward(const std::vector<Source>& sources) {
     }
     visit.particular = particular;
     visits_.push_back(visit);
-    if (is_end || (source == sources.end() && particular.abs().maxCoeff() <= negligible_ * peak_))
+    if (is_end || (source == sources.end() && particular.abs().maxCoeff() <= negligible_ * peak_)) {
       return;
+    }
     previous = key;
   }
 }
@@ -177,14 +178,15 @@ void Interpolation::sweep_back(const std::vector<Source>& sources, Spline& out) 
     }
     const Index previous = events_.before(key);
     const Factor& before = factors_[previous];
-    if (key == events_.end()) {
-    } else if (const Polynomial& multipliers = factors_[key].multipliers; is_knot(key)) {
+    if (key < events_.end() && is_knot(key)) {
+      const Polynomial& multipliers = factors_[key].multipliers;
       Real carried = 0;
       for (Index member = 0; member < before.size; ++member) {
         carried = shares[member] = (shares[member] - carried) * multipliers[member];
       }
       out.jumps.push_back({key, std::exchange(shares[before.size], Real{0}) - carried});
-    } else {
+    } else if (key < events_.end()) {
+      const Polynomial& multipliers = factors_[key].multipliers;
       for (Index member = before.size - 1; member > 0; --member) {
         shares[member] = shares[member - 1];
         miss -= shares[member] * multipliers[member];

@@ -153,8 +153,9 @@ void SplineBasis::refine(Vector& theta) {
     for (; point < model_.columns &&
            (next == events_.end() || layout_.points[point] < layout_.centre_of_key[next]);
          ++point) {
-      if (layout_.points[point] >= pieces[at].centre)
+      if (layout_.points[point] >= pieces[at].centre) {
         theta[point] = pieces[at].about(layout_.points[point])[0];
+      }
     }
   }
   for (const auto& [key, value] : sources_) {
@@ -198,8 +199,9 @@ void SplineBasis::express_as_differences(Spline& spline) {
     double effect = 1;
     for (Index span = 1; span <= layout_.order; ++span) {
       double shortest = kUnbounded;
-      for (Index first = -span; first <= 0; ++first)
+      for (Index first = -span; first <= 0; ++first) {
         shortest = std::min(shortest, place[first] - place[first + span]);
+      }
       effect *= shortest;
     }
     const Real unit = jump_value(model_, layout_.row_of_key[jump.key]);
@@ -228,8 +230,9 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
   for (Index at = 0; at + 1 < count(pieces); ++at) {
     for (Index key = std::max(pieces[at].first_key, 1); key < pieces[at + 1].first_key; ++key) {
       const Index row = layout_.row_of_key[key];
-      if (!model_.is_observation(row))
+      if (!model_.is_observation(row)) {
         values[position_of(model_, row)] = difference_multiplier(pieces[at], row);
+      }
     }
   }
   return values;

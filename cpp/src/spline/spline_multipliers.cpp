@@ -112,8 +112,9 @@ void SplineMultipliers::score_exactly(Index block) {
 // At least the block's best score, or -1 if no bound is known.
 Real SplineMultipliers::score_bound(Index block) const {
   const Block& state = state_[block];
-  if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter)
+  if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter) {
     return -1;
+  }
   const Real room = state.margin - state.slope * (state.parameter - parameter_) -
                     blocks_.bound(block, state.waiting.constant + state.waiting.slope * parameter_);
   if (!(room > 0)) return -1;

@@ -1,0 +1,66 @@
+// From a model back to the problem that the user gave, exactly.
+#include "model/model.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+SparseView view_of(const SparseMatrix& matrix, Index columns) {
+  return {matrix.starts.data(), matrix.indices.data(), matrix.values.data(), matrix.lines(),
+          columns};
+}
+
+}  // namespace
+
+SparseMatrix Model::user_rows(Index first, Index last) const {
+  SparseMatrix out;
+  for (Index row = first; row < last; ++row) {
+    const double unit = is_observation(row) ? 1 : row_unit(row);
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const Index column = sparse.indices[at];
+      if (column < shape.features) {
+        out.push(column, sparse.values[at] * unit / column_scale[column]);
+      }
+    }
+    out.end_line();
+  }
+  return out;
+}
+
+void Model::visit_problem(const std::function<void(const Problem&)>& visit) const {
+  const Index n = shape.observations;
+  const Index p = shape.features;
+  Buffer<double> dense_x(static_cast<Offset>(dense_rows) * p);
+  for (Index row = 0; row < dense_rows; ++row) {
+    for (Index column = 0; column < p; ++column) {
+      dense_x[static_cast<Offset>(row) * p + column] =
+          dense.row(row)[column] + dense.centre[column];
+    }
+  }
+  const SparseMatrix sparse_x = user_rows(dense_rows, n);
+  const SparseMatrix D = user_rows(first_penalty, first_constraint);
+  const SparseMatrix C = user_rows(first_constraint, first_equality);
+  const SparseMatrix E = user_rows(first_equality, first_equality + shape.equalities);
+  std::vector<double> weights(weight.begin(), weight.begin() + n);
+  for (double& value : weights) value *= weight_unit;
+  std::vector<double> bounds;
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    bounds.push_back(target[row] * response_unit * row_unit(row));
+  }
+
+  Problem problem;
+  problem.X = dense_rows > 0 ? MatrixView(DenseView{dense_x.data(), n, p, p, 1})
+                             : MatrixView(view_of(sparse_x, p));
+  problem.y = {user_y_.data(), n};
+  problem.sample_weight = {weights.data(), n};
+  problem.fit_intercept = has_intercept;
+  problem.tau = tau;
+  problem.D = view_of(D, p);
+  problem.C = view_of(C, p);
+  problem.d = {bounds.data(), shape.inequalities};
+  problem.E = view_of(E, p);
+  problem.f = {bounds.data() + shape.inequalities, shape.equalities};
+  if (trend) problem.trend_points = {trend->points.data(), columns};
+  visit(problem);
+}
+
+}  // namespace quantilepath::detail

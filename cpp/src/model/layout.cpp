@@ -1,0 +1,43 @@
+// Which factorisation and which screening suit a model.
+#include "model/model.hpp"
+
+namespace quantilepath::detail {
+
+// The mean number of separate runs of entries in a row of a sparse X, besides its dense columns.
+// Splines have one, and fixed effects one for each factor. With more, sparse factors fill in.
+double Model::runs_per_row() const {
+  double runs = 0;
+  for (Index row = 0; row < first_penalty; ++row) {
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const bool starts_run = at == begin(row) || sparse.indices[at] > sparse.indices[at - 1] + 1;
+      if (starts_run && column_density[sparse.indices[at]] < 0.5) ++runs;
+    }
+  }
+  return runs / first_penalty;
+}
+
+void Model::choose_layout() {
+  // A dense basis costs the square of its rows that are not unit rows, at every pivot.
+  constexpr Index kSmallBasis = 64;
+  constexpr Index kManyCoupledRows = 400;
+  constexpr double kManyRuns = 3.5;
+  // The most entries that the row screen could come to pack for a sparse X.
+  constexpr Offset kLargestPacked = 1 << 24;
+  const Index n = shape.observations;
+  Index coupled = 0;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    if (end(row) - begin(row) > 1 && end(row) - begin(row) < columns / 8) ++coupled;
+  }
+  const bool is_small = columns <= kSmallBasis && n > 2 * columns;
+  const bool dense_suits = std::min(coupled, columns) < kManyCoupledRows &&
+                           (dense_rows > 0 || is_small || runs_per_row() > kManyRuns);
+  basis_kind = dense_rows > 0 ? BasisKind::kSchur : BasisKind::kSparse;
+  if (dense_suits) basis_kind = BasisKind::kDense;
+  const bool may_pack =
+      Offset{n} * std::min(n, columns) <= std::max(kLargestPacked, 4 * sparse.entries());
+  screened_rows = dense_rows > 0 || (dense_suits && may_pack) ? n : 0;
+  by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
+                      columns);
+}
+
+}  // namespace quantilepath::detail

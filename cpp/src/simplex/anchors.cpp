@@ -1,0 +1,45 @@
+// Anchors stand in the basis until a real row can replace them. Those left hold flat directions.
+#include "simplex/simplex.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+void Simplex::release_anchor(Index position) {
+  monitor_.tick();
+  basis_->direction(position, direction_);
+  const Leaving up = multipliers_->towards(position, kUpper);
+  const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
+  for (const Status side : {downhill, opposite(downhill)}) {
+    const Leaving leaving = multipliers_->towards(position, side);
+    const Real descent = multipliers_->descent(leaving, parameter_);
+    const bool is_real = multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
+                         descent > kDataRounding * multipliers_->constant_scale();
+    if (const auto step = ratio_test(leaving, is_real ? descent : 0, true)) {
+      pivot(leaving, *step);
+      return;
+    }
+  }
+  anchor_last_column(position);
+}
+
+// Of the columns that move together along a flat direction, the last is the one held at zero.
+void Simplex::anchor_last_column(Index position) {
+  Index column = -1;
+  Real rate = 0;
+  for (Index k = 0; k < direction_.size; ++k) {
+    if (direction_.columns[k] > column && direction_.columns[k] < model_.shape.features &&
+        abs(direction_.values[k]) > kDoubleTolerances.smallest_tied_pivot * direction_.largest) {
+      column = direction_.columns[k];
+      rate = direction_.values[k];
+    }
+  }
+  if (column < 0) return;
+  move_theta(-theta_[column] / rate);
+  theta_[column] = 0;
+  const Index anchor = model_.first_anchor + column;
+  if (anchor == basis_->rows()[position]) return;
+  set_status(basis_->rows()[position], kIdle);
+  set_status(anchor, kBasic);
+  exchange({position, kUpper, {}}, anchor, {});
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
