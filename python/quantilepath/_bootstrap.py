@@ -11,7 +11,6 @@ from ._csr import Floats, Indices
 from ._parallel import run_all
 from ._problem import Problem
 from ._solve import solve
-from ._variants import weights_of, with_weights
 
 if TYPE_CHECKING:
     from ._core import Solution
@@ -46,10 +45,10 @@ def _batch(
     task: tuple[int, int],
 ) -> Floats:
     seed, size = task
-    generator, rows = np.random.default_rng(seed), np.flatnonzero(weights_of(problem))
+    generator, rows = np.random.default_rng(seed), np.flatnonzero(problem.row_weights())
     units = len(rows) if clusters is None else int(clusters.max()) + 1
-    own_weights, weights = weights_of(problem)[rows], np.zeros(problem.design.rows)
-    resampled, design = with_weights(problem, weights), None
+    own_weights, weights = problem.row_weights()[rows], np.zeros(problem.design.rows)
+    resampled, design = problem.with_weights(weights), None
     draws = np.empty((size, 1 + len(coef)))
     terms = draws[:, 0 if problem.model.has_intercept else 1 :]
     for number in range(size):

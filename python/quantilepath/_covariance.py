@@ -16,7 +16,6 @@ from ._arrays import check_fits_in_memory
 from ._csr import Floats, Indices
 from ._problem import Problem, build_problem
 from ._solve import solve
-from ._variants import equalities_of, response_of, weights_of, with_tau
 
 if TYPE_CHECKING:
     from ._core import Solution
@@ -37,13 +36,13 @@ class FreeDesign(NamedTuple):
         X, has_intercept, E = (
             problem.design.matrix,
             problem.model.has_intercept,
-            equalities_of(problem),
+            problem.dense_equalities(),
         )
         assert X is not None
-        rows = np.flatnonzero(weights_of(problem))
+        rows = np.flatnonzero(problem.row_weights())
         check_fits_in_memory(32 * math.prod(X.shape), "a dense copy of X", "use fewer columns")
         matrix = problem.model.terms(np.ones(len(rows)), _csr.to_dense(X)[rows])[1]
-        matrix = matrix * weights_of(problem)[rows, None]
+        matrix = matrix * problem.row_weights()[rows, None]
         scales = np.linalg.norm(matrix, axis=0)
         scales[scales == 0] = 1.0
         directions = np.eye(len(scales))
@@ -80,7 +79,7 @@ def sandwich(
         scores = math.sqrt(tau * (1 - tau)) * matrix
     else:
         # The multipliers are the residuals' signs, completed at zero so that the scores sum to 0.
-        signs = (solution.observation_multipliers[design.rows]) / weights_of(problem)[design.rows]
+        signs = (solution.observation_multipliers[design.rows]) / problem.row_weights()[design.rows]
         scores = np.zeros((clusters.max() + 1, matrix.shape[1]))
         np.add.at(scores, clusters, signs[:, None] * matrix)
         scores *= math.sqrt(len(scores) / (len(scores) - 1))
@@ -108,12 +107,10 @@ def _window(tau: float, rows: int) -> tuple[float, float]:
 
 def _residuals(problem: Problem, solution: Solution, rows: Indices) -> Floats:
     residuals = (
-        response_of(problem)
-        - _csr.product(problem.design.matrix, solution.coef)
-        - solution.intercept
+        problem.arrays.y - _csr.product(problem.design.matrix, solution.coef) - solution.intercept
     )
     residuals[solution.interpolated] = 0.0
-    return (weights_of(problem) * residuals)[rows]
+    return (problem.row_weights() * residuals)[rows]
 
 
 def _common_density(problem: Problem, solution: Solution, design: FreeDesign) -> Floats:
@@ -136,11 +133,11 @@ def _common_density(problem: Problem, solution: Solution, design: FreeDesign) ->
 def _local_density(problem: Problem, solution: Solution, design: FreeDesign) -> Floats:
     """Hendricks and Koenker's difference quotient of fits on either side; 0 where those cross."""
     taus = _window(problem.model.tau, len(design.rows))
-    low, high = (solve(with_tau(problem, t), 0.0, solution.coef, solution.intercept) for t in taus)
+    low, high = (solve(problem.with_tau(t), 0.0, solution.coef, solution.intercept) for t in taus)
     spread = _csr.product(problem.design.matrix, high.coef - low.coef)
     spread += high.intercept - low.intercept
     spread[np.intersect1d(low.interpolated, high.interpolated)] = 0.0
-    spread = (weights_of(problem) * spread)[design.rows]
+    spread = (problem.row_weights() * spread)[design.rows]
     is_apart = spread > _NEGLIGIBLE * np.abs(spread).max()
     return np.asarray((taus[1] - taus[0]) / np.where(is_apart, spread, np.inf))
 

@@ -18,7 +18,6 @@ from ._parallel import run_all
 from ._path import Path, lambda_between
 from ._problem import build_problem
 from ._solve import trace, warn_of_aliased
-from ._variants import weights_of
 
 if TYPE_CHECKING:
     import pandas
@@ -148,7 +147,8 @@ def cross_validate(
     problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
     limits = [max_df]
     if lambda_min is None and lambda_min_ratio is None and max_df is None:
-        limits = [*(share * int(np.count_nonzero(weights_of(problem))) for share in _PAUSES), None]
+        rows = int(np.count_nonzero(problem.row_weights()))
+        limits = [*(share * rows for share in _PAUSES), None]
 
     steps: list[Steps] = []
     for limit in limits:

@@ -13,7 +13,6 @@ from ._path import Path
 from ._penalties import build_penalty
 from ._problem import Problem
 from ._solve import trace
-from ._variants import response_of, weights_of, with_penalty, with_weights
 
 _ENTRIES_PER_CHUNK = 1 << 19
 # Breakpoints of two folds that agree to this are one breakpoint, rounded in two ways.
@@ -38,11 +37,11 @@ class Curve(NamedTuple):
 
 
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
-    weights = weights_of(problem)
-    training = with_weights(problem, weights * np.bincount(fold.train, minlength=len(weights)))
+    weights = problem.row_weights()
+    training = problem.with_weights(weights * np.bincount(fold.train, minlength=len(weights)))
     # A standardised penalty must not see the held-out rows.
-    training = with_penalty(training, build_penalty(penalty, training.design)[0])
-    share = float(weights_of(training).sum() / weights.sum())
+    training = training.with_penalty(build_penalty(penalty, training.design)[0])
+    share = float(training.row_weights().sum() / weights.sum())
     path = trace(training, high * share, low * share)
     lambdas = np.clip(path.lambdas / share, low, high)
     lambdas[-1] = low
@@ -50,7 +49,7 @@ def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fo
 
 
 def _held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
-    matrix, y, shares = problem.design.matrix, response_of(problem)[rows], weights_of(problem)[rows]
+    matrix, y, shares = problem.design.matrix, problem.arrays.y[rows], problem.row_weights()[rows]
     shares /= shares.sum()
     held_out: Any = None
     if matrix is not None:

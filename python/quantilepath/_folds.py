@@ -11,7 +11,6 @@ from . import _frames
 from ._arrays import as_count
 from ._csr import Indices
 from ._problem import Problem
-from ._variants import weights_of
 
 
 class Fold(NamedTuple):
@@ -44,7 +43,7 @@ def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
 def build_folds(
     cv: Any, groups: Any, random_state: Any, X: Any, y: Any, problem: Problem
 ) -> list[Fold]:
-    rows, weights = problem.design.rows, weights_of(problem)
+    rows, weights = problem.design.rows, problem.row_weights()
     _frames.check_same_index(X=X, y=y, groups=groups)
     if isinstance(cv, (int, np.integer)):
         return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem)
@@ -65,7 +64,7 @@ def build_folds(
 
 
 def _numbered_folds(count: int, groups: Any, random_state: Any, problem: Problem) -> list[Fold]:
-    kept = np.flatnonzero(weights_of(problem))
+    kept = np.flatnonzero(problem.row_weights())
     if groups is None:
         units, noun = np.arange(len(kept)), "rows"
     else:

@@ -17,7 +17,6 @@ from ._folds import label_codes
 from ._model import check_format, restored, versioned
 from ._problem import Problem, build_problem
 from ._solve import solve, warn_of_aliased
-from ._variants import equalities_of, weights_of
 
 if TYPE_CHECKING:
     import pandas
@@ -152,7 +151,7 @@ def inference(
     problem = build_problem(X, y, tau, (), constraints, sample_weight, fit_intercept)
     solution, model = solve(problem, 0.0), problem.model
     fit = Fit(model, 0.0, (0.0, 0.0), solution, solution)
-    rows, aliased = np.flatnonzero(weights_of(problem)), solution.aliased
+    rows, aliased = np.flatnonzero(problem.row_weights()), solution.aliased
     if len(aliased):
         listed = constraints if isinstance(constraints, (list, tuple)) else [constraints]
         held = [*(c for c in listed if c is not None), Bounds(0, 0, on=aliased)]
@@ -185,7 +184,7 @@ def inference(
 
 
 def _free_terms(problem: Problem) -> int:
-    E = equalities_of(problem)
+    E = problem.dense_equalities()
     fixed = int(np.linalg.matrix_rank(E)) if len(E) else 0
     return problem.design.columns + problem.model.has_intercept - fixed
 

@@ -18,7 +18,6 @@ from ._model import Model
 from ._problem import Problem, build_problem
 from ._progress import counting
 from ._solve import solve
-from ._variants import weights_of
 
 _CROSSING = 1e-14  # relative to the terms of a prediction; anything less is rounding
 _LEAST_ADDED = 50
@@ -42,25 +41,27 @@ class _Stack:
     """The joint problem. Its unknowns are the terms of each level in turn, less ``shift``."""
 
     def __init__(self, problem: Problem, taus: Floats, lams: Floats, start: Floats) -> None:
-        X, y, _, _, _, D, C, d, E, f = problem.arrays[:10]
-        model, weights, levels = problem.model, weights_of(problem), len(taus)
+        arrays, y = problem.arrays, problem.arrays.y
+        model, weights, levels = problem.model, problem.row_weights(), len(taus)
         # The core centres y only for an intercept of its own.
         self.shift = np.zeros(start.shape[1])
         if model.has_intercept:
             self.shift[0] = np.median(y[weights > 0])
             y = y - self.shift[0]
 
-        design, each, total = _over_terms(X, model, 1.0), np.eye(levels), levels * weights.sum()
+        design = _over_terms(arrays.X, model, 1.0)
+        each, total = np.eye(levels), levels * weights.sum()
         self.linear = np.kron(taus - 0.5, design.T @ weights) / total
         self.X = sparse.vstack([_blocks(each, design), sparse.csr_array(self.linear[None])])
         self.y = np.r_[np.tile(y, levels), 0.0]
         self.weights = np.r_[np.tile(weights, levels), 2 * total]
         fitted = design @ (start - self.shift).T
         self.headroom = float(np.abs(y).mean() + np.abs(fitted).max()) or 1.0
-        self.D = _blocks(np.diag(lams), _over_terms(D, model))
+        self.D = _blocks(np.diag(lams), _over_terms(arrays.D, model))
+        kinds = (Inequality, arrays.C, arrays.d), (Equality, arrays.E, arrays.f)
         self.constraints = [
             kind(_blocks(each, _over_terms(rows, model)), np.tile(side, levels))
-            for kind, rows, side in ((Inequality, C, d), (Equality, E, f))
+            for kind, rows, side in kinds
             if side is not None
         ]
 

@@ -14,7 +14,6 @@ from ._penalties import build_penalty
 from ._problem import build_problem
 from ._progress import counting
 from ._solve import solve
-from ._variants import weights_of
 
 _ENTRIES_PER_CHUNK = 1 << 20
 
@@ -50,11 +49,11 @@ def pivotal_lambda(
         raise ValueError(f"multiple must be positive and finite, but is {multiple}")
     solve(problem, math.inf)  # the core checks X and the weights
 
-    design, counted = problem.design, np.flatnonzero(weights_of(problem))
+    design, counted = problem.design, np.flatnonzero(problem.row_weights())
     to_multipliers, free = _split(*build_penalty(penalty, design), design.columns)
     matrix: Any = design.matrix
     matrix = (matrix.to_scipy() if isinstance(matrix, Csr) else matrix)[counted]
-    weights = weights_of(problem)[counted, None]
+    weights = problem.row_weights()[counted, None]
     unpenalised = matrix @ free
     if problem.model.has_intercept:
         unpenalised = np.column_stack([np.ones(len(counted)), unpenalised])

@@ -2,27 +2,65 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _frames
-from ._arrays import as_design, as_flag, as_number, as_vector
+from . import _csr, _frames
+from ._arrays import as_design, as_flag, as_level, as_vector
+from ._csr import Csr, Floats
 from ._design import Design
 from ._feasible_set import build_feasible_set
 from ._model import Model
 from ._penalties import build_penalty, trend_points
 
-if TYPE_CHECKING:
-    from . import _core
+
+class Arrays(NamedTuple):
+    """The problem as the core takes it. The binding reads the fields by position."""
+
+    X: Floats | Csr | None  # None is the identity
+    y: Floats
+    weights: Floats | None
+    fit_intercept: bool
+    tau: float
+    D: Csr | None = None  # None is the identity
+    C: Csr | None = None
+    d: Floats | None = None
+    E: Csr | None = None
+    f: Floats | None = None
+    trend_points: Floats | None = None
 
 
 class Problem(NamedTuple):
     """The data may be the user's own arrays, so results keep only ``model``."""
 
-    arrays: _core._Problem
+    arrays: Arrays
     design: Design
     model: Model
+
+    def row_weights(self) -> Floats:
+        weights = self.arrays.weights
+        return np.ones(self.design.rows) if weights is None else weights
+
+    def penalty_rows(self) -> Csr:
+        """D, with the identity written out."""
+        return self.arrays.D or _csr.diagonal(np.ones(self.design.columns))
+
+    def dense_equalities(self) -> Floats:
+        E = self.arrays.E
+        if E is None or not E.shape[0]:
+            return np.empty((0, self.design.columns))
+        return np.asarray(E.to_scipy().toarray())
+
+    def with_weights(self, weights: Floats) -> Problem:
+        design = self.design._replace(weights=weights)
+        return Problem(self.arrays._replace(weights=weights), design, self.model)
+
+    def with_tau(self, tau: float) -> Problem:
+        return Problem(self.arrays._replace(tau=tau), self.design, self.model._replace(tau=tau))
+
+    def with_penalty(self, D: Csr | None) -> Problem:
+        return self._replace(arrays=self.arrays._replace(D=D))
 
 
 def build_problem(
@@ -35,9 +73,7 @@ def build_problem(
     fit_intercept: Any,
 ) -> Problem:
     """Checks types and shapes. The core checks the values of X, y and the weights as it reads."""
-    tau = as_number(tau, "tau")
-    if not 0 < tau < 1:
-        raise ValueError(f"tau must lie strictly between 0 and 1, but is {tau}")
+    tau = as_level(tau, "tau")
     fit_intercept = as_flag(fit_intercept, "fit_intercept") and X is not None
     if X is None and penalty is None:
         raise ValueError("X=None, the identity design, needs a penalty, such as penalty=Trend()")
@@ -61,7 +97,7 @@ def build_problem(
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     return Problem(
-        (matrix, response, weights, fit_intercept, tau, D, C, d, E, f, trend_points(penalty)),
+        Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, trend_points(penalty)),
         design,
         Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed),
     )

@@ -14,7 +14,6 @@ from ._problem import build_problem
 from ._progress import counting
 from ._solve import solve, warn_of_aliased
 from ._terms import blaming, one_each
-from ._variants import penalty_of, response_of, weights_of, with_tau
 
 if TYPE_CHECKING:
     import pandas
@@ -136,7 +135,7 @@ def fit_quantiles(
     intercept, coef = np.zeros(len(taus)), np.zeros((len(taus), model.columns))
     start: tuple[Floats | None, float] = None, 0.0
     for level in counting(rising, progress, "levels"):
-        solution = solve(with_tau(problem, taus[level]), lams[level], *start)
+        solution = solve(problem.with_tau(taus[level]), lams[level], *start)
         start = coef[level], intercept[level] = solution.coef, solution.intercept
     warn_of_aliased(solution.aliased, model)
 
@@ -148,9 +147,7 @@ def fit_quantiles(
         coef[rising] = joint[:, int(model.has_intercept) :]
         intercept[rising] = joint[:, 0] if model.has_intercept else 0.0
 
-    residuals = (
-        response_of(problem)[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
-    )
-    loss = weights_of(problem) @ (residuals * (taus - (residuals < 0)))
-    size = np.abs(_csr.product(penalty_of(problem), coef.T)).sum(axis=0)
+    residuals = problem.arrays.y[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
+    loss = problem.row_weights() @ (residuals * (taus - (residuals < 0)))
+    size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
     return Quantiles(model, taus, lams, intercept, coef, loss, size)

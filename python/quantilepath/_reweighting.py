@@ -19,7 +19,6 @@ from ._penalties import build_penalty
 from ._problem import build_problem
 from ._progress import counting
 from ._solve import checked_start, solve, warn_of_aliased
-from ._variants import penalty_of, weights_of, with_penalty
 
 if TYPE_CHECKING:
     from ._core import Solution
@@ -179,8 +178,8 @@ def fit_nonconvex(
     coef, intercept = checked_start(initial, "initial", problem.model)
     # Also with an initial fit, this has the core check the data before their weights are used.
     solution = solve(problem, lam, coef, intercept)
-    D = penalty_of(problem) or _csr.diagonal(np.ones(problem.design.columns))
-    total = float(weights_of(problem).sum())
+    D = problem.penalty_rows()
+    total = float(problem.row_weights().sum())
 
     sizes = _magnitudes(D, solution.coef if coef is None else coef)
     if kind == "adaptive":
@@ -189,7 +188,7 @@ def fit_nonconvex(
         following, _ = _folded(kind, gamma, lam / total, sizes)
     for iteration in counting(iter(range(1, max_iter + 1)), progress, "fits"):
         weights = following
-        weighted = with_penalty(problem, D._replace(data=D.data * weights[D.entry_rows()]))
+        weighted = problem.with_penalty(D._replace(data=D.data * weights[D.entry_rows()]))
         solution = solve(weighted, lam, solution.coef, solution.intercept)
         value = solution.penalty
         if kind != "adaptive":

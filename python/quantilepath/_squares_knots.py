@@ -39,6 +39,7 @@ class Knots:
         vars(self).update(arrays)
 
     def state(self) -> dict[str, Any]:
+        # Named tuples would put their private modules into a pickle.
         plain = tuple(tuple(part) if isinstance(part, tuple) else part for part in self.problem)
         return vars(self) | {"problem": plain}
 

@@ -17,7 +17,6 @@ from ._problem import Problem, build_problem
 from ._solve import solve, trace, warn_of_aliased
 from ._squares_solve import solve_sqrt, trace_squares
 from ._subset_search import QuantileSearch, SquaredSearch, Support
-from ._variants import with_penalty
 
 # Starts are taken where a path holds these multiples of the size wanted.
 _START_SIZES = (1.0, 1.5, 2.0, 3.0, 4.0)
@@ -74,7 +73,7 @@ def _search(problem: Problem, size: int, loss: str) -> Support:
     has_intercept = problem.model.has_intercept
     spreads = design.standard_deviations() if has_intercept else design.root_mean_squares()
     # The paths come first, because the core checks the data as it reads them.
-    standardised = with_penalty(problem, _csr.diagonal(np.where(spreads > 0, spreads, 1.0)))
+    standardised = problem.with_penalty(_csr.diagonal(np.where(spreads > 0, spreads, 1.0)))
     max_df = _START_SIZES[-1] * size + has_intercept
     starts = _starts(trace_squares(standardised, max_df=max_df), spreads, size)
     best = min(map(SquaredSearch(problem, spreads).improve, starts)).support

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._csr import Csr, Floats
-from ._problem import Problem
+from ._problem import Arrays, Problem
 from ._solve import solve
-from ._variants import response_of, weights_of
 
 Support = tuple[int, ...]
 
@@ -32,9 +31,9 @@ class SquaredSearch:
     def __init__(self, problem: Problem, spreads: Floats) -> None:
         """``spreads`` holds the columns' root mean squares, about the mean under an intercept."""
         self._has_intercept = problem.model.has_intercept
-        self._weights = weights_of(problem)
+        self._weights = problem.row_weights()
         self._roots = np.sqrt(self._weights / self._weights.sum())
-        matrix, self._y = problem.design.matrix, response_of(problem)
+        matrix, self._y = problem.design.matrix, problem.arrays.y
         self._X: Any = matrix.to_scipy().tocsc() if isinstance(matrix, Csr) else matrix
         if self._has_intercept:
             self._y = self._y - self._roots**2 @ self._y
@@ -110,10 +109,10 @@ class QuantileSearch(SquaredSearch):
         self._losses: dict[Support, float] = {}
 
     def _fit(self, columns: Floats, start: Floats | None = None, intercept: float = 0.0) -> Any:
-        tau, no_penalty = self._problem.model.tau, np.empty((0, columns.shape[1]))
-        arrays = (columns, self._y, self._weights, self._has_intercept, tau, no_penalty)
-        problem = self._problem._replace(arrays=(*arrays, None, None, None, None, None))
-        return solve(problem, 0.0, start, intercept)
+        no_penalty: Any = np.empty((0, columns.shape[1]))
+        tau = self._problem.model.tau
+        arrays = Arrays(columns, self._y, self._weights, self._has_intercept, tau, D=no_penalty)
+        return solve(self._problem._replace(arrays=arrays), 0.0, start, intercept)
 
     def _best_swap(self, support: Support) -> tuple[float, Support]:
         columns = self._columns(support)

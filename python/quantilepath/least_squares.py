@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from . import _csr
 from ._arrays import as_nonnegative
 from ._criteria import Sample
 from ._penalties import Lasso
@@ -16,7 +15,6 @@ from ._solve import warn_of_aliased
 from ._squares_fit import Fit, SqrtFit
 from ._squares_path import Path
 from ._squares_solve import solve_sqrt, trace_squares
-from ._variants import penalty_of, with_penalty
 
 __all__ = ["Fit", "Path", "SqrtFit", "fit_path", "sqrt_lasso"]
 
@@ -89,7 +87,7 @@ def _pivotal(problem: Problem, is_scaled: bool) -> tuple[Problem, float]:
     from statistics import NormalDist
 
     design = problem.design
-    D = penalty_of(problem) or _csr.diagonal(np.ones(design.columns))
+    D = problem.penalty_rows()
     if np.any(np.diff(D.indptr) > 1):
         raise ValueError(
             "lam=None, the pivotal lambda, needs a lasso penalty, whose rows each hold one "
@@ -99,4 +97,4 @@ def _pivotal(problem: Problem, is_scaled: bool) -> tuple[Problem, float]:
     tail = _PIVOTAL_RISK / (2 * max(len(np.unique(D.indices)), 1))
     if not is_scaled:
         D = D._replace(data=D.data * design.root_mean_squares()[D.indices])
-    return with_penalty(problem, D), -_PIVOTAL_MARGIN * math.sqrt(size) * NormalDist().inv_cdf(tail)
+    return problem.with_penalty(D), -_PIVOTAL_MARGIN * math.sqrt(size) * NormalDist().inv_cdf(tail)
