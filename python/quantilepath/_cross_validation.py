@@ -10,12 +10,13 @@ import numpy as np
 
 from . import _report
 from ._arrays import read_only
+from ._breakpoints import lambda_between
 from ._cv_curve import Curve, Steps, fold_steps, merge
 from ._fit import Fit
 from ._folds import build_folds
 from ._model import check_format, restored, versioned
 from ._parallel import run_all
-from ._path import Path, lambda_between
+from ._path import Path
 from ._problem import build_problem
 from ._solve import trace, warn_of_aliased
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._breakpoints import segments_at
 from ._csr import Csr, Floats, Indices
 from ._folds import Fold
 from ._path import Path
@@ -27,7 +28,7 @@ class Steps(NamedTuple):
         return Steps(np.r_[self.lambdas, lower.lambdas], np.r_[self.loss, lower.loss])
 
     def at(self, lams: Floats) -> Floats:
-        return self.loss[(-self.lambdas[:-1]).searchsorted(-lams)]
+        return self.loss[segments_at(self.lambdas, lams)]
 
 
 class Curve(NamedTuple):

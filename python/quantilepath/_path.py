@@ -13,6 +13,7 @@ import numpy as np
 
 from . import _core, _criteria, _csr, _report
 from ._arrays import as_nonnegative, as_vector, check_fits_in_memory, read_only, read_only_sparse
+from ._breakpoints import lambda_between, least_penalty_segments
 from ._criteria import Sample
 from ._csr import Floats, Indices
 from ._errors import NumericalError
@@ -129,8 +130,8 @@ class Path:
         )
         return self._core.coefficients(segments)
 
-    def _segments(self, lams: Any, name: str) -> Indices:
-        """At a breakpoint this is the segment above it, which has the lesser penalty."""
+    def _covered(self, lams: Any, name: str) -> Floats:
+        """The user's lambdas as a vector; one outside the path is refused."""
         lams = as_vector(lams, name, allow_scalar=True).reshape(-1)
         low, high = float(self.lambdas[-1]), self._lambda_max
         inside = (lams >= low * (1 - _END_SLACK)) & (lams <= high * (1 + _END_SLACK))
@@ -139,7 +140,10 @@ class Path:
                 f"{name} = {lams[~inside][0]} lies outside the path, "
                 f"which covers lambda from {low} to {high}"
             )
-        return np.asarray((-self.lambdas[:-1]).searchsorted(-lams))
+        return np.asarray(lams)
+
+    def _segments(self, lams: Any, name: str) -> Indices:
+        return least_penalty_segments(self.lambdas, self._covered(lams, name))
 
     def _fit(self, segment: int, lam: float | None = None) -> Fit:
         low = float(self.lambdas[segment])
@@ -171,7 +175,7 @@ class Path:
         return map(self._fit, range(len(self)))
 
     def at(self, lam: float) -> Fit:
-        """The fit at ``lam``; at a breakpoint, the optimum of least penalty."""
+        """The fit at ``lam``; at a breakpoint (to 1e-10, relative), the one of least penalty."""
         lam = as_nonnegative(lam, "lam")
         return self._fit(int(self._segments(np.array(lam), "lam")[0]), lam)
 
@@ -294,10 +298,6 @@ class Path:
         model = model_from_state(state)
         core = _core.restore_path(state["core"])
         Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
-
-
-def lambda_between(low: float, high: float) -> float:
-    return low + (high - low) / 2 if high < math.inf else 2 * low or 1.0
 
 
 def _certify(core: _core.Path, segment: int, lam: float) -> _core.Solution:

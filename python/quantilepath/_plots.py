@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ._breakpoints import segments_at
 from ._csr import Floats, Indices
 from ._frames import find_columns
 
@@ -141,7 +142,7 @@ def criterion_curves(
     ax = _axes(ax)
     for name, (scores, lam) in curves.items():
         (line,) = ax.plot(x, scores[segments], **_named(f"{name}, chosen λ = {lam:.4g}"))
-        best = scores[np.count_nonzero(lambdas[:-1] > lam)]
+        best = scores[segments_at(lambdas, np.array([lam]))[0]]
         ax.plot(lam, best, "o", color=line.get_color(), markeredgecolor="black", zorder=3)
     return _lambda_axis(ax, "criterion", {})
 
@@ -152,7 +153,7 @@ def validation_curve(ax: Axes | None, result: CrossValidation) -> Axes:
     top, bottom = _lambda_range(lambdas, result.path.lambda_max)
     grid = np.geomspace(bottom, top, _GRID_POINTS)
     lams = np.union1d(_positions(lambdas, grid, 1), result.best.lam)
-    steps = (-lambdas[:-1]).searchsorted(-lams)
+    steps = segments_at(lambdas, lams)
     mean, error = result.mean_loss[steps], result.std_error[steps]
     ax = _axes(ax)
     (line,) = ax.step(lams, mean, where="post", **_named(f"mean, τ = {result.tau:g}"))

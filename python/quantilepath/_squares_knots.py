@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _core
 from ._arrays import check_fits_in_memory
+from ._breakpoints import segments_at
 from ._csr import Floats, Indices
 from ._errors import NumericalError
 
@@ -65,7 +66,7 @@ class Knots:
 
     def locate(self, lams: Floats) -> tuple[Indices, Floats]:
         """The knot at or below each lambda, and the share of the way up to the one before."""
-        knots = np.asarray((-self.breakpoints[:-1]).searchsorted(-lams))
+        knots = segments_at(self.breakpoints, lams)
         low, high = self.breakpoints[knots], self.breakpoints[np.maximum(knots - 1, 0)]
         shares = np.divide(lams - low, high - low, out=np.zeros(len(lams)), where=knots > 0)
         return knots, np.maximum(shares, 0.0)

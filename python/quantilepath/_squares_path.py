@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from . import _report
-from ._arrays import as_nonnegative, as_vector, read_only
+from ._arrays import as_nonnegative, read_only
+from ._breakpoints import lambda_between
 from ._criteria import Sample
 from ._csr import Floats, Indices
 from ._fit import Vertex
 from ._model import Model, model_from_state
-from ._path import Criterion, lambda_between
+from ._path import Criterion
 from ._path import Path as QuantilePath
 from ._squares_fit import Fit, no_tau
 from ._squares_knots import Knots, between
@@ -81,9 +82,7 @@ class Path(QuantilePath):
             return np.where(share < 1, np.log(variance) + prices[criterion] * share, np.inf)
 
     def _locate(self, lams: Any, name: str) -> tuple[Indices, Floats]:
-        lams = as_vector(lams, name, allow_scalar=True).reshape(-1)
-        self._segments(lams, name)  # refuses a lambda outside the path
-        return self._knots.locate(lams)
+        return self._knots.locate(self._covered(lams, name))
 
     def _fit(self, segment: int, lam: float | None = None) -> Fit:
         low = float(self.lambdas[segment])
