@@ -57,7 +57,7 @@ def test_coef_at_and_predict_take_any_order(path):
 
 
 def test_coef_sparse_in_chunks(path, monkeypatch):
-    monkeypatch.setattr("quantilepath._path._ENTRIES_PER_CHUNK", 10)
+    monkeypatch.setattr("quantilepath._results.path._ENTRIES_PER_CHUNK", 10)
     assert path.coef_sparse.nnz == np.count_nonzero(path.coef)
     assert_array_equal(path.coef_sparse.toarray(), path.coef)
 

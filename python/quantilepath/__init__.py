@@ -9,7 +9,9 @@ The problem is::
 """
 
 from . import least_squares
-from ._constraints import (
+from ._core import instruction_set
+from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
+from ._input.constraints import (
     Bounds,
     Concave,
     Convex,
@@ -19,20 +21,18 @@ from ._constraints import (
     NonNegative,
     SumTo,
 )
-from ._core import instruction_set
-from ._cross_validation import CrossValidation, cross_validate
-from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
-from ._fit import Certificate, Fit
-from ._inference import Inference, inference
-from ._path import Path
-from ._penalties import Fused, Graph, Lasso, Trend
-from ._pivotal import pivotal_lambda
-from ._process import Process, fit_process
-from ._quantiles import Quantiles, fit_quantiles
-from ._reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
-from ._solve import fit, fit_path
-from ._subset import best_subset
-from ._trend import TrendFit, fit_trend
+from ._input.penalties import Fused, Graph, Lasso, Trend
+from ._quantile.process import Process, fit_process
+from ._quantile.quantiles import Quantiles, fit_quantiles
+from ._quantile.solve import fit, fit_path
+from ._results.fit import Certificate, Fit
+from ._results.path import Path
+from ._statistics.cross_validation import CrossValidation, cross_validate
+from ._statistics.inference import Inference, inference
+from ._statistics.pivotal import pivotal_lambda
+from ._statistics.reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
+from ._statistics.subset import best_subset
+from ._statistics.trend import TrendFit, fit_trend
 
 __version__ = "0.1.0"
 
@@ -78,5 +78,5 @@ __all__ = [
 
 # Pickles then name the public location, and outlive a move of the private modules.
 for _name in __all__:
-    if isinstance(globals()[_name], type):
+    if callable(globals()[_name]):
         globals()[_name].__module__ = __name__

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._path import Path
+    from ._results.path import Path
 
 
 class QuantilePathWarning(UserWarning):

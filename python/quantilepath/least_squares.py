@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import as_nonnegative
-from ._criteria import Sample
-from ._penalties import Lasso
-from ._problem import Problem, build_problem
-from ._solve import warn_of_aliased
-from ._squares_fit import Fit, SqrtFit
-from ._squares_path import Path
-from ._squares_solve import solve_sqrt, trace_squares
+from ._input.arrays import as_nonnegative
+from ._input.penalties import Lasso
+from ._input.problem import Problem, build_problem
+from ._quantile.solve import warn_of_aliased
+from ._results.selection import Sample
+from ._squares.fit import Fit, SqrtFit
+from ._squares.path import Path
+from ._squares.solve import solve_sqrt, trace_squares
 
 __all__ = ["Fit", "Path", "SqrtFit", "fit_path", "sqrt_lasso"]
 

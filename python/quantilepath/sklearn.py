@@ -11,10 +11,10 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import Fit, cross_validate, fit, fit_path
-from ._arrays import as_flag, as_level, as_nonnegative
 from ._csr import Floats
-from ._frames import column_names
-from ._model import check_format, versioned
+from ._input.arrays import as_flag, as_level, as_nonnegative
+from ._input.frames import column_names
+from ._results.state import check_format, versioned
 
 __all__ = ["QuantileRegressor", "QuantileRegressorCV", "QuantileRegressorIC"]
 

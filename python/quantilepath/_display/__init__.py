@@ -1,0 +1,1 @@
+"""Text, progress bars and figures."""

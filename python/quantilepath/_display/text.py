@@ -1,0 +1,41 @@
+"""Text for summaries and messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from .._csr import Floats
+
+_LONGEST_LISTING = 10
+_LONGEST_TABLE = 30
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(noun: str, items: Sequence[object]) -> str:
+    """For example ``rows 0, 1, 2``; a long list is cut short."""
+    text = ", ".join(map(str, items[:_LONGEST_LISTING]))
+    if len(items) > _LONGEST_LISTING:
+        text += f" and {len(items) - _LONGEST_LISTING:,} more"
+    return f"{noun}{'' if len(items) == 1 else 's'} {text}"
+
+
+def table(rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned lines: the first column to the left, the others to the right."""
+    cells = [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
+        for first, *others in cells
+    ]
+
+
+def table_by_level(taus: Iterable[float], names: Sequence[str], values: Floats) -> list[str]:
+    """A column per level and a row per term; ``values`` has a row per level."""
+    shown = zip(names[:_LONGEST_TABLE], *values[:, :_LONGEST_TABLE].tolist(), strict=True)
+    lines = table([("tau", *taus), *shown])
+    if len(names) > _LONGEST_TABLE:
+        lines.append(f"({len(names) - _LONGEST_TABLE:,} more coefficients not shown)")
+    return lines

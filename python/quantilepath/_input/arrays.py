@@ -1,0 +1,160 @@
+"""Every accepted form of numbers, as float64 arrays or sparse rows. Input is never written to."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from .._csr import Csr, Floats
+from . import frames
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
+_FLOAT64 = np.dtype(np.float64)
+
+
+def is_sparse(value: object) -> bool:
+    return frames.is_instance(value, "scipy.sparse", "sparray", "spmatrix")
+
+
+def as_numbers(value: Any, name: str) -> Floats | Csr:
+    """Any shape. Float64 data is neither copied nor scanned."""
+    if type(value) is np.ndarray and value.dtype is _FLOAT64:
+        return value
+    if value is None:
+        raise TypeError(f"{name} must hold numbers, not None")
+    if is_sparse(value):
+        return _from_sparse(value, name)
+    if (numbers := frames.to_numbers(value, name)) is not None:
+        return numbers
+    if frames.is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; drop or fill them")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    if array.dtype.kind == "O":
+        return frames.from_objects(array, name)
+    if array.dtype.kind not in "biuf":
+        raise frames.refusal(name, array.dtype.kind, array.dtype)
+    return array.astype(np.float64, copy=False)
+
+
+def _from_sparse(matrix: Any, name: str) -> Floats | Csr:
+    if matrix.dtype.kind not in "biuf":
+        raise frames.refusal(name, matrix.dtype.kind, matrix.dtype)
+    if matrix.ndim != 2:
+        return np.asarray(matrix.toarray(), dtype=np.float64)
+    rows = sys.modules["scipy.sparse"].csr_array(matrix)
+    if not rows.has_canonical_format:
+        rows = rows.copy()  # the buffers may be the user's
+        rows.sum_duplicates()
+    return Csr(
+        np.ascontiguousarray(rows.indptr, dtype=np.int64),
+        np.ascontiguousarray(rows.indices, dtype=np.int32),
+        np.ascontiguousarray(rows.data, dtype=np.float64),
+        int(rows.shape[1]),
+    )
+
+
+def as_matrix(value: Any, name: str, advice: str) -> Floats | Csr:
+    matrix = as_numbers(value, name)
+    if len(matrix.shape) != 2:
+        raise ValueError(f"{name} must be two-dimensional, but has shape {matrix.shape}; {advice}")
+    return matrix
+
+
+def as_design(X: Any) -> Floats | Csr:
+    return as_matrix(X, "X", "reshape one column to (n, 1), or one row to (1, p)")
+
+
+def as_vector(value: Any, name: str, *, allow_scalar: bool = False) -> Floats:
+    """One-dimensional; a single column is accepted too."""
+    vector = as_numbers(value, name)
+    if isinstance(vector, Csr):
+        raise TypeError(f"{name} must be a dense vector, not a sparse matrix")
+    if vector.ndim == 1 or (allow_scalar and vector.ndim == 0):
+        return vector
+    if vector.shape[1:] == (1,):
+        return vector[:, 0]
+    raise ValueError(f"{name} must be one-dimensional, but has shape {vector.shape}")
+
+
+def as_number(value: Any, name: str) -> float:
+    if isinstance(value, (float, int)):
+        return float(value)
+    array = np.asarray(value)
+    if array.ndim or array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must be one real number, not {value!r}")
+    return float(array)
+
+
+def as_nonnegative(value: Any, name: str) -> float:
+    """Infinity is allowed."""
+    number = as_number(value, name)
+    if not number >= 0:
+        raise ValueError(f"{name} must not be negative or NaN, but is {number}")
+    return number
+
+
+def as_level(value: Any, name: str) -> float:
+    level = as_number(value, name)
+    if not 0 < level < 1:
+        raise ValueError(f"{name} must lie strictly between 0 and 1, but is {level}")
+    return level
+
+
+def as_levels(values: Any, name: str) -> Floats:
+    levels = as_vector(values, name, allow_scalar=True).reshape(-1)
+    return np.array([as_level(level, name) for level in levels.tolist()])
+
+
+def as_count(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, but is {value}")
+    return int(value)
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, not {value!r}")
+
+
+def check_finite(numbers: Floats | Csr, name: str) -> None:
+    finite = np.isfinite(numbers.data if isinstance(numbers, Csr) else numbers)
+    if finite.all():
+        return
+    place = np.argwhere(~finite)[0].tolist()
+    if isinstance(numbers, Csr):
+        place = [int(numbers.entry_rows()[place[0]]), int(numbers.indices[place[0]])]
+    raise ValueError(f"{name} contains NaN or infinity" + (f" at {place}" if place else ""))
+
+
+def read_only(array: _Array) -> _Array:
+    array.setflags(write=False)
+    return array
+
+
+def read_only_sparse(matrix: csr_array[np.float64]) -> csr_array[np.float64]:
+    for array in (matrix.indptr, matrix.indices, matrix.data):
+        array.setflags(write=False)
+    return matrix
+
+
+def check_fits_in_memory(size_in_bytes: float, what: str, advice: str) -> None:
+    """Unix grants such an allocation and kills the process later; Windows refuses it itself."""
+    if sys.platform != "win32":
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        if size_in_bytes > memory:
+            raise MemoryError(
+                f"{what} needs {size_in_bytes / 1e9:,.1f} GB, and this machine has "
+                f"{memory / 1e9:,.1f} GB; {advice}"
+            )

@@ -1,0 +1,195 @@
+"""Named constraints. Each one amounts to ``lower <= rows @ coef <= upper``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _csr
+from .._csr import Csr, Floats
+from . import frames
+from .arrays import as_flag, as_number, as_numbers, check_finite, read_only, read_only_sparse
+from .terms import Term, one_each, stored_abscissae, stored_values
+
+
+class Ranges(NamedTuple):
+    rows: Csr
+    lower: float | Floats = -np.inf
+    upper: float | Floats = np.inf
+
+
+class Constraint(Term):
+    """A named constraint."""
+
+    def _ranges(self, size: int) -> Ranges:
+        """The constraint over its ``size`` chosen columns alone."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inequality(Constraint):
+    """``C @ coef >= d``. C is dense or sparse, and its rows may be redundant."""
+
+    C: Any
+    d: Any
+
+    def _checked(self) -> dict[str, Any]:
+        matrix = _stored_matrix(self.C, "C")
+        return {"C": matrix, "d": _stored_side(self.d, "d", matrix)}
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_rows_of(self.C, "C", size), self.d)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equality(Constraint):
+    """``E @ coef == f``. E is dense or sparse, and its rows may be redundant."""
+
+    E: Any
+    f: Any
+
+    def _checked(self) -> dict[str, Any]:
+        matrix = _stored_matrix(self.E, "E")
+        return {"E": matrix, "f": _stored_side(self.f, "f", matrix)}
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_rows_of(self.E, "E", size), self.f, self.f)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearConstraint(Constraint):
+    """The checked form of SciPy's class of this name."""
+
+    A: Any
+    lb: Any
+    ub: Any
+
+    def _checked(self) -> dict[str, Any]:
+        return {"A": _stored_matrix(self.A, "A"), **_stored_limits(lb=self.lb, ub=self.ub)}
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_rows_of(self.A, "A", size), self.lb, self.ub)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bounds(Constraint):
+    """``lower <= coef <= upper``: numbers or vectors. None or an infinity leaves a side open."""
+
+    lower: Any = -np.inf
+    upper: Any = np.inf
+
+    def _checked(self) -> dict[str, Any]:
+        return _stored_limits(lower=self.lower, upper=self.upper)
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(
+            _csr.diagonal(np.ones(size)),
+            one_each(self.lower, size, "lower", "coefficients"),
+            one_each(self.upper, size, "upper", "coefficients"),
+        )
+
+
+class NonNegative(Constraint):
+    """``coef >= 0``."""
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_csr.diagonal(np.ones(size)), 0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SumTo(Constraint):
+    """``sum(coef) == total``."""
+
+    total: float
+
+    def _checked(self) -> dict[str, Any]:
+        return {"total": stored_values(as_number(self.total, "total"), "total")}
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_csr.from_matrix(np.ones((1, size))), self.total, self.total)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monotone(Constraint):
+    """The coefficients never fall along their sequence, or never rise."""
+
+    increasing: bool = True
+
+    def _checked(self) -> dict[str, Any]:
+        return {"increasing": as_flag(self.increasing, "increasing")}
+
+    def _ranges(self, size: int) -> Ranges:
+        steps = _csr.differences(size, 1)
+        return Ranges(steps, lower=0.0) if self.increasing else Ranges(steps, upper=0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Curvature(Constraint):
+    x: Any = None
+
+    def _checked(self) -> dict[str, Any]:
+        return {"x": stored_abscissae(self.x)}
+
+
+class Convex(_Curvature):
+    """The slope of the coefficient sequence over ``x``, by default even steps, never falls."""
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_csr.differences(size, 2, self.x), lower=0.0)
+
+
+class Concave(_Curvature):
+    """The slope of the coefficient sequence over ``x``, by default even steps, never rises."""
+
+    def _ranges(self, size: int) -> Ranges:
+        return Ranges(_csr.differences(size, 2, self.x), upper=0.0)
+
+
+def as_constraint(value: Any) -> Constraint:
+    if isinstance(value, Constraint):
+        return value
+    if frames.is_instance(value, "scipy.optimize", "LinearConstraint"):
+        return LinearConstraint(value.A, value.lb, value.ub)
+    if frames.is_instance(value, "scipy.optimize", "Bounds"):
+        # SciPy stores a scalar bound as a vector of length 1.
+        return Bounds(np.squeeze(value.lb), np.squeeze(value.ub))
+    raise TypeError(
+        "constraints must hold constraints such as NonNegative() or Inequality(C, d), "
+        f"or SciPy's Bounds or LinearConstraint, not {value!r}"
+    )
+
+
+def _stored_matrix(value: Any, name: str) -> Any:
+    """A read-only copy, dense or sparse as given. A vector is one row."""
+    matrix = as_numbers(value, name)
+    if len(matrix.shape) not in (1, 2):
+        raise ValueError(f"{name} must be a matrix or one row, but has shape {matrix.shape}")
+    check_finite(matrix, name)
+    if not isinstance(matrix, Csr):
+        return read_only(np.array(matrix, ndmin=2))
+    return read_only_sparse(matrix.to_scipy().copy())
+
+
+def _stored_side(value: Any, name: str, matrix: Any) -> Floats:
+    return read_only(one_each(stored_values(value, name), matrix.shape[0], name, "rows"))
+
+
+def _stored_limits(**limits: Any) -> dict[str, Any]:
+    """The lower limit comes first."""
+    stored = {}
+    for (name, value), open_end in zip(limits.items(), (-np.inf, np.inf), strict=True):
+        if isinstance(value, (list, tuple)):
+            value = [open_end if entry is None else entry for entry in value]
+        limit = stored_values(open_end if value is None else value, name, allow_infinite=True)
+        if np.any(limit == -open_end):
+            raise ValueError(f"{name} contains {-open_end}, which no coefficients can satisfy")
+        stored[name] = limit
+    return stored
+
+
+def _rows_of(matrix: Any, name: str, size: int) -> Csr:
+    if matrix.shape[1] != size:
+        raise ValueError(f"{name} has {matrix.shape[1]} columns, but there are {size} coefficients")
+    return _csr.from_matrix(as_numbers(matrix, name))

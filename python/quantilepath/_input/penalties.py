@@ -1,0 +1,196 @@
+"""Named penalties, and the matrix D that the ``penalty`` argument stands for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _csr
+from .._csr import Csr, Floats, Indices
+from .arrays import as_flag, as_matrix, as_nonnegative, as_numbers, check_finite, read_only
+from .design import Design
+from .terms import Term, blaming, one_each, stored_abscissae, stored_values
+
+
+class Penalty(Term):
+    """A named penalty."""
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        """The rows of D, over the chosen columns alone."""
+        raise NotImplementedError
+
+    def _held(self, positions: Indices) -> Indices:
+        """The coefficients that an infinite weight holds at 0."""
+        return positions[:0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lasso(Penalty):
+    """``sum_j weights[j] * |coef[j]|``.
+
+    Weight 0 leaves a coefficient free, and ``inf`` holds it at 0. ``standardize`` multiplies each
+    weight by its column's weighted standard deviation (ddof 0).
+    """
+
+    weights: Any = None
+    standardize: bool = False
+
+    def _checked(self) -> dict[str, Any]:
+        return {
+            "weights": _stored_weights(self.weights, allow_infinite=True),
+            "standardize": as_flag(self.standardize, "standardize"),
+        }
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        weights = _weight_each(self.weights, len(positions), "coefficients")
+        weights[np.isinf(weights)] = 0.0  # an empty row keeps the numbering of the others
+        if self.standardize:
+            weights *= design.standard_deviations()[positions]
+        return _csr.diagonal(weights)
+
+    def _held(self, positions: Indices) -> Indices:
+        return positions[np.isinf(_weight_each(self.weights, len(positions), "coefficients"))]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fused(Penalty):
+    """``sum_j |coef[j + 1] - coef[j]| + sparsity * sum_j |coef[j]|``."""
+
+    sparsity: float = 0.0
+
+    def _checked(self) -> dict[str, Any]:
+        return {"sparsity": _stored_sparsity(self.sparsity)}
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        return _with_sparsity(_csr.differences(len(positions), 1), self.sparsity)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trend(Penalty):
+    """Differences of degree ``order + 1``: 0 is piecewise constant, 1 piecewise linear, and so on.
+
+    A strictly rising ``x`` gives divided differences, scaled so that ``arange(p)`` equals None.
+    """
+
+    order: int = 1
+    x: Any = None
+
+    def _checked(self) -> dict[str, Any]:
+        order = as_nonnegative(self.order, "order")
+        if not order.is_integer():
+            raise ValueError(f"order must be a whole number, but is {order}")
+        return {"order": int(order), "x": stored_abscissae(self.x)}
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        return _csr.differences(len(positions), self.order + 1, self.x)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph(Penalty):
+    """``sum_k weights[k] * |coef[edges[k, 1]] - coef[edges[k, 0]]| + sparsity * sum_j |coef[j]|``.
+
+    ``edges`` is an (m, 2) array, and may form cycles. With ``on``, it counts within those columns.
+    """
+
+    edges: Any
+    weights: Any = None
+    sparsity: float = 0.0
+
+    def _checked(self) -> dict[str, Any]:
+        edges = as_numbers(self.edges, "edges")
+        if isinstance(edges, Csr) or not (edges.shape[1:] == (2,) or edges.shape == (0,)):
+            raise ValueError(f"edges must be a dense (m, 2) array, but has shape {edges.shape}")
+        check_finite(edges, "edges")
+        if np.any((edges < 0) | (edges % 1 != 0) | (edges > np.iinfo(np.int32).max)):
+            raise ValueError("edges must hold column positions: whole numbers from 0")
+        weights = _stored_weights(self.weights, allow_infinite=False)
+        _weight_each(weights, len(edges), "edges")
+        return {
+            "edges": read_only(edges.astype(np.int64).reshape(-1, 2)),
+            "weights": weights,
+            "sparsity": _stored_sparsity(self.sparsity),
+        }
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        shape = len(self.edges), len(positions)
+        if (last := self.edges.max(initial=-1)) >= shape[1]:
+            raise ValueError(f"edges holds {last}, but there are {shape[1]} coefficients")
+        weights = _weight_each(self.weights, shape[0], "edges")
+        weights[self.edges[:, 0] == self.edges[:, 1]] = 0.0
+        values = np.outer(weights, [-1.0, 1.0]).ravel()
+        rows = _csr.from_entries(np.arange(shape[0]).repeat(2), self.edges.ravel(), values, shape)
+        return _with_sparsity(rows, self.sparsity)
+
+
+def _stored_weights(weights: Any, *, allow_infinite: bool) -> float | Floats | None:
+    if weights is None:
+        return None
+    stored = stored_values(weights, "weights", allow_infinite=allow_infinite)
+    if np.any(stored < 0):
+        raise ValueError(f"weights must not be negative, but holds {np.min(stored)}")
+    return stored
+
+
+def _weight_each(weights: float | Floats | None, count: int, things: str) -> Floats:
+    return one_each(1.0 if weights is None else weights, count, "weights", things)
+
+
+def _stored_sparsity(sparsity: Any) -> float:
+    number = as_nonnegative(sparsity, "sparsity")
+    check_finite(np.array(number), "sparsity")
+    return number
+
+
+def _with_sparsity(rows: Csr, sparsity: float) -> Csr:
+    if not sparsity:
+        return rows
+    return _csr.stack([rows, _csr.diagonal(np.full(rows.columns, sparsity))], rows.columns)
+
+
+def _is_whole_penalty(item: Any) -> bool:
+    """Tells an item of a list to stack from a row of a matrix that is written as a list."""
+    if isinstance(item, (list, tuple)):
+        return bool(item) and np.ndim(item[0]) > 0
+    return isinstance(item, Term) or len(getattr(item, "shape", ())) == 2
+
+
+def _matrix_rows(penalty: Any, design: Design) -> Csr:
+    if penalty is None or isinstance(penalty, (str, type, Term)):
+        raise TypeError(f"penalty must be a matrix or a penalty such as Lasso(), not {penalty!r}")
+    matrix = as_matrix(penalty, "penalty", "for a weight per coefficient use Lasso(weights)")
+    if matrix.shape[1] != design.columns:
+        raise ValueError(f"penalty has {matrix.shape[1]} columns, but X has {design.columns}")
+    check_finite(matrix, "penalty")
+    return _csr.from_matrix(matrix)
+
+
+def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
+    """D, or None for the identity, and the coefficients that infinite weights hold at 0."""
+    if penalty is None or (
+        isinstance(penalty, Lasso)
+        and penalty.weights is None
+        and penalty.on is None
+        and not penalty.standardize
+    ):
+        return None, []
+    is_list = isinstance(penalty, (list, tuple))
+    is_stack = is_list and (not penalty or any(map(_is_whole_penalty, penalty)))
+    blocks, held = [], []
+    for item in penalty if is_stack else [penalty]:
+        if not isinstance(item, Penalty):
+            blocks.append(_matrix_rows(item, design))
+            continue
+        with blaming("penalty", item):
+            positions = item._positions(design)
+            blocks.append(item._widen(item._rows(positions, design), positions, design))
+            held += item._held(positions).tolist()
+    return _csr.stack(blocks, design.columns), held
+
+
+def trend_points(penalty: Any) -> Floats | None:
+    """The ``x`` of a lone ``Trend``, with which the core can treat the fit as a spline."""
+    if isinstance(penalty, (list, tuple)) and len(penalty) == 1:
+        (penalty,) = penalty
+    return penalty.x if isinstance(penalty, Trend) else None

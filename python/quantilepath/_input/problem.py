@@ -1,0 +1,104 @@
+"""The one way in for input: the user's arguments become a checked problem."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _csr
+from .._csr import Csr, Floats
+from . import frames
+from .arrays import as_design, as_flag, as_level, as_vector
+from .design import Design
+from .feasible_set import build_feasible_set
+from .model import Model
+from .penalties import build_penalty, trend_points
+
+
+class Arrays(NamedTuple):
+    """The problem as the core takes it. The binding reads the fields by position."""
+
+    X: Floats | Csr | None  # None is the identity
+    y: Floats
+    weights: Floats | None
+    fit_intercept: bool
+    tau: float
+    D: Csr | None = None  # None is the identity
+    C: Csr | None = None
+    d: Floats | None = None
+    E: Csr | None = None
+    f: Floats | None = None
+    trend_points: Floats | None = None
+
+
+class Problem(NamedTuple):
+    """The data may be the user's own arrays, so results keep only ``model``."""
+
+    arrays: Arrays
+    design: Design
+    model: Model
+
+    def row_weights(self) -> Floats:
+        weights = self.arrays.weights
+        return np.ones(self.design.rows) if weights is None else weights
+
+    def penalty_rows(self) -> Csr:
+        """D, with the identity written out."""
+        return self.arrays.D or _csr.diagonal(np.ones(self.design.columns))
+
+    def dense_equalities(self) -> Floats:
+        E = self.arrays.E
+        if E is None or not E.shape[0]:
+            return np.empty((0, self.design.columns))
+        return np.asarray(E.to_scipy().toarray())
+
+    def with_weights(self, weights: Floats) -> Problem:
+        design = self.design._replace(weights=weights)
+        return Problem(self.arrays._replace(weights=weights), design, self.model)
+
+    def with_tau(self, tau: float) -> Problem:
+        return Problem(self.arrays._replace(tau=tau), self.design, self.model._replace(tau=tau))
+
+    def with_penalty(self, D: Csr | None) -> Problem:
+        return self._replace(arrays=self.arrays._replace(D=D))
+
+
+def build_problem(
+    X: Any,
+    y: Any,
+    tau: Any,
+    penalty: Any,
+    constraints: Any,
+    sample_weight: Any,
+    fit_intercept: Any,
+) -> Problem:
+    """Checks types and shapes. The core checks the values of X, y and the weights as it reads."""
+    tau = as_level(tau, "tau")
+    fit_intercept = as_flag(fit_intercept, "fit_intercept") and X is not None
+    if X is None and penalty is None:
+        raise ValueError("X=None, the identity design, needs a penalty, such as penalty=Trend()")
+
+    matrix = None if X is None else as_design(X)
+    response = as_vector(y, "y")
+    weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
+    rows, columns = (len(response), len(response)) if matrix is None else matrix.shape
+    if len(response) != rows:
+        raise ValueError(f"y has {len(response)} entries, but X has {rows} rows")
+    if rows == 0:
+        raise ValueError("X and y have no rows")
+    if weights is not None and len(weights) != rows:
+        raise ValueError(f"sample_weight has {len(weights)} entries, but y has {rows}")
+    names = None
+    if type(X) is not np.ndarray or type(y) is not np.ndarray:
+        frames.check_same_index(X=X, y=y, sample_weight=sample_weight)
+        names = frames.column_names(X)
+
+    design = Design(matrix, rows, columns, names, weights)
+    D, held = build_penalty(penalty, design)
+    C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
+    return Problem(
+        Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, trend_points(penalty)),
+        design,
+        Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed),
+    )

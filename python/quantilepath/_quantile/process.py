@@ -1,0 +1,157 @@
+"""The optimum at every quantile level, as segments on which it is constant."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._csr import Floats, Indices
+from .._display import text
+from .._display.progress import segment_bar
+from .._input.arrays import as_level, as_levels, as_nonnegative, check_fits_in_memory, read_only
+from .._input.model import Model
+from .._input.problem import build_problem
+from .._results.fit import Fit
+from .._results.path import _certify
+from .._results.state import model_from_state, to_state
+from .solve import public_error, warn_of_aliased
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+_SUMMARY_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+class Process:
+    """The exact path in tau at one lambda: K segments, from tau = 0 up. Its arrays are read-only.
+
+    Attributes
+    ----------
+    taus : K + 1 edges from 0 to 1; segment ``k`` is optimal from ``taus[k]`` to ``taus[k + 1]``.
+    intercept, df : one value per segment.
+    lam : the weight of the penalty.
+    aliased : the coefficients that nothing identifies.
+    """
+
+    def __init__(self, core: _core.Path, model: Model, lam: float) -> None:
+        # The core's segments run from tau = 1 down.
+        self._core = core
+        self._model = model
+        self.lam = lam
+        self.taus = read_only(np.r_[core.breakpoints[::-1], 1.0])
+        self.intercept = read_only(core.intercept[::-1])
+        self.df = read_only(core.df[::-1])
+        self.aliased = read_only(core.aliased)
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._model.feature_names
+
+    def __len__(self) -> int:
+        return len(self.intercept)
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The (K, p) coefficients, built on first use."""
+        return read_only(self._coefficients(np.arange(len(self))))
+
+    def _coefficients(self, segments: Indices) -> Floats:
+        check_fits_in_memory(
+            8 * len(segments) * self._model.columns,
+            f"a {len(segments):,} x {self._model.columns:,} array of coefficients",
+            "ask for coef_at(taus) at a few levels instead",
+        )
+        return self._core.coefficients(len(self) - 1 - segments)
+
+    def _segments(self, taus: Any) -> Indices:
+        return np.asarray(self.taus[1:].searchsorted(as_levels(taus, "taus")))
+
+    def at(self, tau: float) -> Fit:
+        """The fit at ``tau``; at an edge, that of the segment below it."""
+        tau = as_level(tau, "tau")
+        solution = _certify(self._core, len(self) - 1 - int(self._segments(tau)[0]), tau)
+        return Fit(self._model._replace(tau=tau), self.lam, (self.lam,) * 2, solution, solution)
+
+    def coef_at(self, taus: Any) -> Floats:
+        """The (len(taus), p) coefficients at the given levels."""
+        return self._coefficients(self._segments(taus))
+
+    def predict(self, X: Any, taus: Any) -> Floats:
+        """The (n, len(taus)) fitted quantiles, which may cross. A frame is matched by name."""
+        segments = self._segments(taus)
+        return self._model.predict(X, self.intercept[segments], self._coefficients(segments))
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A pandas frame with a row per segment, indexed by its interval of tau."""
+        import pandas
+
+        names, values = self._model.terms(self.intercept, self.coef)
+        index = pandas.IntervalIndex.from_breaks(self.taus, name="tau")
+        return pandas.DataFrame(values, index, names, copy=True)
+
+    def summary(self) -> str:
+        """The coefficients at a few levels, as text."""
+        segments = self._segments(_SUMMARY_LEVELS)
+        terms = self._model.terms(self.intercept[segments], self._coefficients(segments))
+        lines = [
+            f"Quantile process at lambda = {self.lam:.6g}: {text.counted(len(self), 'segment')}"
+            f", {text.counted(self._model.rows, 'observation')}",
+            "",
+            *text.table_by_level(_SUMMARY_LEVELS, *terms),
+        ]
+        return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
+        """The coefficients against tau. ``terms`` picks some by name, "(intercept)" included."""
+        from .._display.plots import levels_to_sample, terms_by_level
+
+        taus = levels_to_sample(self.taus, self._model.columns)
+        names, values = self._model.terms(self.intercept[self._segments(taus)], self.coef_at(taus))
+        return terms_by_level(ax, taus, names, values, terms, drawstyle="steps-pre")
+
+    def __repr__(self) -> str:
+        return f"Process(lam={self.lam:.6g}, segments={len(self)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(self._model, core=self._core.state(), lam=self.lam)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        model = model_from_state(state)
+        Process.__init__(self, _core.restore_path(state["core"]), model, state["lam"])
+
+
+def fit_process(
+    X: Any,
+    y: Any,
+    lam: float = 0.0,
+    *,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    progress: bool = False,
+) -> Process:
+    """The exact optimum at every tau between 0 and 1, at one finite ``lam``.
+
+    The problem, the other parameters and the errors are those of ``fit_path``.
+    """
+    problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
+    lam = as_nonnegative(lam, "lam")
+    if lam == math.inf:
+        raise ValueError("lam must be finite")
+    try:
+        with segment_bar(progress, "tau") as report:
+            core = _core.fit_process(problem.arrays, lam, report)
+            if report:
+                report(len(core.breakpoints), 0.0)
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        if isinstance(failure, _core.NumericalFailure):
+            failure.args = failure.args[0], None  # the part verified is no path in lambda
+        raise public_error(failure, problem, math.inf) from None
+    warn_of_aliased(core.aliased, problem.model)
+    return Process(core, problem.model, lam)

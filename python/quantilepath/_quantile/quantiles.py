@@ -1,0 +1,155 @@
+"""Several quantile levels at once, kept from crossing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _csr
+from .._csr import Floats
+from .._display import text
+from .._display.progress import counting
+from .._input.arrays import as_flag, as_levels, as_vector, check_finite, read_only
+from .._input.model import Model
+from .._input.problem import build_problem
+from .._input.terms import blaming, one_each
+from .._results.state import model_from_state, to_state
+from .solve import solve, warn_of_aliased
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+_FIELDS = ("taus", "lam", "intercept", "coef", "loss", "penalty")
+
+
+class Quantiles:
+    """Fits at several levels, in the order they were asked for. Its arrays are read-only.
+
+    Attributes
+    ----------
+    taus, lam, intercept, loss, penalty : one value per level.
+    coef : a row per level.
+    objective : the sum over the levels of ``loss + lam * penalty``.
+    """
+
+    def __init__(self, model: Model, *arrays: Floats) -> None:
+        self._model = model
+        self.taus, self.lam, self.intercept, self.coef, self.loss, self.penalty = map(
+            read_only, arrays
+        )
+        self.objective = float(self.loss.sum() + self.lam @ self.penalty)
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._model.feature_names
+
+    def predict(self, X: Any, sort: bool = True) -> Floats:
+        """The (n, len(taus)) fitted quantiles; ``sort`` orders each row as the levels are."""
+        predictions = self._model.predict(X, self.intercept, self.coef)
+        if as_flag(sort, "sort"):
+            predictions[:, np.argsort(self.taus)] = np.sort(predictions, axis=1)
+        return predictions
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A pandas frame with a row per level and a column per term."""
+        import pandas
+
+        names, values = self._model.terms(self.intercept, self.coef)
+        return pandas.DataFrame(values, pandas.Index(self.taus, name="tau"), names, copy=True)
+
+    def summary(self) -> str:
+        """The coefficients as text."""
+        terms = self._model.terms(self.intercept, self.coef)
+        lines = [
+            f"Quantile regression at {text.counted(len(self.taus), 'level')}: "
+            f"{text.counted(self._model.rows, 'observation')}, objective {self.objective:.6g}",
+            "",
+            *text.table_by_level(self.taus, *terms),
+        ]
+        return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
+        """The coefficients at each level. ``terms`` is as in ``Process.plot``."""
+        from .._display.plots import terms_by_level
+
+        rising = np.argsort(self.taus)
+        names, values = self._model.terms(self.intercept[rising], self.coef[rising])
+        return terms_by_level(ax, self.taus[rising], names, values, terms, marker=".")
+
+    def __repr__(self) -> str:
+        return (
+            f"Quantiles(levels={len(self.taus)}, taus={self.taus.min():g}..{self.taus.max():g}, "
+            f"objective={self.objective:.6g})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state(self._model, **{name: getattr(self, name) for name in _FIELDS})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Quantiles.__init__(self, model_from_state(state), *(state[name] for name in _FIELDS))
+
+
+def fit_quantiles(
+    X: Any,
+    y: Any,
+    taus: Any,
+    lam: Any = 0.0,
+    *,
+    noncrossing: bool = True,
+    noncrossing_at: Any = None,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    progress: bool = False,
+) -> Quantiles:
+    """The least sum of the levels' objectives, among fits whose quantiles do not cross.
+
+    The penalty and the constraints hold at each level. They, the other parameters and the errors
+    are those of ``fit_path``.
+
+    Parameters
+    ----------
+    taus : distinct levels, in any order.
+    lam : one finite number, or one per level.
+    noncrossing : False fits each level by itself.
+    noncrossing_at : rows like those of X at which the quantiles are ordered; by default X itself.
+    """
+    problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
+    model, at = problem.model, problem.design.matrix
+    taus = as_levels(taus, "taus")
+    if not 0 < len(np.unique(taus)) == len(taus):
+        raise ValueError(f"taus must hold one or more distinct levels, but is {taus.tolist()}")
+    lams = one_each(as_vector(lam, "lam", allow_scalar=True), len(taus), "lam", "levels")
+    check_finite(lams, "lam")
+    if lams.min() < 0:
+        raise ValueError(f"lam must not be negative, but holds {lams.min()}")
+    noncrossing = as_flag(noncrossing, "noncrossing")
+    if noncrossing_at is not None:
+        if not noncrossing:
+            raise ValueError("noncrossing_at has no effect with noncrossing=False")
+        with blaming("noncrossing_at", "as X"):
+            at = model.rows_like_x(noncrossing_at)
+
+    rising = np.argsort(taus)
+    intercept, coef = np.zeros(len(taus)), np.zeros((len(taus), model.columns))
+    start: tuple[Floats | None, float] = None, 0.0
+    for level in counting(rising, progress, "levels"):
+        solution = solve(problem.with_tau(taus[level]), lams[level], *start)
+        start = coef[level], intercept[level] = solution.coef, solution.intercept
+    warn_of_aliased(solution.aliased, model)
+
+    if noncrossing and len(taus) > 1:
+        from .noncrossing import uncross  # it loads SciPy
+
+        separate = model.terms(intercept, coef)[1][rising]
+        joint = uncross(problem, taus[rising], lams[rising], separate, at, progress)
+        coef[rising] = joint[:, int(model.has_intercept) :]
+        intercept[rising] = joint[:, 0] if model.has_intercept else 0.0
+
+    residuals = problem.arrays.y[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
+    loss = problem.row_weights() @ (residuals * (taus - (residuals < 0)))
+    size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
+    return Quantiles(model, taus, lams, intercept, coef, loss, size)

@@ -1,0 +1,193 @@
+"""The public calls: check the arguments, run the core, wrap its answer."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import Any
+
+from .. import _core
+from .._csr import Floats, Indices
+from .._display.progress import segment_bar
+from .._display.text import listing
+from .._errors import NumericalError, QuantilePathWarning
+from .._input.arrays import as_nonnegative
+from .._input.feasible_set import infeasible_error
+from .._input.model import Model
+from .._input.problem import Problem, build_problem
+from .._results.fit import Fit
+from .._results.path import Path
+from .._results.selection import Sample
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    tau: float = 0.5,
+    *,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    lambda_max: float = math.inf,
+    lambda_min: float = 0.0,
+    lambda_min_ratio: float = 0.0,
+    max_df: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """The exact solution path in ``lam``; by default the whole of it, from infinity to 0.
+
+    It minimises ``sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lam ||D coef||_1`` under the
+    constraints. The loss is a sum, nothing is standardised, and the intercept is always free.
+
+    Parameters
+    ----------
+    X : an (n, p) array-like, data frame or SciPy sparse matrix. None is the identity design, with
+        one coefficient per observation and no intercept; it needs an explicit penalty.
+    y : the n responses.
+    tau : the quantile level, strictly between 0 and 1.
+    penalty : the matrix D, or ``Lasso``, ``Fused``, ``Trend`` or ``Graph``, or a list of these to
+        stack. None is the lasso.
+    constraints : a constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's
+        ``Bounds`` or ``LinearConstraint``, or a list of these.
+    sample_weight : n weights, none negative and not all zero.
+    fit_intercept : whether the model has an intercept.
+    lambda_max : where the path starts.
+    lambda_min, lambda_min_ratio : the path stops at ``lambda_min`` or at
+        ``lambda_min_ratio * lambdas[0]``, whichever comes first.
+    max_df : the path stops before the first segment, other than segment 0, with a larger df.
+    progress : whether to show a progress bar, which needs tqdm.
+
+    Raises
+    ------
+    InfeasibleError : if the constraints conflict.
+    NumericalError : if optimality cannot be verified; it carries the verified part of the path.
+    """
+    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
+    warn_of_aliased(path.aliased, problem.model)
+    if path.lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
+        warnings.warn(
+            f"lambda has no effect: the penalty is constant, at {path.penalty[0]:.6g}, along the "
+            "whole path. The constraints fix it or hold it at its least, as with the lasso on a "
+            "simplex (coefficients that are not negative and have a fixed sum)",
+            QuantilePathWarning,
+            stacklevel=2,
+        )
+    return path
+
+
+def trace(
+    problem: Problem,
+    lambda_max: float,
+    lambda_min: float,
+    lambda_min_ratio: float = 0.0,
+    max_df: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """The path of a checked problem, with no warnings."""
+    lambda_max, lambda_min, ratio, max_df = checked_range(
+        lambda_max, lambda_min, lambda_min_ratio, max_df
+    )
+    try:
+        with segment_bar(progress, "lambda") as report:
+            core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
+            if report:
+                report(len(core.breakpoints), core.breakpoints[-1])
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        raise public_error(failure, problem, lambda_max) from None
+    return _wrap_path(core, problem, lambda_max)
+
+
+def checked_range(
+    lambda_max: float, lambda_min: float, lambda_min_ratio: float, max_df: float | None
+) -> tuple[float, float, float, float]:
+    lambda_max = as_nonnegative(lambda_max, "lambda_max")
+    lambda_min = as_nonnegative(lambda_min, "lambda_min")
+    ratio = as_nonnegative(lambda_min_ratio, "lambda_min_ratio")
+    max_df = math.inf if max_df is None else as_nonnegative(max_df, "max_df")
+    if lambda_min > lambda_max or lambda_min == math.inf:
+        raise ValueError(
+            f"lambda_min must be finite and at most lambda_max = {lambda_max}, but is {lambda_min}"
+        )
+    if ratio > 1:
+        raise ValueError(f"lambda_min_ratio must lie between 0 and 1, but is {ratio}")
+    return lambda_max, lambda_min, ratio, max_df
+
+
+def fit(
+    X: Any,
+    y: Any,
+    tau: float = 0.5,
+    *,
+    lam: float = 0.0,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    warm_start: Fit | None = None,
+) -> Fit:
+    """The exact optimum at one ``lam``; of several optima, one of least penalty.
+
+    The problem, the other parameters and the errors are those of ``fit_path``.
+
+    Parameters
+    ----------
+    lam : the weight of the penalty, from 0 to infinity.
+    warm_start : an earlier fit with as many coefficients, also one from other rows, weights,
+        ``tau`` or ``lam``. It changes the time taken, never the objective.
+    """
+    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    model = problem.model
+    lam = as_nonnegative(lam, "lam")
+    solution = solve(problem, lam, *checked_start(warm_start, "warm_start", model))
+    warn_of_aliased(solution.aliased, model)
+    return Fit(model, lam, (lam, lam), solution, solution)
+
+
+def checked_start(start: Fit | None, name: str, model: Model) -> tuple[Floats | None, float]:
+    """An earlier fit's coefficients and intercept."""
+    if start is None:
+        return None, 0.0
+    if not isinstance(start, Fit):
+        raise TypeError(f"{name} must be a Fit, not {type(start).__name__}")
+    if len(start.coef) != model.columns:
+        raise ValueError(
+            f"{name} has {len(start.coef)} coefficients, but X has {model.columns} columns"
+        )
+    return start.coef, start.intercept
+
+
+def solve(
+    problem: Problem, lam: float, start: Floats | None = None, start_intercept: float = 0.0
+) -> _core.Solution:
+    """The optimum of a checked problem, with no warnings."""
+    try:
+        return _core.fit(problem.arrays, lam, start, start_intercept)
+    except (_core.Infeasible, _core.NumericalFailure) as failure:
+        raise public_error(failure, problem, math.inf) from None
+
+
+def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
+    sample = Sample.of(problem.design.rows, problem.design.weights)
+    return Path(core, problem.model, sample, lambda_max)
+
+
+def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exception:
+    if isinstance(failure, _core.Infeasible):
+        model = problem.model
+        return infeasible_error(model.blocks, model.constraints_passed, *failure.args)
+    message, verified = failure.args
+    failure.args = (message,)  # Dask pickles an error's context, and the core's path has no pickle
+    path = None if verified is None else _wrap_path(verified, problem, lambda_max)
+    return NumericalError(message, path)
+
+
+def warn_of_aliased(aliased: Indices, model: Model) -> None:
+    if len(aliased):
+        warnings.warn(
+            f"aliased {listing('coefficient', model.labels(aliased))} held at 0: the columns of X "
+            "are collinear, and neither the penalty nor the constraints tell them apart",
+            QuantilePathWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,256 @@
+"""The optimum at one lambda."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+
+from .._csr import Floats, Indices
+from .._display import text
+from .._input.arrays import read_only
+from .._input.feasible_set import user_multipliers, user_rows
+from .._input.model import Model
+from .state import model_from_state, to_state
+
+if TYPE_CHECKING:
+    import pandas
+
+    from .._core import Solution
+
+_LONGEST_SUMMARY = 30
+_CERTIFICATE_FIELDS = (
+    "interpolated",
+    "zero_penalty_rows",
+    "binding_inequalities",
+    "observation_multipliers",
+    "penalty_multipliers",
+    "inequality_multipliers",
+    "equality_multipliers",
+    "gap",
+    "violation",
+    "pivots",
+)
+
+
+class Vertex(NamedTuple):
+    """The part of a solution that a path knows without a pass over the data."""
+
+    coef: Floats
+    intercept: float
+    loss: float
+    penalty: float
+    df: int
+    aliased: Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """Multipliers that prove a fit optimal.
+
+    With ``A_k`` the rows of constraint ``k``, and ``sum(observation) = 0`` under an intercept::
+
+        X' observation = D' penalty - sum_k A_k' constraints[k] - held
+
+    Attributes
+    ----------
+    observation : one per row, between ``w (tau - 1)`` and ``w tau``.
+    penalty : one per row of D, between ``-lam`` and ``lam``.
+    constraints : one array per constraint passed, numbered as ``Fit.active_constraints``;
+        positive where a lower limit binds and negative where an upper one does.
+    held : one per coefficient; zero unless an infinite lasso weight holds it at 0.
+    gap : the relative duality gap.
+    violation : the largest relative violation of the constraints and the multipliers' conditions.
+    """
+
+    observation: Floats
+    penalty: Floats
+    constraints: tuple[Floats, ...]
+    held: Floats
+    gap: float
+    violation: float
+
+    def __repr__(self) -> str:
+        return f"Certificate(gap={self.gap:.2g}, violation={self.violation:.2g})"
+
+
+class Fit:
+    """An exact optimum, from ``fit`` or from a ``Path``. Its arrays are read-only."""
+
+    __slots__ = ("_lam", "_lam_range", "_model", "_solution", "_vertex")
+
+    def __init__(
+        self,
+        model: Model,
+        lam: float,
+        lam_range: tuple[float, float],
+        vertex: Vertex | Solution,
+        solution: Solution | Callable[[], Solution],
+    ) -> None:
+        self._model = model
+        self._lam = lam
+        self._lam_range = lam_range
+        self._vertex = vertex
+        self._solution = solution
+
+    @property
+    def coef(self) -> Floats:
+        """A coefficient that is zero, or on a bound, is exactly so."""
+        return read_only(self._vertex.coef)
+
+    @property
+    def intercept(self) -> float:
+        return self._vertex.intercept
+
+    @property
+    def tau(self) -> float:
+        return self._model.tau
+
+    @property
+    def lam(self) -> float:
+        return self._lam
+
+    @property
+    def lam_range(self) -> tuple[float, float]:
+        """The lower and upper end of the path's segment; ``(lam, lam)`` for a direct fit."""
+        return self._lam_range
+
+    @property
+    def loss(self) -> float:
+        """The weighted sum of the check losses."""
+        return self._vertex.loss
+
+    @property
+    def penalty(self) -> float:
+        """``||D coef||_1``."""
+        return self._vertex.penalty
+
+    @property
+    def objective(self) -> float:
+        """``loss + lam * penalty``; a zero penalty costs nothing even at an infinite ``lam``."""
+        return self.loss + self.lam * self.penalty if self.penalty else self.loss
+
+    @property
+    def df(self) -> int:
+        """The dimension in which the fitted values can move."""
+        return self._vertex.df
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._model.feature_names
+
+    @property
+    def aliased(self) -> Indices:
+        """The coefficients that nothing identifies."""
+        return read_only(self._vertex.aliased)
+
+    @property
+    def interpolated(self) -> Indices:
+        """The observations with zero residual."""
+        return read_only(self._certified().interpolated)
+
+    @property
+    def zero_penalty_rows(self) -> Indices:
+        """The rows of D with ``D[k] @ coef == 0``."""
+        return read_only(self._certified().zero_penalty_rows)
+
+    @property
+    def active_constraints(self) -> tuple[Indices, ...]:
+        """The binding rows of each constraint passed; for bounds, the coefficients' positions."""
+        solution, model = self._certified(), self._model
+        equalities = np.arange(len(solution.equality_multipliers))
+        rows = user_rows(model.blocks, solution.binding_inequalities, equalities)
+        return tuple(rows[: model.constraints_passed])
+
+    @property
+    def pivots(self) -> int:
+        """The number of pivots that a direct fit took."""
+        return self._certified().pivots
+
+    def _certified(self) -> Solution:
+        solution = self._solution
+        if callable(solution):
+            solution = self._solution = solution()
+        return solution
+
+    def kkt(self) -> Certificate:
+        """The multipliers, with the duality gap and the violation on the user's own data."""
+        solution, model = self._certified(), self._model
+        multipliers = user_multipliers(
+            model.blocks, solution.inequality_multipliers, solution.equality_multipliers
+        )
+        return Certificate(
+            observation=read_only(solution.observation_multipliers),
+            penalty=read_only(solution.penalty_multipliers),
+            constraints=tuple(multipliers[: model.constraints_passed]),
+            held=sum(multipliers[model.constraints_passed :], np.zeros(model.columns)),
+            gap=solution.gap,
+            violation=solution.violation,
+        )
+
+    def predict(self, X: Any) -> Floats:
+        """The fitted quantile at each row. A frame's columns are matched by name."""
+        return self._model.predict(X, np.array([self.intercept]), self.coef[None])[:, 0]
+
+    def _terms(self, positions: Indices) -> tuple[list[str], list[float]]:
+        """The names and values of the intercept, if there is one, and of some coefficients."""
+        names, values = self._model.labels(positions), self.coef[positions].tolist()
+        if self._model.has_intercept:
+            return ["(intercept)", *names], [self.intercept, *values]
+        return names, values
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A pandas frame with the column ``coef``, indexed by name; any intercept comes first."""
+        import pandas
+
+        names, values = self._terms(np.arange(self._model.columns))
+        return pandas.DataFrame({"coef": values}, index=pandas.Index(names, name="term"))
+
+    def _title(self) -> str:
+        return f"Quantile regression at tau = {self.tau:g}, lambda = {self.lam:.6g}"
+
+    def summary(self) -> str:
+        """The fit as text. Of many coefficients, it shows the largest that are not zero."""
+        model, certificate, (low, high) = self._model, self._certified(), self.lam_range
+        shown = np.arange(model.columns)
+        if model.columns > _LONGEST_SUMMARY:
+            largest = np.argsort(-np.abs(self.coef), kind="stable")[:_LONGEST_SUMMARY]
+            shown = np.sort(largest[self.coef[largest] != 0])
+        lines = [
+            self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
+            f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
+            f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
+            f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",
+            f"duality gap {certificate.gap:.1e}, violation {certificate.violation:.1e}",
+            "",
+            *text.table([("term", "coef"), *zip(*self._terms(shown), strict=True)]),
+        ]
+        if len(shown) < model.columns:
+            lines.append(f"({model.columns - len(shown):,} smaller or zero coefficients not shown)")
+        notes = []
+        for block, rows in zip(model.blocks, self.active_constraints, strict=False):
+            items = model.labels(rows) if block.unit == "coefficient" else rows.tolist()
+            state = f"binds at {text.listing(block.unit, items)}" if items else "does not bind"
+            notes.append(f"{block.name} {state}")
+        if len(self.aliased):
+            notes.append(f"aliased: {text.listing('coefficient', model.labels(self.aliased))}")
+        return "\n".join([*lines, "", *notes]).rstrip()
+
+    def __repr__(self) -> str:
+        return (
+            f"Fit(tau={self.tau:g}, lam={self.lam:.6g}, df={self.df}, "
+            f"objective={self.objective:.6g})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        solution = {name: getattr(self._vertex, name) for name in Vertex._fields}
+        solution |= {name: getattr(self._certified(), name) for name in _CERTIFICATE_FIELDS}
+        return to_state(self._model, lam=self.lam, lam_range=self.lam_range, solution=solution)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        model = model_from_state(state)
+        solution = cast("Solution", SimpleNamespace(**state["solution"]))
+        Fit.__init__(self, model, state["lam"], state["lam_range"], solution, solution)

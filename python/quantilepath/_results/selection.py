@@ -1,0 +1,76 @@
+"""Information criteria, and the choice of a segment by its score."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from .._csr import Floats, Indices
+from .._errors import QuantilePathWarning
+from .._input.arrays import as_number
+
+
+class Sample(NamedTuple):
+    """The rows of positive weight: their number and their mean weight."""
+
+    size: float
+    mean_weight: float
+
+    @classmethod
+    def of(cls, rows: int, weights: Floats | None) -> Sample:
+        if weights is None:
+            return cls(rows, 1.0)
+        size = int(np.count_nonzero(weights))
+        return cls(size, float(weights.sum()) / max(size, 1))
+
+    def counted_as(self, size: float | None) -> Sample:
+        """The same total weight, shared among ``size`` rows."""
+        if size is None:
+            return self
+        size = as_number(size, "sample_size")
+        if not 1 <= size < math.inf:
+            raise ValueError(f"sample_size must be finite and at least 1, but is {size}")
+        return Sample(size, self.mean_weight * (self.size / size))
+
+
+def scores(criterion: str, loss: Floats, df: Indices, sample: Sample, columns: int) -> Floats:
+    n = sample.size
+    sic_price = math.log(n) / (2 * n)
+    prices = {"sic": sic_price, "aic": 1 / n, "hbic": sic_price * math.log(max(math.e, columns))}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if criterion == "gacv":
+            values = loss / (sample.mean_weight * (n - df))
+        elif criterion in prices:
+            values = np.log(loss / (sample.mean_weight * n)) + prices[criterion] * df
+        else:
+            raise ValueError(
+                f"criterion must be 'sic', 'gacv', 'aic', 'hbic' or a callable, not {criterion!r}"
+            )
+    values[df >= n] = np.inf
+    return np.asarray(values)
+
+
+def best_segment(values: Floats, df: Indices, max_df: float) -> int:
+    """Of equal scores, the one at the largest lambda wins."""
+    candidates = np.flatnonzero(df <= max_df)
+    if not len(candidates):
+        raise ValueError(f"max_df is {max_df:g}, but the least df on the path is {df.min()}")
+    return int(candidates[np.argmin(values[candidates])])
+
+
+def best_unsaturated_segment(values: Floats, df: Indices, sample: Sample, tau: float) -> int:
+    """Every criterion rewards a fit that nearly interpolates, so df is capped well below n."""
+    # The slack keeps rounding from lowering a cap that is a whole number.
+    cap = max(int(df[0]), math.floor(2 * tau * (1 - tau) * sample.size + 1e-9))
+    best = best_segment(values, df, cap)
+    if df[best] == cap < df.max():
+        warnings.warn(
+            f"the selected fit sits at the default cap of df = {cap}, which keeps out nearly "
+            "interpolating fits; pass max_df to set another cap, or max_df=inf to lift it",
+            QuantilePathWarning,
+            stacklevel=4,
+        )
+    return best

@@ -1,0 +1,87 @@
+"""What the core returns of a least-squares path, and the solution between its knots."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._csr import Floats, Indices
+from .._errors import NumericalError
+from .._input.arrays import check_fits_in_memory
+from .._results.breakpoints import segments_at
+
+if TYPE_CHECKING:
+    from .._core import Solution
+
+
+class Knots:
+    """The core's arrays, with the problem that they solve."""
+
+    breakpoints: Floats
+    loss: Floats
+    penalty: Floats
+    intercept: Floats
+    df: Indices
+    df_above: Indices
+    aliased: Indices
+    coef_starts: Indices
+    coef_columns: Indices
+    coef_values: Floats
+    first_status: Indices
+    log_lambda: Floats
+    log_row: Indices
+    log_status: Indices
+
+    def __init__(self, problem: _core._Problem, columns: int, **arrays: Any) -> None:
+        self.problem = problem
+        self.columns = columns
+        vars(self).update(arrays)
+
+    def state(self) -> dict[str, Any]:
+        # Named tuples would put their private modules into a pickle.
+        plain = tuple(tuple(part) if isinstance(part, tuple) else part for part in self.problem)
+        return vars(self) | {"problem": plain}
+
+    def _rows(self, knots: Indices) -> Floats:
+        rows = np.zeros((len(knots), self.columns))
+        starts = self.coef_starts[knots].tolist(), self.coef_starts[knots + 1].tolist()
+        for row, begin, end in zip(rows, *starts, strict=True):
+            row.put(self.coef_columns[begin:end], self.coef_values[begin:end])
+        return rows
+
+    def coefficients(self, knots: Indices, shares: Floats | None = None) -> Floats:
+        """At these knots, or these shares of the way up to the knots before them."""
+        check_fits_in_memory(
+            (8 if shares is None else 24) * len(knots) * self.columns,
+            f"a {len(knots):,} x {self.columns:,} array of coefficients",
+            "ask for fewer lambdas at a time",
+        )
+        rows = self._rows(knots)
+        if shares is not None:
+            # In this form a coefficient that stays on a bound is exactly on it.
+            rows += shares[:, None] * (self._rows(np.maximum(knots - 1, 0)) - rows)
+        return rows
+
+    def locate(self, lams: Floats) -> tuple[Indices, Floats]:
+        """The knot at or below each lambda, and the share of the way up to the one before."""
+        knots = segments_at(self.breakpoints, lams)
+        low, high = self.breakpoints[knots], self.breakpoints[np.maximum(knots - 1, 0)]
+        shares = np.divide(lams - low, high - low, out=np.zeros(len(lams)), where=knots > 0)
+        return knots, np.maximum(shares, 0.0)
+
+    def certify(self, coef: Floats, lam: float) -> Solution:
+        status = self.first_status.copy()
+        changes = np.count_nonzero(self.log_lambda > lam)
+        rows, latest = np.unique(self.log_row[:changes][::-1], return_index=True)
+        status[rows] = self.log_status[:changes][::-1][latest]
+        try:
+            return _core.certify_squares(self.problem, coef, lam, status)
+        except _core.NumericalFailure as failure:
+            raise NumericalError(failure.args[0]) from None
+
+
+def between(values: Floats, knots: Indices, shares: Floats) -> Floats:
+    """Interpolates one value per knot, at places from ``Knots.locate``."""
+    return np.asarray(values[knots] + shares * (values[knots - 1] - values[knots]))

@@ -1,0 +1,1 @@
+"""Procedures built from many fits or paths."""

@@ -1,0 +1,178 @@
+"""The choice of lambda by exact cross-validation."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._display import text
+from .._input.arrays import read_only
+from .._input.problem import build_problem
+from .._quantile.solve import trace, warn_of_aliased
+from .._results.breakpoints import lambda_between
+from .._results.fit import Fit
+from .._results.path import Path
+from .._results.state import check_format, restored, versioned
+from .cv_curve import Curve, Steps, fold_steps, merge
+from .folds import build_folds
+from .parallel import run_all
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+# The default range may end where df reaches one of these shares of the rows.
+_PAUSES = (0.25, 0.5)
+_CLEAR_RISE = 0.1
+_CLEAR_STANDARD_ERRORS = 2
+
+
+class CrossValidation:
+    """The exact cross-validation curve, a step function of lambda. Its arrays are read-only.
+
+    Attributes
+    ----------
+    lambdas : the lower end of each step, falling, on the scale of the full data.
+    mean_loss : the mean over the folds of the weighted mean held-out check loss.
+    std_error : the standard error of that mean; NaN for a single fold.
+    best : the fit to all rows at a lambda within the step of least ``mean_loss``.
+    one_se : the same within the highest step that is at most one standard error worse.
+    best_index, one_se_index : the positions of those two steps.
+    path : the path of all rows, over the same range.
+    n_folds : the number of folds.
+    """
+
+    def __init__(self, path: Path, curve: Curve, n_folds: int) -> None:
+        self.path = path
+        self.n_folds = n_folds
+        self.lambdas, self.mean_loss, self.std_error = map(read_only, curve)
+        self.best_index = best = int(np.argmin(self.mean_loss))
+        limit = self.mean_loss[best] + np.nan_to_num(self.std_error[best])
+        self.one_se_index = int(np.argmax(self.mean_loss <= limit))
+        self.best = self._fit(best)
+        self.one_se = self._fit(self.one_se_index)
+
+    @property
+    def tau(self) -> float:
+        return self.path.tau
+
+    def _fit(self, step: int) -> Fit:
+        low = float(self.lambdas[step])
+        if step:
+            return self.path.at(lambda_between(low, float(self.lambdas[step - 1])))
+        # Every fold is at its simplest here, so the full fit should be too.
+        return self.path.at(lambda_between(max(low, self.path.lambdas[0]), self.path.lambda_max))
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A pandas frame with a row per step."""
+        import pandas
+
+        columns = {"lambda": self.lambdas, "mean_loss": self.mean_loss, "std_error": self.std_error}
+        return pandas.DataFrame(columns).rename_axis("segment")
+
+    def summary(self) -> str:
+        """The two chosen fits as text."""
+        chosen = ("best", self.best, self.best_index), ("one_se", self.one_se, self.one_se_index)
+        rows = [(name, f.lam, f.df, self.mean_loss[k], self.std_error[k]) for name, f, k in chosen]
+        lines = [
+            f"Cross-validation at tau = {self.tau:g}: {text.counted(self.n_folds, 'fold')}, "
+            f"{text.counted(len(self.lambdas), 'segment')}, "
+            f"lambda from {self.path.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
+            "",
+            *text.table([("fit", "lambda", "df", "mean_loss", "std_error"), *rows]),
+        ]
+        return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The curve against log lambda, with its standard error and the two choices."""
+        from .._display.plots import validation_curve
+
+        return validation_curve(ax, self)
+
+    def __repr__(self) -> str:
+        return (
+            f"CrossValidation(tau={self.tau:g}, folds={self.n_folds}, "
+            f"best={self.best.lam:.6g}, one_se={self.one_se.lam:.6g})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        curve = self.lambdas, self.mean_loss, self.std_error
+        path = self.path.__getstate__()
+        return versioned(path=path, curve=curve, n_folds=self.n_folds)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state)
+        path = restored(Path, state["path"])
+        CrossValidation.__init__(self, path, Curve(*state["curve"]), state["n_folds"])
+
+
+def cross_validate(
+    X: Any,
+    y: Any,
+    tau: float = 0.5,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+    lambda_max: float = math.inf,
+    lambda_min: float | None = None,
+    lambda_min_ratio: float | None = None,
+    max_df: float | None = None,
+    progress: bool = False,
+) -> CrossValidation:
+    """The held-out check loss at every lambda, merged from the folds' exact paths.
+
+    Lambdas are on the scale of the full data: a fold uses ``lam`` times its share of the weight.
+    The problem, the other parameters and the errors are those of ``fit_path``.
+
+    Parameters
+    ----------
+    cv : a number of folds, a scikit-learn splitter, or pairs of training and held-out rows.
+        Numbered folds are shuffled, except that with ``X=None`` they interleave.
+    groups : a label per row. Numbered folds keep each group together, and a splitter receives it.
+    random_state : the seed or generator of the shuffle.
+    n_jobs : how many folds joblib runs at once, -1 for all it can. It never changes the result.
+    lambda_min, lambda_min_ratio, max_df : they end the path of the full data, and the curve with
+        it. Without any of them, the curve may end once it is clearly past its minimum;
+        ``lambda_min=0`` gives all of it.
+    progress : whether to show a bar that counts folds, which needs tqdm.
+    """
+    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    limits = [max_df]
+    if lambda_min is None and lambda_min_ratio is None and max_df is None:
+        rows = int(np.count_nonzero(problem.row_weights()))
+        limits = [*(share * rows for share in _PAUSES), None]
+
+    steps: list[Steps] = []
+    for limit in limits:
+        path = trace(problem, lambda_max, lambda_min or 0.0, lambda_min_ratio or 0.0, limit)
+        if not steps:  # the core has now checked the weights, which the folds rely on
+            folds = build_folds(cv, groups, random_state, X, y, problem)
+            high = path.lambda_max
+        low = float(path.lambdas[-1])
+        work = partial(fold_steps, problem, penalty, high, low)
+        further = run_all(work, folds, n_jobs, progress, "folds")
+        steps = list(map(Steps.followed_by, steps, further)) if steps else further
+        curve = merge(steps, path.lambda_max)
+        if low == 0 or _is_clearly_past_minimum(curve):
+            break
+        high = low
+    warn_of_aliased(path.aliased, problem.model)
+    return CrossValidation(path, curve, len(folds))
+
+
+def _is_clearly_past_minimum(curve: Curve) -> bool:
+    best = np.argmin(curve.mean_loss)
+    rise = curve.mean_loss[-1] - curve.mean_loss[best]
+    return bool(
+        rise > _CLEAR_RISE * curve.mean_loss[best]
+        and rise > _CLEAR_STANDARD_ERRORS * curve.std_error[best]
+    )

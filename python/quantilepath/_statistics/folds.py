@@ -1,0 +1,89 @@
+"""The ``cv`` and ``groups`` arguments as pairs of training and held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._csr import Indices
+from .._input import frames
+from .._input.arrays import as_count
+from .._input.problem import Problem
+
+
+class Fold(NamedTuple):
+    train: Indices
+    test: Indices
+
+
+def label_codes(labels: Any, name: str, kept: Indices, rows: int) -> Indices:
+    """The labels of the kept rows as 0, 1, ..., in order of first appearance."""
+    values = np.asarray(labels)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{name} must hold {rows} labels, but has shape {values.shape}")
+    codes: dict[Any, int] = {}
+    numbers = [codes.setdefault(label, len(codes)) for label in values.ravel()[kept].tolist()]
+    # NaN differs from itself, and pandas' NA compares to neither True nor False.
+    if any(label is None or (label == label) is not True for label in map(_plain, codes)):
+        raise ValueError(f"{name} has missing labels")
+    return np.array(numbers, dtype=np.int64)
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
+    """Each row is held out in the fold whose number is its turn, modulo ``count``."""
+    return [Fold(rows[turns % count != k], rows[turns % count == k]) for k in range(count)]
+
+
+def build_folds(
+    cv: Any, groups: Any, random_state: Any, X: Any, y: Any, problem: Problem
+) -> list[Fold]:
+    rows, weights = problem.design.rows, problem.row_weights()
+    frames.check_same_index(X=X, y=y, groups=groups)
+    if isinstance(cv, (int, np.integer)):
+        return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem)
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise TypeError(f"cv must be a number of folds, a splitter or index pairs, not {cv!r}")
+    if hasattr(cv, "split"):
+        cv = cv.split(np.empty((rows, 0)) if X is None else X, y, groups)
+    elif groups is not None:
+        raise ValueError("groups has no effect when cv holds index pairs; pass only one of them")
+    folds = [_checked_fold(pair, rows) for pair in cv]
+    if not folds:
+        raise ValueError("cv gave no folds")
+    for number, fold in enumerate(folds):
+        for part, chosen in zip(("training", "held-out"), fold, strict=True):
+            if not weights[chosen].any():
+                raise ValueError(f"fold {number} of cv has no {part} rows of positive weight")
+    return folds
+
+
+def _numbered_folds(count: int, groups: Any, random_state: Any, problem: Problem) -> list[Fold]:
+    kept = np.flatnonzero(problem.row_weights())
+    if groups is None:
+        units, noun = np.arange(len(kept)), "rows"
+    else:
+        units, noun = label_codes(groups, "groups", kept, problem.design.rows), "groups"
+    size = int(units.max()) + 1
+    if size < count:
+        raise ValueError(f"cv is {count}, but there are only {size} {noun} of positive weight")
+    if not problem.model.identity_design:
+        units = np.random.default_rng(random_state).permutation(size)[units]
+    return dealt(kept, units, count)
+
+
+def _checked_fold(pair: Any, rows: int) -> Fold:
+    if not isinstance(pair, Iterable) or len(parts := list(map(np.asarray, pair))) != 2:
+        raise TypeError("cv must give pairs of training and held-out rows")
+    for part in parts:
+        if part.ndim != 1 or (part.size and part.dtype.kind not in "biu"):
+            raise TypeError("cv must give rows as vectors of positions or as boolean masks")
+    try:
+        return Fold(*(np.arange(rows)[part if part.size else []] for part in parts))
+    except IndexError as error:
+        raise ValueError(f"cv does not fit the {rows} rows: {error}") from None

@@ -1,0 +1,210 @@
+"""Trend filtering of a series or a scatter, as people hold it."""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _csr
+from .._csr import Floats, Indices
+from .._display import text
+from .._input import frames
+from .._input.abscissae import Abscissae, as_abscissae, on_axis_of
+from .._input.arrays import as_vector, check_finite, read_only
+from .._input.constraints import Concave, Convex
+from .._input.design import Design
+from .._input.penalties import Trend
+from .._quantile.solve import fit, fit_path
+from .._results.fit import Fit
+from .._results.path import Path
+from .._results.state import check_format, restored, versioned
+from .cross_validation import cross_validate
+from .folds import dealt
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.axes import Axes
+
+_FOLDS = 5
+
+
+class TrendFit:
+    """A quantile trend: a piecewise polynomial in x. Its arrays are read-only.
+
+    Attributes
+    ----------
+    x, y : the data, in the order given.
+    grid : the distinct x, rising, that have a response of positive weight.
+    coef : the trend on ``grid``.
+    order : the degree of the pieces.
+    tau, lam, df, loss, penalty, objective : those of ``fit``.
+    fit : the underlying ``Fit``. Its rows are those that count, sorted by x.
+    path : the ``Path`` from which ``lam`` was chosen, or None if it was given.
+    """
+
+    def __init__(
+        self, x: Abscissae, y: Floats, grid: Abscissae, order: int, fit: Fit, path: Path | None
+    ) -> None:
+        self.x, self.y, self.grid = read_only(x), read_only(y), read_only(grid)
+        self.order, self.fit, self.path = order, fit, path
+        self.coef, self.tau, self.lam, self.df = fit.coef, fit.tau, fit.lam, fit.df
+        self.loss, self.penalty, self.objective = fit.loss, fit.penalty, fit.objective
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """The trend at each row of the data, gaps included."""
+        return read_only(self.predict(self.x))
+
+    @cached_property
+    def knots(self) -> Abscissae:
+        """The points of ``grid`` at which a new piece starts."""
+        rows = np.arange(len(self.grid) - self.order - 1)
+        bends = np.setdiff1d(rows, self.fit.zero_penalty_rows, assume_unique=True)
+        return read_only(self.grid[bends + max(self.order, 1)])
+
+    def predict(self, x: Any) -> Floats:
+        """The trend at any x. Beyond the data the end pieces continue; order 0 carries forward."""
+        grid = on_axis_of(self.grid, self.grid)
+        points = on_axis_of(self.grid, as_abscissae(x, "x"))
+        # The discrete spline: the polynomial through the next grid point and `order` before it.
+        first = grid.searchsorted(points, "right") - max(self.order, 1)
+        first = np.clip(first, 0, len(grid) - self.order - 1)
+        trend = np.zeros(len(points))
+        for node in range(self.order + 1):
+            term = self.coef[first + node]
+            for other in range(self.order + 1):
+                if other != node:
+                    root = grid[first + other]
+                    term *= (points - root) / (grid[first + node] - root)
+            trend += term
+        return trend
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A pandas frame of ``x``, ``y`` and ``fitted``, in the order given."""
+        import pandas
+
+        return pandas.DataFrame({"x": self.x, "y": self.y, "fitted": self.fitted})
+
+    def summary(self) -> str:
+        """The fit as text."""
+        lines = [
+            f"Quantile trend of order {self.order} at tau = {self.tau:g}, lambda = {self.lam:.6g}",
+            f"{text.counted(self.fit._model.rows, 'observation')} at {len(self.grid):,} "
+            f"distinct x, df = {self.df}",
+            f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",
+            text.listing("knot", list(self.knots)) if len(self.knots) else "no knots",
+        ]
+        return "\n".join(lines)
+
+    def plot(self, ax: Axes | None = None, *, data: bool = True) -> Axes:
+        """The trend over its data. ``data=False`` adds a further trend to the same Axes."""
+        from .._display.plots import trend_over_data
+
+        return trend_over_data(ax, self, data)
+
+    def __repr__(self) -> str:
+        return f"TrendFit(tau={self.tau:g}, order={self.order}, lam={self.lam:.6g}, df={self.df})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned(
+            data=(self.x, self.y, self.grid),
+            order=self.order,
+            fit=self.fit.__getstate__(),
+            path=None if self.path is None else self.path.__getstate__(),
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state)
+        x, y, grid = state["data"]
+        path = None if state["path"] is None else restored(Path, state["path"])
+        TrendFit.__init__(self, x, y, grid, state["order"], restored(Fit, state["fit"]), path)
+
+
+def fit_trend(
+    x: Any,
+    y: Any,
+    tau: float = 0.5,
+    order: int = 1,
+    lam: float | None = None,
+    *,
+    criterion: Any = "sic",
+    constraints: Any = (),
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> TrendFit:
+    """The ``tau`` quantile of y as a piecewise polynomial in x, with knots chosen by the data.
+
+    Parameters
+    ----------
+    x : numbers, dates or durations, in any order and with repeats. Time is counted in days.
+        None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
+    y : the responses. NaN marks a gap, which the trend spans.
+    order : 0 for constant pieces, 1 for linear ones, and so on.
+    lam : the weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
+    criterion : one that ``Path.select`` takes, or "cv" for five interleaved folds.
+    constraints : on the trend at the distinct x, rising. ``Convex()`` and ``Concave()`` learn x.
+    sample_weight : a weight per row. Weight 0 makes a gap.
+    n_jobs : as in ``cross_validate``, for ``criterion="cv"``.
+    progress : whether to show a progress bar while ``lam`` is chosen, which needs tqdm.
+    """
+    frames.check_same_index(x=x, y=y, sample_weight=sample_weight)
+    order = Trend(order).order
+    response = as_vector(y, "y").copy()
+    if x is None:
+        is_series = frames.is_instance(y, "pandas", "Series", "DataFrame")
+        x = y.index if is_series else np.arange(len(response))
+    x = as_abscissae(x, "x")
+    weights = (
+        np.ones(len(x)) if sample_weight is None else as_vector(sample_weight, "sample_weight")
+    )
+    rows = _counted_rows(x, response, weights)
+    grid, places = np.unique(x[rows], return_inverse=True)
+    if len(grid) <= order:
+        raise ValueError(
+            f"a trend of order {order} needs y at {order + 1} or more distinct x, "
+            f"but there are {len(grid)}"
+        )
+
+    axis, turns = on_axis_of(grid, grid), np.arange(len(rows))
+    X = None
+    if len(grid) < len(rows):
+        X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
+    data = X, response[rows], tau
+    options: dict[str, Any] = {
+        "penalty": Trend(order, axis),
+        "constraints": _over(axis, constraints),
+        "sample_weight": None if sample_weight is None else weights[rows],
+        "fit_intercept": False,
+    }
+    if lam is not None:
+        return TrendFit(x, response, grid, order, fit(*data, lam=lam, **options), None)
+    if criterion == "cv":
+        folds = dealt(turns, turns, min(_FOLDS, len(rows)))
+        chosen = cross_validate(*data, cv=folds, n_jobs=n_jobs, progress=progress, **options)
+        return TrendFit(x, response, grid, order, chosen.best, chosen.path)
+    path = fit_path(*data, progress=progress, **options)
+    return TrendFit(x, response, grid, order, path.select(criterion), path)
+
+
+def _counted_rows(x: Abscissae, y: Floats, weights: Floats) -> Indices:
+    """The rows that are no gaps, sorted by x."""
+    for name, values in (("y", y), ("sample_weight", weights)):
+        if len(values) != len(x):
+            raise ValueError(f"{name} has {len(values)} entries, but x has {len(x)}")
+        # Checked here, where a position is still the user's.
+        check_finite(np.where(np.isnan(y), 0.0, values), name)
+    rows = np.flatnonzero(~np.isnan(y) & (weights != 0))
+    return rows[np.argsort(x[rows], kind="stable")]
+
+
+def _over(axis: Floats, constraints: Any) -> Any:
+    if isinstance(constraints, (list, tuple)):
+        return [_over(axis, constraint) for constraint in constraints]
+    if isinstance(constraints, (Convex, Concave)) and constraints.x is None:
+        positions = constraints._positions(Design(None, len(axis), len(axis), None, None))
+        return dataclasses.replace(constraints, x=axis[positions])
+    return constraints
