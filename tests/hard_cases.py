@@ -154,7 +154,7 @@ def monotone_trend(rng):
 def tall(rng):
     case = _plain(rng, rng.integers(600, 2500), rng.integers(2, 12))
     if rng.random() < 0.5:
-        case = replace(case, X=(case.X > rng.choice([0, 2])).astype(float))
+        case = replace(case, X=(rng.choice([0, 2]) < case.X).astype(float))
     return _maybe_rounded(rng, case)
 
 

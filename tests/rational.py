@@ -11,7 +11,7 @@ def exact(values):
 
 
 def exact_optimum(case, lam):
-    """Maximises ``b'z`` over ``A'z = 0`` and z in its box, by the simplex method and Bland's rule."""
+    """Maximises ``b'z`` over ``A'z = 0`` and z in its box, by simplex with Bland's rule."""
     tau, lam = Fraction(case.tau), Fraction(lam)
     structure = np.vstack([case.D, case.C, case.E])
     ones = np.r_[np.full(len(case.y), float(case.intercept)), np.zeros(len(structure))]

@@ -93,7 +93,7 @@ def _pivotal(problem: Problem, is_scaled: bool) -> tuple[Problem, float]:
             "lam=None, the pivotal lambda, needs a lasso penalty, whose rows each hold one "
             "coefficient; pass lam for this penalty"
         )
-    size = Sample.of(design.rows, design.weights).size
+    size = Sample.of(design).size
     tail = _PIVOTAL_RISK / (2 * max(len(np.unique(D.indices)), 1))
     if not is_scaled:
         D = D._replace(data=D.data * design.root_mean_squares()[D.indices])

@@ -16,7 +16,7 @@ from .._input.arrays import as_level, as_levels, as_nonnegative, check_fits_in_m
 from .._input.model import Model
 from .._input.problem import build_problem
 from .._results.fit import Fit
-from .._results.path import _certify
+from .._results.path import certified
 from .._results.state import model_from_state, to_state
 from .solve import public_error, warn_of_aliased
 
@@ -74,7 +74,7 @@ class Process:
     def at(self, tau: float) -> Fit:
         """The fit at ``tau``; at an edge, that of the segment below it."""
         tau = as_level(tau, "tau")
-        solution = _certify(self._core, len(self) - 1 - int(self._segments(tau)[0]), tau)
+        solution = certified(self._core.solution, len(self) - 1 - int(self._segments(tau)[0]), tau)
         return Fit(self._model._replace(tau=tau), self.lam, (self.lam,) * 2, solution, solution)
 
     def coef_at(self, taus: Any) -> Floats:

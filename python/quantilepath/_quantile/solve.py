@@ -169,7 +169,7 @@ def solve(
 
 
 def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
-    sample = Sample.of(problem.design.rows, problem.design.weights)
+    sample = Sample.of(problem.design)
     return Path(core, problem.model, sample, lambda_max)
 
 

@@ -40,7 +40,6 @@ Criterion = str | Callable[["Path"], Any]
 _END_SLACK = 1e-12
 _ENTRIES_PER_CHUNK = 1 << 22
 _SEGMENTS_SAMPLED = 12
-_COLUMNS = ("df", "loss", "penalty", "sic", "gacv", "intercept")
 
 
 class Path:
@@ -57,6 +56,7 @@ class Path:
     """
 
     _is_stepwise = True
+    _tabulated = ("df", "loss", "penalty", "sic", "gacv", "intercept")
 
     def __init__(self, core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> None:
         self._core = core
@@ -168,7 +168,7 @@ class Path:
             self.aliased,
         )
         parameter = min(max(lam, low), high) if lam < math.inf else interior
-        certify = partial(_certify, self._core, segment, parameter)
+        certify = partial(certified, self._core.solution, segment, parameter)
         return Fit(self._model, lam, (low, high), vertex, certify)
 
     def __len__(self) -> int:
@@ -224,7 +224,7 @@ class Path:
         return selection.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
 
     def _columns(self) -> dict[str, Any]:
-        return {"lambda": self.lambdas} | {name: getattr(self, name) for name in _COLUMNS}
+        return {"lambda": self.lambdas} | {name: getattr(self, name) for name in self._tabulated}
 
     def to_frame(self, *, coef: bool = False) -> pandas.DataFrame:
         """A pandas frame with a row per segment; ``coef=True`` adds a column per coefficient."""
@@ -309,8 +309,9 @@ class Path:
         Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
 
 
-def _certify(core: _core.Path, segment: int, lam: float) -> _core.Solution:
+def certified(certify: Callable[..., _core.Solution], *arguments: Any) -> _core.Solution:
+    """Asks the core for a certificate, and turns its failure into the public error."""
     try:
-        return core.solution(segment, lam)
+        return certify(*arguments)
     except _core.NumericalFailure as failure:
         raise NumericalError(failure.args[0]) from None

@@ -11,6 +11,7 @@ import numpy as np
 from .._csr import Floats, Indices
 from .._errors import QuantilePathWarning
 from .._input.arrays import as_number
+from .._input.design import Design
 
 
 class Sample(NamedTuple):
@@ -20,9 +21,10 @@ class Sample(NamedTuple):
     mean_weight: float
 
     @classmethod
-    def of(cls, rows: int, weights: Floats | None) -> Sample:
+    def of(cls, design: Design) -> Sample:
+        weights = design.weights
         if weights is None:
-            return cls(rows, 1.0)
+            return cls(design.rows, 1.0)
         size = int(np.count_nonzero(weights))
         return cls(size, float(weights.sum()) / max(size, 1))
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import _core
 from .._csr import Floats, Indices
-from .._errors import NumericalError
 from .._input.arrays import check_fits_in_memory
 from .._results.breakpoints import segments_at
+from .._results.path import certified
 
 if TYPE_CHECKING:
     from .._core import Solution
@@ -76,10 +76,7 @@ class Knots:
         changes = np.count_nonzero(self.log_lambda > lam)
         rows, latest = np.unique(self.log_row[:changes][::-1], return_index=True)
         status[rows] = self.log_status[:changes][::-1][latest]
-        try:
-            return _core.certify_squares(self.problem, coef, lam, status)
-        except _core.NumericalFailure as failure:
-            raise NumericalError(failure.args[0]) from None
+        return certified(_core.certify_squares, self.problem, coef, lam, status)
 
 
 def between(values: Floats, knots: Indices, shares: Floats) -> Floats:

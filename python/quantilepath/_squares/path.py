@@ -44,6 +44,7 @@ class Path(QuantilePath):
     """
 
     _is_stepwise = False
+    _tabulated = ("df", "loss", "penalty", "bic", "gcv", "intercept")
     tau = property(no_tau)
 
     def __init__(self, knots: Knots, model: Model, sample: Sample, lambda_max: float) -> None:
@@ -137,10 +138,6 @@ class Path(QuantilePath):
         sample_size : the n of the criteria; by default the number of rows of positive weight.
         """
         return self._fit(self._best(criterion, max_df, sample_size))
-
-    def _columns(self) -> dict[str, Any]:
-        names = "df", "loss", "penalty", "bic", "gcv", "intercept"
-        return {"lambda": self.lambdas} | {name: getattr(self, name) for name in names}
 
     def _title(self) -> str:
         return f"Least-squares path: {text.counted(len(self), 'knot')}"

@@ -39,7 +39,7 @@ def trace_squares(
         raise public_error(error, problem, math.inf) from None
     design = problem.design
     knots = Knots(data, design.columns, **arrays)
-    path = Path(knots, problem.model, Sample.of(design.rows, design.weights), ends[0])
+    path = Path(knots, problem.model, Sample.of(design), ends[0])
     if failure:
         raise NumericalError(failure, path if len(path) else None)
     return path
@@ -47,7 +47,7 @@ def trace_squares(
 
 def solve_sqrt(problem: Problem, lam: float) -> SqrtFit:
     """The square-root lasso, with no warnings."""
-    sample = Sample.of(problem.design.rows, problem.design.weights)
+    sample = Sample.of(problem.design)
     if lam == math.inf:
         fit = trace_squares(problem, lambda_min_ratio=1.0).at(lam)
     else:
