@@ -19,21 +19,22 @@ bool release_anchor(Simplex& simplex, Index column) {
 // The rows with a multiplier in the search for a feasible point cannot all hold.
 [[noreturn]] void report_conflict(Simplex& simplex) {
   const Model& model = simplex.model();
-  std::vector<std::uint8_t> conflicts(model.rows);
+  std::vector<Real> multipliers(model.rows, Real{0});
   for (Index row = model.first_constraint; row < model.first_anchor; ++row) {
-    conflicts[row] = simplex.states().status[row] == kUpper ? 1 : 0;
+    if (simplex.states().status[row] == kUpper) multipliers[row] = 1;
   }
   for (Index position = 0; position < model.columns; ++position) {
-    conflicts[simplex.basis().rows()[position]] =
-        simplex.multipliers().value(position).slope > kTolerance.flat_slope ? 1 : 0;
+    multipliers[simplex.basis().rows()[position]] = simplex.multipliers().value(position).slope;
   }
   Infeasible error;
   for (Index index = 0; index < model.shape.inequalities; ++index) {
-    if (conflicts[model.first_constraint + index] != 0) error.inequality_rows.push_back(index);
+    if (multipliers[model.first_constraint + index] > kTolerance.flat_slope)
+      error.inequality_rows.push_back(index);
   }
   for (Index index = 0; index < model.shape.equalities; ++index) {
+    // The two halves of an equality may cancel.
     const Index row = model.first_equality + index;
-    if (conflicts[row] + conflicts[row + model.shape.equalities] > 0) {
+    if (abs(multipliers[row] - multipliers[row + model.shape.equalities]) > kTolerance.flat_slope) {
       error.equality_rows.push_back(index);
     }
   }

@@ -11,6 +11,13 @@ GeneralResiduals::GeneralResiduals(const Model& model)
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);
   scatter(edge.direction);
+  if (kIsExtended && !model_.has_fine_scales) {
+    // A constraint that depends on the basic rows, but for the rounding of the data, is redundant.
+    for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
+      const bool is_rounding = abs(lanes_.rate[lane]) < kSameVertex * edge.direction.largest;
+      if (is_rounding && model_.is_constraint(lanes_.row[lane])) lanes_.rate[lane] = 0;
+    }
+  }
   rank_lanes(0, edge.orientation, edge.least_rate);
 }
 
