@@ -68,7 +68,7 @@ bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
   const Index rows = model_.first_penalty;
   share = std::min(share, 0.8 * std::min(model_.tau, 1 - model_.tau) + 0.005);
   const double probed_share = std::max(share, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
-  stride *= std::max(1, static_cast<Index>(rows / stride * probed_share / kWithin));
+  stride *= std::max(1, static_cast<Index>(probed_share * rows / stride / kWithin));
   std::vector<double> sizes;
   Index ties = 0;
   for (Index row = 0; row < rows; row += stride) {
@@ -239,7 +239,7 @@ Vector SmoothedNewton::run(Monitor& monitor) {
   const double band_rows = kRowsPerColumn * model_.columns;
   const double tail = std::min(model_.tau, 1 - model_.tau);
   Index stride = 1;
-  while (rows / (stride * kSampleGrowth) * std::sqrt(2 * tail) >= band_rows / 2)
+  while (std::sqrt(2 * tail) * rows / (stride * kSampleGrowth) >= band_rows / 2)
     stride *= kSampleGrowth;
 
   for (bool is_first = true; stride > 0; stride /= kSampleGrowth, is_first = false) {

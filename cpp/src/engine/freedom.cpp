@@ -46,7 +46,8 @@ void Freedom::build() {
   for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
     if (simplex_.residuals().is_tight(row)) tight.push_back(row);
   }
-  frame_.emplace(model_).span(tight);
+  frame_ = std::make_unique<Frame>(model_);
+  frame_->span(tight);
   for (const Index row : tight) {
     is_tight_[row] = 1;
     ++(frame_->holds(row) ? rank_ : dependent_);

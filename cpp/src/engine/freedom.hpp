@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "basis/frame.hpp"
 #include "simplex/simplex.hpp"
@@ -25,7 +25,7 @@ class Freedom {
 
   Simplex& simplex_;
   const Model& model_;
-  std::optional<Frame> frame_;
+  std::unique_ptr<Frame> frame_;
   std::vector<std::uint8_t> is_tight_;  // as far as the frame has been told
   std::vector<Index> changed_, touched_;
   std::vector<Real> product_;

@@ -41,6 +41,29 @@ bool release_anchor(Simplex& simplex, Index column) {
   throw Infeasible(error);
 }
 
+// Lets the row leave, or forgives it. False if only a refresh can tell which is right.
+bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
+  Multipliers& multipliers = simplex.multipliers();
+  const Real parameter = simplex.parameter();
+  const Verdict verdict = simplex.open_edge(leaving, parameter);
+  if (verdict != Verdict::kLeaves) return verdict == Verdict::kStays;
+
+  const bool is_tie = multipliers.pricing() == Pricing::kTied;
+  const bool is_about_slopes = is_tie || parameter >= kInfiniteParameter;
+  const Real descent = is_tie ? 0 : multipliers.descent(leaving, parameter);
+  const std::optional<Step> step = simplex.ratio_test(leaving, descent, is_about_slopes);
+  if (!step || simplex.residuals().has_missed_rows()) {
+    if (simplex.is_fresh()) throw Trouble("no row stops a descent");
+    return false;
+  }
+  if (step->is_negligible && !is_about_slopes) {
+    multipliers.forgive(leaving, parameter);
+  } else {
+    simplex.pivot(leaving, *step);
+  }
+  return true;
+}
+
 std::vector<Index> violated_constraints(const Simplex& simplex) {
   std::vector<Index> rows;
   for (Index row = simplex.model().first_constraint; row < simplex.model().first_anchor; ++row) {
@@ -97,37 +120,19 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
   const Offset last_pivot = simplex.pivots() + patience(simplex.model());
-  const bool is_about_slopes = pricing == Pricing::kTied || parameter >= kInfiniteParameter;
+
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
   // A fit only has to be right at its end, where a refresh checks every row.
   double optimism = pricing == Pricing::kViolated ? 0.4 : 0;
   simplex.residuals().set_optimism(optimism);
-  const auto refresh = [&] {
+  while (true) {
+    const std::optional<Leaving> leaving = multipliers.best();
+    if (!leaving && simplex.is_fresh()) break;
+    if (leaving && !simplex.is_due_for_refresh() && try_to_pivot(simplex, *leaving)) continue;
     if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
     simplex.refresh();
     if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(optimism *= 0.7);
     screen.price(pricing, parameter);
-  };
-  while (true) {
-    const std::optional<Leaving> leaving = multipliers.best();
-    if (!leaving && simplex.is_fresh()) break;
-    const Verdict verdict = leaving && !simplex.is_due_for_refresh()
-                                ? simplex.open_edge(*leaving, parameter)
-                                : Verdict::kDoubtful;
-    if (verdict == Verdict::kDoubtful) {
-      refresh();
-    } else if (verdict == Verdict::kLeaves) {
-      const Real descent = pricing == Pricing::kTied ? 0 : multipliers.descent(*leaving, parameter);
-      const std::optional<Step> step = simplex.ratio_test(*leaving, descent, is_about_slopes);
-      if (!step || simplex.residuals().has_missed_rows()) {
-        if (simplex.is_fresh()) throw Trouble("no row stops a descent");
-        refresh();
-      } else if (step->is_negligible && !is_about_slopes) {
-        multipliers.forgive(*leaving, parameter);
-      } else {
-        simplex.pivot(*leaving, *step);
-      }
-    }
   }
   simplex.residuals().set_optimism(0);
   if (multipliers.tolerance(parameter) > kTolerance.largest_multiplier_tolerance) {

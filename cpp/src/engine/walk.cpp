@@ -29,15 +29,12 @@ bool Walk::run(Offset pivots) {
       }
       return is_done;
     }
-    if (is_done || is_paused || is_checkpoint_due()) {
+    if (!leaving || is_done || is_paused || is_checkpoint_due()) {
       checkpoint();
-    } else if (screen_.is_block_full()) {
-      if (verify_columns()) screen_.price(Pricing::kBreakpoint, parameter_);
-    } else if (const Verdict verdict = simplex_.open_edge(*leaving, recorder_.end());
-               verdict == Verdict::kDoubtful) {
-      checkpoint();
-    } else if (verdict == Verdict::kLeaves) {
+    } else if (!screen_.is_block_full()) {
       pivot_at(next, *leaving);
+    } else if (verify_columns()) {
+      screen_.price(Pricing::kBreakpoint, parameter_);
     }
   }
 }
@@ -100,33 +97,41 @@ void Walk::set_parameter(Real parameter) {
   simplex_.multipliers().follow(parameter);
 }
 
+Step Walk::first_block(const Leaving& leaving, bool takes_any_pivot) {
+  const std::optional<Step> step = simplex_.ratio_test(leaving, 0, takes_any_pivot);
+  if (!step) throw Trouble("no row stops a step of the path");
+  return *step;
+}
+
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
+  const Verdict verdict = simplex_.open_edge(leaving, recorder_.end());
+  if (verdict == Verdict::kDoubtful) checkpoint();
+  if (verdict != Verdict::kLeaves) return;
   if (simplex_.multipliers().tolerance(parameter) > kTolerance.largest_multiplier_tolerance ||
       parameter >= kInfiniteParameter) {
     throw Trouble("the multipliers are too large");
   }
-  std::optional<Step> step = simplex_.ratio_test(leaving, 0, false);
-  if (!step) throw Trouble("no row stops a step of the path");
-  if (step->is_negligible) {
-    if (leap_past(parameter, leaving, *step)) return;
-    step = simplex_.ratio_test(leaving, 0, true);
+  Step step = first_block(leaving, false);
+  if (step.is_negligible) {
+    if (leap_past(parameter, leaving, step)) return;
+    step = first_block(leaving, true);
   }
   if (screen_.is_active()) {
     block_.push_back(recorder_.mark());
-    screen_.note_breakpoint(parameter, step->entering);
+    screen_.note_breakpoint(parameter, step.entering);
   }
   set_parameter(parameter);
 
-  const bool moves = RowStates::is_real(step->length);
+  const bool moves = RowStates::is_real(step.length);
   if (moves) {
     close_segment();
     const Direction& direction = simplex_.direction();
-    recorder_.note_move(rounded(step->length) * direction.largest);
+    recorder_.note_move(rounded(step.length) * direction.largest);
     if (recorder_.keeps_coefficients()) {
       for (Index k = 0; k < direction.size; ++k) coefficients_.note_change(direction.columns[k]);
     }
   }
-  simplex_.pivot(leaving, *step);
+  simplex_.pivot(leaving, step);
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
 }

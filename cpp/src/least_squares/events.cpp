@@ -14,7 +14,8 @@ double crossing(double excess, double rate) { return rate > 0 ? excess / rate : 
 EventSearch::EventSearch(Face& face)
     : face_(face), model_(face.model), terms_(end_of_terms(model_) - model_.first_penalty) {
   std::iota(terms_.begin(), terms_.end(), model_.first_penalty);
-  if (face.working.is_diagonal() && face.design.is_dense()) screen_.emplace(face);
+  if (face.working.is_diagonal() && face.design.is_dense())
+    screen_ = std::make_unique<Screen>(face);
 }
 
 Event EventSearch::leaving(Index row, const Line& multipliers, double noise) const {
@@ -64,7 +65,9 @@ Event EventSearch::next(double lambda, double stop) {
   constexpr double kWidening = 3;
   constexpr double kLongestLook = 0.9;
   if (screen_ && lambda > 0 && lambda < kInfinity) {
-    for (double look = kWidening * usual_step_; look < kLongestLook; look *= kWidening) {
+    double look = usual_step_;
+    while (look * kWidening < kLongestLook) {
+      look *= kWidening;
       const double horizon = std::max(stop, lambda * (1 - look));
       const Event event = first_among(screen_->suspects(horizon), lambda, horizon);
       if (event.row < 0 && horizon > stop) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "least_squares/face.hpp"
@@ -37,7 +37,7 @@ class EventSearch {
 
   Face& face_;
   const Model& model_;
-  std::optional<Screen> screen_;
+  std::unique_ptr<Screen> screen_;
   double usual_step_ = 0.01;  // between events, as a share of lambda
   std::vector<Index> terms_, dismissed_;
 };

@@ -133,9 +133,10 @@ class Descent {
     }
     // The largest violation is the fastest choice, but only the least index rules out cycles.
     constexpr Index kMostStalls = 20;
-    std::stable_sort(violations.begin(), violations.end(), [this](const auto& a, const auto& b) {
+    std::sort(violations.begin(), violations.end(), [this](const auto& a, const auto& b) {
       if (a.in_penalty != b.in_penalty) return a.in_penalty;
-      return stalls_ < kMostStalls && a.amount > b.amount;
+      if (stalls_ < kMostStalls && a.amount != b.amount) return a.amount > b.amount;
+      return a.row < b.row;
     });
     for (const Violation& violation : violations) {
       const Edge edge = face_.edge(violation.row);

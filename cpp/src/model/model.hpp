@@ -76,7 +76,7 @@ class Model {
   DenseDesign dense;     // times column_scale, as it is read
   SparseMatrix sparse;   // all other rows
 
-  std::optional<TrendLayout> trend;  // if set, the basis is a spline
+  std::unique_ptr<const TrendLayout> trend;  // if set, the basis is a spline
   BasisKind basis_kind = BasisKind::kDense;
   Index screened_rows = 0;  // the observations if they are screened, else none
   SparseMatrix by_column;   // all other rows but the anchors

@@ -74,32 +74,32 @@ void assign_keys(const Model& model, TrendLayout& layout) {
 
 }  // namespace
 
-std::optional<TrendLayout> find_trend(const Model& model, const VectorView& points) {
+std::unique_ptr<const TrendLayout> find_trend(const Model& model, const VectorView& points) {
   TrendLayout layout;
   layout.order = model.columns - model.shape.penalties - 1;
   if (model.has_intercept || model.dense_rows > 0 || model.first_constraint < model.first_anchor ||
       model.shape.penalties == 0 || layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
       !reads_points_in_order(model, layout.order)) {
-    return std::nullopt;
+    return nullptr;
   }
   layout.points.resize(model.columns);
   std::iota(layout.points.begin(), layout.points.end(), 0.0);
   if (points.size == model.columns) {
     const double spacing =
         (points.values[points.size - 1] - points.values[0]) / (model.columns - 1);
-    if (!(spacing > 0 && std::isfinite(spacing))) return std::nullopt;
+    if (!(spacing > 0 && std::isfinite(spacing))) return nullptr;
     for (Index point = 0; point < model.columns; ++point) {
       layout.points[point] = std::ldexp(points.values[point], -std::ilogb(spacing));
-      if (point > 0 && !(layout.points[point] > layout.points[point - 1])) return std::nullopt;
+      if (point > 0 && !(layout.points[point] > layout.points[point - 1])) return nullptr;
     }
   }
   for (Index index = 0; index < model.shape.penalties; ++index) {
     if (!is_divided_difference(model, index, layout.order + 2, layout.points.data())) {
-      return std::nullopt;
+      return nullptr;
     }
   }
   assign_keys(model, layout);
-  return layout;
+  return std::make_unique<const TrendLayout>(std::move(layout));
 }
 
 }  // namespace quantilepath::detail

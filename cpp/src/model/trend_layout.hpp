@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "model/types.hpp"
@@ -24,7 +24,7 @@ struct TrendLayout {
   std::vector<Index> observations_before;  // each key, and the end
 };
 
-// Recognises a trend over `points`, or over evenly spaced ones if that is unset.
-std::optional<TrendLayout> find_trend(const Model& model, const VectorView& points);
+// Recognises a trend over `points`, or over evenly spaced ones if that is unset; else null.
+std::unique_ptr<const TrendLayout> find_trend(const Model& model, const VectorView& points);
 
 }  // namespace quantilepath::detail

@@ -45,7 +45,7 @@ bool Residuals::avoid_small_pivot(const Edge& edge) {
     return false;
   if (!kIsExtended) throw Trouble("a pivot is too small");
   if (model_.has_fine_scales) return false;  // where tiny rates are the rule
-  bool moves_the_fit = model_.trend.has_value();
+  bool moves_the_fit = model_.trend != nullptr;
   for (Index lane = 0; lane < lanes_.size && !moves_the_fit; ++lane) {
     moves_the_fit = !is_below(lane, kOrdinaryRate) && model_.is_observation(lanes_.row[lane]);
   }
