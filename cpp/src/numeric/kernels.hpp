@@ -6,6 +6,8 @@
 
 // The next loop's iterations do not depend on each other.
 #if defined(__clang__)
+// It warns where it does not vectorise after all, as in double-double or under a sanitizer.
+#pragma clang diagnostic ignored "-Wpass-failed"
 #define QUANTILEPATH_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #elif defined(__GNUC__)
 #define QUANTILEPATH_INDEPENDENT _Pragma("GCC ivdep")
