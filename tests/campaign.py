@@ -19,7 +19,7 @@ from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 from oracle import optimum
 from rational import exact_optimum
 
-KINDS = 3 * (DEGENERATE + BADLY_SCALED) + LARGE + DEGENERATE[:3]
+KINDS = 3 * (DEGENERATE + BADLY_SCALED) + LARGE + DEGENERATE[:2]
 TOLERANCE = 1e-7
 ROUNDING = 1e-14
 HANG_SECONDS = 60

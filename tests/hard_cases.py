@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import BSpline
 
 from cases import difference_matrix, mixed_case
 from oracle import Case
@@ -180,6 +181,16 @@ def long_fusion(rng):
     return replace(_plain(rng, rng.integers(8, 25), p), D=difference_matrix(p))
 
 
+def spline_on_counts(rng):
+    """Where the counts are all zero, the fit fades out exponentially among tied rows."""
+    x, knots = rng.random(150), np.r_[0, 0, 0, np.linspace(0, 1, rng.integers(6, 18)), 1, 1, 1]
+    X = BSpline.design_matrix(x, knots, 3).toarray()
+    y, p = rng.poisson(np.exp(4 * x - 3)).astype(float), X.shape[1]
+    D = difference_matrix(p, rng.integers(1, 4))
+    case = Case(X, y, rng.choice([0.25, 0.5, 0.9]), D, intercept=False)
+    return replace(case, C=np.eye(p), d=np.zeros(p)) if rng.random() < 0.3 else case
+
+
 def mixed(rng):
     return _mixed(rng)
 
@@ -209,4 +220,13 @@ BADLY_SCALED = [
     nearly_collinear,
 ]
 # Large enough for the row and column screens, the splines and the sparse factorisations.
-LARGE = [trend, monotone_trend, tall, wide, sparse_design, grid_graph, long_fusion]
+LARGE = [
+    trend,
+    monotone_trend,
+    tall,
+    wide,
+    sparse_design,
+    grid_graph,
+    long_fusion,
+    spline_on_counts,
+]

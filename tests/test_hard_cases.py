@@ -11,7 +11,7 @@ import quantilepath as qp
 from campaign import check
 from cases import regression
 from checks import close
-from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
+from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, spline_on_counts
 from oracle import Case, optimum
 from rational import exact_optimum
 
@@ -118,3 +118,18 @@ def test_rational_oracle_agrees_with_highs_and_knows_infeasibility():
     case = Case(*regression(12, 3), C=np.eye(3), d=np.full(3, 0.5))
     assert float(exact_optimum(case, 0.7)) == close(optimum(case, 0.7))
     assert exact_optimum(replace(case, E=np.ones((1, 3)), f=np.zeros(1)), 0.7) == np.inf
+
+
+@pytest.mark.parametrize("seed", [89, 145, 273])
+def test_a_distant_warm_start_on_a_simplex(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 500)) * 10 ** rng.uniform(-3, 3, 500)
+    y = rng.normal(size=60).round(1) + 1000
+    case = Case(X, y, 0.9, C=np.eye(500), d=np.zeros(500), E=np.ones((1, 500)), f=np.array([3.0]))
+    warm = qp.fit(**case.arguments(), lam=1.0, warm_start=qp.fit(**case.arguments()))
+    assert case.objective(warm, 1.0) == close(optimum(case, 1.0))
+
+
+@pytest.mark.parametrize("seed", range(20, 50))
+def test_a_fit_that_fades_out_among_ties(seed):
+    check(spline_on_counts, seed, with_oracle=True)

@@ -53,13 +53,14 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
       if (engine->walk(recorder, verified, is_limited ? stretch : kUnlimited)) break;
       stretch += stretch / 2;
     } catch (const detail::Trouble& trouble) {
-      recorder.return_to(verified);
       if (is_extended) {
+        recorder.return_to(verified);
         throw NumericalFailure(
             trouble.what(),
             verified.segments == 0 ? nullptr : std::make_shared<Path>(model, std::move(record)));
       }
     }
+    recorder.return_to(verified);
     engine.reset();
     is_extended = !is_extended;
   }
@@ -81,7 +82,9 @@ Solution fit(const Problem& problem, const FitOptions& options) {
                                   : smoothed_start(model, objective.costs, parameter, monitor);
   return detail::with_enough_precision(model.needs_extended, [&](bool is_extended) {
     const auto engine = make_engine(is_extended, model, objective, monitor);
-    engine->optimise(start, parameter, parameter < detail::kInfiniteParameter);
+    // A start can itself be the trouble: the rows that fit it may be nearly dependent.
+    engine->optimise(is_extended && start.is_warm ? cold_start(model, model.tau) : start, parameter,
+                     parameter < detail::kInfiniteParameter);
     return engine->solution();
   });
 }

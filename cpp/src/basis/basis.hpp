@@ -7,6 +7,7 @@
 #include "model/model.hpp"
 #include "numeric/kernels.hpp"
 #include "numeric/polynomial.hpp"
+#include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -65,6 +66,12 @@ class Basis {
   virtual void crash(const std::vector<Index>& candidates) = 0;
   // Takes exactly these rows, in rising order; throws Trouble if they are dependent.
   virtual void factorize(const std::vector<Index>& rows) = 0;
+
+  void restore(const std::vector<Status>& status) {
+    const std::vector<Index> rows = basic_rows(status);
+    if (count(rows) != model_.columns) throw Trouble("the record of the path is damaged");
+    factorize(rows);
+  }
 
   // B direction = e_position.
   virtual void direction(Index position, Direction& out) = 0;

@@ -23,7 +23,7 @@ void FactoredBasis::refine(Vector& theta) {
   }
   // Rounding in the residuals can keep the corrections from settling. In extended precision what
   // is left of them is far below the precision of the answer.
-  if (!kIsExtended || !(largest_magnitude(correction) <= kSameVertex * largest_magnitude(theta))) {
+  if (!kIsExtended || !(largest_magnitude(correction) <= kRoundedData * largest_magnitude(theta))) {
     throw Trouble("the basis is too ill-conditioned to solve");
   }
 }

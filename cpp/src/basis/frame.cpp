@@ -4,16 +4,25 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+namespace {
+
+std::vector<Index> higher_differences(const Model& model) {
+  std::vector<Index> rows;
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    if (model.end(row) - model.begin(row) > 2) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace
+
 Frame::Frame(const Model& model)
     : model_(model), basis_(model), direction_(model.columns), expansion_(model.columns) {}
 
 void Frame::span(const std::vector<Index>& wanted) {
   // Anchors between stretches of higher differences can make a frame exponentially ill-conditioned.
   // The missing differences themselves cannot, so with those the frame starts from all of them.
-  std::vector<Index> start;
-  for (Index row = model_.first_penalty; row < model_.first_constraint; ++row) {
-    if (model_.end(row) - model_.begin(row) > 2) start.push_back(row);
-  }
+  const std::vector<Index> start = higher_differences(model_);
   basis_.crash(start.empty() ? wanted : start);
   position_of_row_.assign(model_.rows, -1);
   is_held_.assign(model_.rows, 0);

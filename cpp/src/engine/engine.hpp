@@ -24,7 +24,7 @@ class Engine {
 
   // Goes to the optimum at `parameter`: with `least_slope`, the one that stays optimal above it.
   virtual void optimise(const Start& start, double parameter, bool least_slope) = 0;
-  // Goes to a vertex that was optimal at `parameter`.
+  // Takes a basis that was optimal at `parameter`, for `solution` or `walk` to go on from.
   virtual void restore(std::vector<Status> status, double parameter) = 0;
   [[nodiscard]] virtual const std::vector<Status>& status() const = 0;
   // Describes and certifies the vertex.

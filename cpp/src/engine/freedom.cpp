@@ -4,21 +4,58 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+Freedom::Freedom(Simplex& simplex) : simplex_(simplex), model_(simplex.model()) {
+  for (Index row = model_.first_penalty; row < model_.first_constraint && !model_.trend; ++row) {
+    can_frame_ &= model_.end(row) - model_.begin(row) <= 3;
+  }
+}
+
+// The rank of the tied rows on the edges of the basic observations. Random sums of them reveal it
+// in one solve more than that rank.
+Index Freedom::rank_of_ties() {
+  Basis& basis = simplex_.basis();
+  Combination ties;
+  for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
+    if (is_nonbasic(simplex_.states().status[row]) && simplex_.residuals().is_tight(row))
+      ties.push_back({row, 0});
+  }
+  std::vector<Index> observations;
+  for (Index position = 0; position < model_.columns; ++position) {
+    if (model_.is_observation(basis.rows()[position])) observations.push_back(position);
+  }
+  Expansion expansion(model_.columns);
+  std::vector<std::pair<Index, Vector>> echelon;
+  while (count(echelon) < std::min(count(ties), count(observations))) {
+    for (Term& term : ties) term.factor = random_.uniform() - 0.5;
+    basis.expand(ties, expansion);
+    Vector weights = expansion.values(observations);
+    const double noise = std::max(kTolerance.singular, model_.has_fine_scales ? 0 : kRoundedData) *
+                         std::max(largest_magnitude(weights), 1.0);
+    for (const auto& [pivot, earlier] : echelon) weights -= earlier * Real{weights[pivot]};
+    Index pivot = 0;
+    if (weights.cwiseAbs().maxCoeff(&pivot) <= noise) break;
+    echelon.emplace_back(pivot, weights / weights[pivot]);
+  }
+  return count(echelon);
+}
+
 Index Freedom::degrees() {
   Residuals& residuals = simplex_.residuals();
   // A trend's differences are independent, so each tied one takes away a degree.
   if (residuals.tied_structural_rows() == 0 || model_.trend) {
     return simplex_.basic_observations() - residuals.tied_structural_rows();
   }
-  residuals.take_changed_rows(changed_);
-  if (!frame_) build();
   try {
-    follow_changes();
+    if (can_frame_) {
+      residuals.take_changed_rows(changed_);
+      if (!frame_) build();
+      follow_changes();
+      return model_.columns - flat_ - rank_;
+    }
   } catch (const Trouble&) {
-    // Placeholders left over from many changes can spoil a frame; a new one has none.
-    build();
+    frame_.reset();  // placeholders left by many changes can spoil it; a new one has none
   }
-  return model_.columns - flat_ - rank_;
+  return simplex_.basic_observations() - rank_of_ties();
 }
 
 void Freedom::follow_changes() {
@@ -40,6 +77,7 @@ void Freedom::follow_changes() {
 
 void Freedom::build() {
   rank_ = dependent_ = 0;
+
   is_tight_.assign(model_.rows, 0);
   product_.assign(model_.rows, 0);
   std::vector<Index> tight;

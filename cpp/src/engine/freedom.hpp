@@ -11,20 +11,24 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // tight penalties and constraints.
 //
 // If all of those are basic, that is the number of basic observations. Otherwise their rank is
-// kept in a frame, which holds as many of them as are independent.
+// kept in a frame, which holds as many of them as are independent. Third and higher differences
+// make frames ill-conditioned, so with those the vertex's own basis is asked each time.
 class Freedom {
  public:
-  explicit Freedom(Simplex& simplex) : simplex_(simplex), model_(simplex.model()) {}
+  explicit Freedom(Simplex& simplex);
 
   Index degrees();
 
  private:
+  Index rank_of_ties();
   void build();
   void follow_changes();
   void remove(Index row);
 
   Simplex& simplex_;
   const Model& model_;
+  bool can_frame_ = true;
+  Random random_;
   std::unique_ptr<Frame> frame_;
   std::vector<std::uint8_t> is_tight_;  // as far as the frame has been told
   std::vector<Index> changed_, touched_;

@@ -80,10 +80,14 @@ void refresh_and_descend(Simplex& simplex, ColumnScreen& screen) {
   descend(simplex, screen, Pricing::kViolated);
 }
 
-void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& costs) {
+// Returns by how much the constraints conflict, or zero.
+double find_feasible_point(Simplex& simplex, ColumnScreen& screen) {
   const Model& model = simplex.model();
-  simplex.set_costs(costs, kInfiniteParameter);
+  const Costs costs = simplex.costs();
+  const Real parameter = simplex.parameter();
+  simplex.set_costs(costs.for_feasibility(rounded(parameter)), kInfiniteParameter);
   refresh_and_descend(simplex, screen);
+  simplex.set_costs(costs, parameter);
   const std::vector<Index> violated = violated_constraints(simplex);
   double conflict = 0;
   for (const Index row : violated) {
@@ -92,28 +96,42 @@ void find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Costs& co
       conflict = std::max(conflict, violation);
     }
   }
-  if (conflict > 0) {
-    if (conflict < kClearConflict && !kIsExtended) throw Trouble("the constraints barely conflict");
-    report_conflict(simplex);
-  }
-  for (const Index row : violated) simplex.set_status(row, kLower);
+  for (Index at = 0; conflict == 0 && at < count(violated); ++at)
+    simplex.set_status(violated[at], kLower);
+  return conflict;
 }
 
 }  // namespace
 
-void find_optimum(Simplex& simplex, ColumnScreen& screen, const Costs& costs, Real parameter) {
-  if (!violated_constraints(simplex).empty()) {
-    find_feasible_point(simplex, screen, costs.for_feasibility(rounded(parameter)));
+void reoptimise(Simplex& simplex, ColumnScreen& screen) {
+  constexpr int kMostRepairs = 8;
+  for (int repairs = 0;; ++repairs) {
+    if (!violated_constraints(simplex).empty() && find_feasible_point(simplex, screen) > 0) {
+      throw Trouble("the constraints can no longer be met");
+    }
+    try {
+      refresh_and_descend(simplex, screen);
+      return;
+    } catch (const LostFeasibility&) {
+      if (!kIsExtended || repairs == kMostRepairs) throw;
+    }
   }
-  simplex.set_costs(costs, parameter);
-  refresh_and_descend(simplex, screen);
+}
+
+void find_optimum(Simplex& simplex, ColumnScreen& screen) {
+  if (!violated_constraints(simplex).empty()) {
+    const double conflict = find_feasible_point(simplex, screen);
+    if (conflict > (kIsExtended ? 0 : kClearConflict)) report_conflict(simplex);
+    if (conflict > 0) throw Trouble("the constraints barely conflict");
+  }
+  reoptimise(simplex, screen);
 
   // An anchor with a zero multiplier is optimal, but what it holds is not a vertex.
   bool found_anchor = false;
   for (Index column = 0; column < simplex.model().columns; ++column) {
     found_anchor |= release_anchor(simplex, column);
   }
-  if (found_anchor) refresh_and_descend(simplex, screen);
+  if (found_anchor) reoptimise(simplex, screen);
 }
 
 void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {

@@ -6,7 +6,10 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 // From a vertex that has just been started, feasible or not. Throws Infeasible.
-void find_optimum(Simplex& simplex, ColumnScreen& screen, const Costs& costs, Real parameter);
+void find_optimum(Simplex& simplex, ColumnScreen& screen);
+
+// From any vertex of a problem that is known to be feasible.
+void reoptimise(Simplex& simplex, ColumnScreen& screen);
 
 // From a refreshed vertex, pivots until another refresh finds no row to leave.
 void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing);

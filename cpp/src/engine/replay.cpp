@@ -30,7 +30,7 @@ class BasisReplay final : public Replay {
     } else {
       apply_log(record_, applied_, log_size, status_);
       applied_ = log_size;
-      basis_->factorize(basic_rows(status_));
+      basis_->restore(status_);
       is_factorized_ = true;
     }
     theta_.setZero(model_.columns);

@@ -14,8 +14,15 @@ Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder:
       coefficients_(simplex.model()),
       parameter_(recorder.parameter()) {}
 
-bool Walk::run(Offset pivots) {
-  adopt_vertex();
+bool Walk::run(Offset pivots, bool is_restored) {
+  simplex_.log_to(recorder_);
+  if (is_restored) {
+    // A vertex from the other precision may need a few pivots to be optimal in this one.
+    simplex_.refine();
+    repair();
+  }
+  verified_loss_ = simplex_.objective().constant;
+  screen_.price(Pricing::kBreakpoint, parameter_);
   const Offset first_pivot = simplex_.pivots();
   while (true) {
     const std::optional<Leaving> leaving = simplex_.multipliers().best();
@@ -39,29 +46,12 @@ bool Walk::run(Offset pivots) {
   }
 }
 
-// A vertex from another precision may need a few pivots to be optimal in this one.
-void Walk::adopt_vertex() {
-  const std::vector<Status> logged =
-      status_after(recorder_.record, count(recorder_.record.log_row));
-  for (Index row = 0; row < count(logged); ++row) {
-    if (logged[row] != simplex_.states().status[row]) {
-      recorder_.log(row, simplex_.states().status[row]);
-    }
-  }
-  simplex_.log_to(recorder_);
-  if (!recorder_.record.log_row.empty() || simplex_.pivots() == 0) reoptimise();
-  verified_loss_ = simplex_.objective().constant;
-  screen_.price(Pricing::kBreakpoint, parameter_);
-}
-
-void Walk::reoptimise() {
+void Walk::repair() {
   const Vector before = simplex_.theta();
   simplex_.set_costs(simplex_.costs(), parameter_);
-  screen_.price(Pricing::kViolated, parameter_);
-  descend(simplex_, screen_, Pricing::kViolated);
-  // The two precisions agree on a vertex to within the coarser one's ties.
+  reoptimise(simplex_, screen_);
   const double moved = largest_magnitude(simplex_.theta() - before);
-  if (moved > kDoubleTolerances.tie) {
+  if (moved > kSameVertex) {
     recorder_.note_move(moved);
     recorder_.open_segment();
   }
@@ -78,9 +68,8 @@ bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
   set_parameter(parameter);
   checkpoint();
   set_parameter(larger(parameter - leap, recorder_.end()));
-  reoptimise();
-  verified_loss_ = simplex_.objective().constant;
-  screen_.price(Pricing::kBreakpoint, parameter_);
+  repair();
+  mark_verified();
   return true;
 }
 
@@ -178,8 +167,7 @@ bool Walk::verify_columns() {
     parameter_ = recorder_.parameter();
     is_cut_short_ = false;
     simplex_.restore(status_after(recorder_.record, block_[*failure].log_size));
-    simplex_.refresh();
-    check_drift(simplex_.objective());
+    refresh_and_verify(std::nullopt);
   }
   block_.clear();
   return !failure;
@@ -190,37 +178,58 @@ void Walk::checkpoint() {
     throw Trouble("the path makes no progress");
   }
   if (!verify_columns()) return;
-  const Affine<Real> tracked = simplex_.objective();
-  simplex_.refresh();
-  check_drift(tracked);
+  refresh_and_verify(simplex_.objective());
+}
+
+bool Walk::is_optimal() {
+  Multipliers& multipliers = simplex_.multipliers();
+  if (!simplex_.survey().flipped.empty()) return false;
+  if (parameter_ >= kInfiniteParameter) return true;
+  // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
+  const double forgiven = 10 * kExtendedTolerances.smallest_pivot +
+                          kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  for (Index position = 0; position < count(simplex_.basis().rows()); ++position) {
+    const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_, position);
+    const Real blur = kBlurredParameter * parameter_ * abs(multipliers.value(position).slope);
+    if (!(multipliers.margin(position, parameter_) + blur >= -std::max(allowed, forgiven)))
+      return false;
+  }
+  return true;
 }
 
 // Compares a refreshed vertex with what the pivots had made of it, and marks it as verified.
-void Walk::check_drift(const Affine<Real>& tracked) {
-  const Model& model = simplex_.model();
-  Multipliers& multipliers = simplex_.multipliers();
+void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
+  bool holds = false;
+  try {
+    simplex_.refresh();
+    holds = is_optimal();
+  } catch (const LostFeasibility&) {
+    holds = false;
+  }
+  // Extended precision has nothing to fall back on. If the optimum near by has the value that was
+  // tracked, so that what was recorded stands, it goes on from there.
+  if (!holds && kIsExtended) repair();
   const Affine<Real>& objective = simplex_.objective();
   const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;
-  const Real drift =
-      abs(tracked.constant - objective.constant) + at * abs(tracked.slope - objective.slope);
+  const Affine<Real> error{tracked ? tracked->constant - objective.constant : 0,
+                           tracked ? tracked->slope - objective.slope : 0};
+  const Real drift = holds ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
-  bool holds = simplex_.survey().flipped.empty() &&
-               drift <= kDriftedObjective * size + simplex_.states().tie * model.first_penalty;
-  // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
-  const double forgiven = 100 * kExtendedTolerances.smallest_pivot +
-                          kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
-  for (Index position = 0; position < count(simplex_.basis().rows()) && at > 0; ++position) {
-    const double allowed = kDriftedMultipliers * multipliers.tolerance(at, position);
-    const Real blur = kBlurredParameter * at * abs(multipliers.value(position).slope);
-    holds &= multipliers.margin(position, at) + blur >= -std::max(allowed, forgiven);
+  if (!((holds || kIsExtended) &&
+        drift <=
+            kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty)) {
+    throw Trouble("the path has drifted from the optimum");
   }
-  if (!holds) throw Trouble("the path has drifted from the optimum");
 
+  mark_verified();
+}
+
+void Walk::mark_verified() {
   if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();
   close_segment();
   verified_ = recorder_.mark();
-  verified_loss_ = objective.constant;
-  verified_parameter_ = at;
+  verified_loss_ = simplex_.objective().constant;
+  verified_parameter_ = parameter_ < kInfiniteParameter ? parameter_ : 0;
   screen_.price(Pricing::kBreakpoint, parameter_);
 }
 

@@ -9,15 +9,14 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // The path: lowers the parameter until a multiplier meets its bound, pivots there, and goes on.
 class Walk {
  public:
-  // The simplex must be refreshed, and optimal at the recorder's parameter up to rounding.
+  // The simplex must be at the optimum for the recorder's parameter, or restored to its basis.
   Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified);
 
   // Stops at the first checkpoint after this many pivots. Returns whether the path is complete.
-  bool run(Offset pivots);
+  bool run(Offset pivots, bool is_restored);
 
  private:
-  void adopt_vertex();
-  void reoptimise();
+  void repair();
   bool leap_past(Real parameter, const Leaving& leaving, const Step& step);
   [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
   Step first_block(const Leaving& leaving, bool takes_any_pivot);
@@ -27,7 +26,9 @@ class Walk {
   [[nodiscard]] bool is_checkpoint_due() const;
   bool verify_columns();
   void checkpoint();
-  void check_drift(const Affine<Real>& tracked);
+  bool is_optimal();
+  void mark_verified();
+  void refresh_and_verify(std::optional<Affine<Real>> tracked);
 
   Simplex& simplex_;
   ColumnScreen& screen_;

@@ -71,7 +71,8 @@ inline double term_size(const Model& model, Index row, const Vector& theta) {
 // Extended precision resolves residuals that the rounding of the data alone has caused. They are
 // reported as zero, unless the model's own scales go that far down.
 inline double visible_tie(const Model& model, double theta_magnitude) {
-  return std::max(tie_tolerance(theta_magnitude), model.has_fine_scales ? 0 : kSameVertex);
+  return std::max(tie_tolerance(theta_magnitude),
+                  model.has_fine_scales ? kFinestVisible : kRoundedData);
 }
 
 // Fills `out` with a row's entries from column `first` on.

@@ -53,17 +53,17 @@ inline constexpr Tolerances kDoubleTolerances = [] {
 
 inline constexpr Tolerances kExtendedTolerances = [] {
   Tolerances tolerances{};
-  tolerances.tie = 1e-23;
+  tolerances.tie = 1e-27;
   tolerances.tie_per_magnitude = 1e-28;
-  tolerances.wrong_side = 1e-17;
+  tolerances.wrong_side = 1e-14;
   tolerances.rate = 1e-21;
   tolerances.multiplier = 1e-25;
   tolerances.flat_slope = 1e-23;
   tolerances.drift = 1e-26;
   tolerances.drop = 1e-29;
   tolerances.singular = 1e-24;
-  tolerances.smallest_pivot = 1e-10;
-  tolerances.smallest_tied_pivot = 1e-10;
+  tolerances.smallest_pivot = 1e-9;
+  tolerances.smallest_tied_pivot = 1e-9;
   tolerances.largest_direction = 1e40;
   tolerances.largest_theta = 1e40;
   tolerances.largest_multiplier_tolerance = 1e40;
@@ -79,7 +79,7 @@ inline constexpr double kDoubtfulTies = 1e3;
 // A direction that moves an observation by this share of its largest entry is far from flat.
 inline constexpr double kOrdinaryRate = 1e-2;
 // The most by which the parameter may leap, relatively, to pass a negligible pivot.
-inline constexpr double kLongestLeap = 1e-7;
+inline constexpr double kLongestLeap = 1e-6;
 // A multiplier within this many tolerances of its bound marks another optimum.
 inline constexpr double kTiedMultipliers = 100;
 
@@ -98,8 +98,12 @@ inline constexpr double kBlurredParameter = 2e-8;
 inline constexpr double kSpentDescent = 1e-9;
 // A row of D that is this close to a divided difference, relatively, is one.
 inline constexpr double kSameRow = 1e-12;
-// Vertices closer than this are one segment: rounding of the data alone sets them apart.
-inline constexpr double kSameVertex = 1e-13;
+// Vertices closer than this are one segment.
+inline constexpr double kSameVertex = 1e-11;
+// In a model with fine scales, a residual is reported as zero below this.
+inline constexpr double kFinestVisible = 1e-23;
+// What the rounding of the data can grow to in a residual or a rate.
+inline constexpr double kRoundedData = 1e-13;
 // Weights, or bounds and the response, further apart than this need extended precision.
 inline constexpr double kWidestScales = 1e7;
 // So do columns further apart than this, if a penalty or constraint ties them together.

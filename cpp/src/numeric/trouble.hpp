@@ -10,4 +10,9 @@ struct Trouble : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A refresh has found a constraint violated, and has marked it so. That can be repaired.
+struct LostFeasibility : Trouble {
+  using Trouble::Trouble;
+};
+
 }  // namespace quantilepath::detail

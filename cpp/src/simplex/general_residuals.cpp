@@ -14,7 +14,7 @@ void GeneralResiduals::fill_lanes(const Edge& edge) {
   if (kIsExtended && !model_.has_fine_scales) {
     // A constraint that depends on the basic rows, but for the rounding of the data, is redundant.
     for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
-      const bool is_rounding = abs(lanes_.rate[lane]) < kSameVertex * edge.direction.largest;
+      const bool is_rounding = abs(lanes_.rate[lane]) < kRoundedData * edge.direction.largest;
       if (is_rounding && model_.is_constraint(lanes_.row[lane])) lanes_.rate[lane] = 0;
     }
   }

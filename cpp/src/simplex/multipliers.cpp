@@ -105,13 +105,14 @@ void Multipliers::with_scorer(Visit visit) {
       return excess / larger(kTolerance.multiplier * scale - slope, kTiny);
     });
   } else if (pricing_ == Pricing::kTied) {
-    steepest([limit, above = parameter * (1 + kSameParameter)](Affine<Real> excess, double scale) {
-      const Real rising = excess.slope > kTolerance.flat_slope * scale ? excess.slope : Real{0};
+    steepest([limit, flat = flat_share_, above = parameter * (1 + kSameParameter)](
+                 Affine<Real> excess, double scale) {
+      const Real rising = excess.slope > flat * scale ? excess.slope : Real{0};
       return excess.at(above) > -kTiedMultipliers * limit.at(scale) ? rising : Real{0};
     });
   } else {
-    steepest([=, flat = is_infinite(parameter) ? kTolerance.flat_slope : 0](Affine<Real> excess,
-                                                                            double scale) {
+    steepest([=, flat = is_infinite(parameter) ? flat_share_ : 0](Affine<Real> excess,
+                                                                  double scale) {
       const Real value =
           excess.constant + parameter * (abs(excess.slope) > flat * scale ? excess.slope : Real{0});
       return value > limit.at(scale) ? value : Real{0};
@@ -175,22 +176,20 @@ Real Multipliers::margin(Index position, Real parameter) const {
 }
 
 Real Multipliers::descent(const Leaving& leaving, Real parameter) const {
-  const bool is_flat =
-      is_infinite(parameter) &&
-      abs(leaving.excess.slope) <= kTolerance.flat_slope * slope_scale(leaving.position);
+  const bool is_flat = is_infinite(parameter) &&
+                       abs(leaving.excess.slope) <= flat_share_ * slope_scale(leaving.position);
   return larger(is_flat ? leaving.excess.constant : leaving.excess.at(parameter), 0);
 }
 
 bool Multipliers::is_decided_by_slope(const Leaving& leaving, Real parameter) const {
   return pricing_ == Pricing::kTied ||
          (is_infinite(parameter) &&
-          leaving.excess.slope > kTolerance.flat_slope * slope_scale(leaving.position));
+          leaving.excess.slope > flat_share_ * slope_scale(leaving.position));
 }
 
 double Multipliers::significance(const Leaving& leaving, Real parameter) const {
   if (is_decided_by_slope(leaving, parameter)) {
-    return rounded(leaving.excess.slope) /
-           (kTolerance.flat_slope * slope_scale(leaving.position) + kTiny);
+    return rounded(leaving.excess.slope) / (flat_share_ * slope_scale(leaving.position) + kTiny);
   }
   return rounded(descent(leaving, parameter)) / tolerance(parameter, leaving.position);
 }
@@ -203,7 +202,10 @@ void Multipliers::forgive(const Leaving& leaving, Real parameter) {
   } else if (is_infinite(parameter)) {
     constant_[leaving.position] = bound.constant;
   } else {
-    constant_[leaving.position] = bound.constant - sign * parameter * leaving.excess.slope;
+    // A little inside the bound, so that rounding cannot leave it outside.
+    constant_[leaving.position] =
+        bound.constant - sign * (parameter * leaving.excess.slope +
+                                 kTolerance.drop * abs(parameter * leaving.excess.slope));
   }
   has_forgiven_ = true;
   rescore(leaving.position);

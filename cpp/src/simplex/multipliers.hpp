@@ -44,6 +44,8 @@ class Multipliers {
 
   // Every value is about to be set anew. The tolerances follow the sizes of the gradient's parts.
   virtual void reset(double constant_scale, double slope_scale);
+  // A slope counts as that of its bound within this share of the gradient's slope.
+  void set_flat_share(double share) { flat_share_ = share; }
   // A row with this slope in its cost has joined the gradient.
   void raise_slope_scale(double slope);
   [[nodiscard]] double constant_scale() const { return constant_scale_; }
@@ -103,6 +105,7 @@ class Multipliers {
   Pricing pricing_ = Pricing::kViolated;
   Index tracked_ = 0;
   bool has_forgiven_ = false;
+  double flat_share_ = kTolerance.flat_slope;
   double constant_scale_ = 1;
   double slope_scale_ = 0;
 };

@@ -18,6 +18,8 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
       expansion_(count(basis_->rows())),
       overlap_(model.columns) {
   combination_.reserve(model.columns);
+  if (!model.has_fine_scales)
+    multipliers_->set_flat_share(std::max(kTolerance.flat_slope, kRoundedData));
 }
 
 void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
@@ -63,7 +65,7 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
 }
 
 void Simplex::restore(std::vector<Status> status) {
-  basis_->factorize(basic_rows(status));
+  basis_->restore(status);
   residuals_->states.status = std::move(status);
   theta_.setZero(model_.columns);
 }
@@ -97,6 +99,7 @@ void Simplex::refresh() {
   survey_.run(model_, costs_, *basis_, theta_, *residuals_);
   for (const Index row : survey_.flipped) set_status(row, states().status[row]);
   residuals_->reset();
+  if (survey_.is_infeasible) throw LostFeasibility("a constraint is no longer met");
   multipliers_->reset(survey_.constant_scale, survey_.slope_scale);
   solve_multipliers();
   objective_ = survey_.objective;

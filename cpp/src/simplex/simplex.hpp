@@ -28,6 +28,7 @@ class Simplex {
   void set_costs(const Costs& costs, Real parameter);
   void set_status(Index row, Status status);
 
+  void refine() { basis_->refine(theta_); }
   // Recomputes theta, every residual and every multiplier from the data. Pricing comes next.
   void refresh();
   [[nodiscard]] bool is_fresh() const { return stale_pivots_ == 0; }

@@ -2,13 +2,13 @@
 
 #include "numeric/row_chunk.hpp"
 #include "numeric/rows.hpp"
-#include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
                              const RowStates& states) {
-  return states.wrong_side() + kFeasibility * term_size(model, row, theta);
+  return std::max(states.wrong_side(), states.visible_tie) +
+         kFeasibility * term_size(model, row, theta);
 }
 
 void Survey::run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta,
@@ -18,6 +18,7 @@ void Survey::run(const Model& model, const Costs& costs, const Basis& basis, con
   objective = {};
   tied_loss = infeasibility = slope_scale = squares_ = 0;
   flipped.clear();
+  is_infeasible = false;
   survey_observations(model, costs.observation, theta, residuals.states);
   survey_structure(model, costs, basis, theta, residuals);
   constant_scale = std::max({1.0, std::sqrt(squares_), largest_magnitude(gradient_constant)});
@@ -86,9 +87,7 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
     double allowed = states.wrong_side() * tie_scale;
     if (model.is_constraint(row) && side == kLower && residual > states.tie) {
       allowed = feasibility_tolerance(model, row, theta, states);
-      if (residual > allowed && costs.constraint.upper.constant == kUnbounded) {
-        throw Trouble("a constraint is no longer met");
-      }
+      is_infeasible |= residual > allowed && costs.constraint.upper.constant == kUnbounded;
       infeasibility = std::max(infeasibility, kFeasibility * rounded(residual) / allowed);
     }
     if (residual * sign_of(side) < -allowed) {

@@ -12,6 +12,7 @@ class Survey {
   double tied_loss = 0;                      // what the tied observations would add at most
   double infeasibility = 0;                  // the largest, relative to the row's terms
   std::vector<Index> flipped;
+  bool is_infeasible = false;  // a constraint is among them, so the gradient means nothing
   // The sizes that the multipliers' rounding errors follow.
   double constant_scale = 1;
   double slope_scale = 0;
