@@ -159,3 +159,11 @@ def test_a_constant_series_on_uneven_points_is_one_segment():
     x = np.sort(np.random.default_rng(0).uniform(0, 10, 1000))
     path = qp.fit_path(None, np.ones(1000), penalty=qp.Trend(1, x))
     assert (len(path), path.df[0], path.penalty[0]) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("misleads", [False, True])
+def test_a_large_fit_of_counts_starts_from_a_share_of_its_rows(misleads):
+    rng = np.random.default_rng(0)
+    X = (rng.random((21_000, 4)) < 0.3) * 1.0
+    y = rng.poisson(2 + 3 * X[:, 0]) + 9.0 * misleads * (np.arange(21_000) % 7 == 0)
+    assert qp.fit(X, y, lam=20.0).objective == close(highs(X, y, 0.5, 20.0))

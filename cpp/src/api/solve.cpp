@@ -77,9 +77,12 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   Monitor monitor([&options] {
     if (options.progress) options.progress(0, options.lambda);
   });
-  const detail::Start start = options.start.values != nullptr
-                                  ? warm_start(model, options.start, options.start_intercept)
-                                  : smoothed_start(model, objective.costs, parameter, monitor);
+  const detail::Start start = [&] {
+    if (options.start.values != nullptr)
+      return warm_start(model, options.start, options.start_intercept);
+    std::optional<detail::Start> tied = tied_start(model, problem, options);
+    return tied ? std::move(*tied) : smoothed_start(model, objective.costs, parameter, monitor);
+  }();
   return detail::with_enough_precision(model.needs_extended, [&](bool is_extended) {
     const auto engine = make_engine(is_extended, model, objective, monitor);
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.

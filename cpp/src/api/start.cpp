@@ -20,6 +20,43 @@ Start cold_start(const Model& model, double tau) {
   return start;
 }
 
+std::optional<Start> tied_start(const Model& model, const Problem& problem,
+                                const FitOptions& options) {
+  constexpr Index kStride = 7;
+  constexpr Index kFewestRows = 20000;
+  constexpr Index kProbes = 128;
+  const Index rows = model.dense_rows / kStride;
+  if (model.dense_rows < std::max(kFewestRows, 200 * model.columns)) return std::nullopt;
+  const auto every = [](const double* values, Index size, Offset stride) {
+    std::vector<double> kept(size);
+    for (Index at = 0; at < size; ++at) kept[at] = values[at * stride];
+    return kept;
+  };
+  const auto is_discrete = [&](const double* values, Offset stride) {
+    std::vector<double> probes = every(values, kProbes, stride * (model.dense_rows / kProbes));
+    std::sort(probes.begin(), probes.end());
+    return std::unique(probes.begin(), probes.end()) - probes.begin() < kProbes / 3;
+  };
+  if (!is_discrete(problem.y.values, 1)) return std::nullopt;
+  for (Index column = 0; column < model.shape.features; ++column) {
+    if (!is_discrete(model.dense.row(0) + column, model.dense.stride())) return std::nullopt;
+  }
+
+  Problem share = problem;
+  auto& X = std::get<DenseView>(share.X);
+  X.rows = rows;
+  X.row_stride *= kStride;
+  const std::vector<double> y = every(problem.y.values, rows, kStride);
+  const std::vector<double> weights = every(model.weight.data(), rows, kStride);
+  if (*std::max_element(weights.begin(), weights.end()) == 0) return std::nullopt;
+  share.y = {y.data(), rows};
+  share.sample_weight = {weights.data(), rows};
+  const Solution solution =
+      fit(share, {options.lambda / model.weight_unit / kStride, {}, 0, options.progress});
+  if (count(solution.interpolated) < rows / 50) return std::nullopt;
+  return warm_start(model, {solution.coef.data(), model.shape.features}, solution.intercept);
+}
+
 Start warm_start(const Model& model, const VectorView& coef, double intercept) {
   require(coef.size == model.shape.features,
           "warm_start must have one coefficient for each column of X");

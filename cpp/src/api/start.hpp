@@ -1,7 +1,10 @@
 // Where the pivots begin. A start is only a guess: any theta leads to the same optimal value.
 #pragma once
 
+#include <optional>
+
 #include "engine/engine.hpp"
+#include "quantilepath/quantilepath.hpp"
 
 namespace quantilepath::detail {
 
@@ -10,6 +13,11 @@ Start cold_start(const Model& model, double tau);
 
 // Near the optimum where the rows far outnumber the columns; otherwise a cold start.
 Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor);
+
+// With counts and few distinct rows, a share of the rows usually has the very same optimum, one
+// with many ties. Empty if the data are not like that.
+std::optional<Start> tied_start(const Model& model, const Problem& problem,
+                                const FitOptions& options);
 
 Start warm_start(const Model& model, const VectorView& coef, double intercept);
 

@@ -21,7 +21,9 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
   Basis& basis = simplex_.basis();
   Multipliers& multipliers = simplex_.multipliers();
   const Index first = basis.first_optional();
-  const auto extra = static_cast<Index>(extra_);
+  // A wrong guess costs a factorisation, so a large basis is given more room from the start.
+  const Index extra =
+      std::max(static_cast<Index>(extra_), pricing == Pricing::kBreakpoint ? first / 2 : 0);
   is_active_ = model_.columns - first > 4 * extra;
   chosen_.clear();
   if (is_active_) {
