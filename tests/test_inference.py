@@ -139,3 +139,17 @@ def test_doubts_warn():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         qp.inference(**{"X": X, "y": y} | options)
+
+
+@pytest.mark.parametrize("cluster", [None, np.arange(201) // 3])
+@pytest.mark.parametrize("method", SANDWICHES)
+def test_sparse_chunks_agree_with_dense(method, cluster, monkeypatch):
+    design = X * (np.random.default_rng(0).random(X.shape) < 0.5) * [1e-6, 1, 1e7]
+    expected = run(design, y, method, cluster=cluster).cov
+    monkeypatch.setattr("quantilepath._statistics.chunks._ENTRIES", 40)
+    assert_allclose(run(sparse.csr_array(design), y, method, cluster=cluster).cov, expected)
+
+
+def test_too_many_columns_are_refused():
+    with pytest.raises(ValueError, match="at most 1,000 columns"):
+        qp.inference(sparse.eye(2000, 1001, format="csr"), np.zeros(2000))

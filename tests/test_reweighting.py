@@ -120,3 +120,23 @@ def test_noise_passes_the_pivotal_lambda_as_often_as_the_level_allows(penalty):
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("penalty", [None, qp.Lasso(on=[0, 1]), qp.Fused()])
+def test_pivotal_lambda_of_sparse_and_dense_agree(penalty):
+    rng = np.random.default_rng(0)
+    levels = np.eye(12)[rng.integers(12, size=200)]
+    design = np.c_[rng.normal(size=(200, 4)) * [1, 1, 1e-6, 1e7], levels, np.zeros(200)]
+    options = {"penalty": penalty, "sample_weight": rng.integers(3, size=200)}
+    expected = qp.pivotal_lambda(design, **options)
+    assert qp.pivotal_lambda(sparse.csr_array(design), **options) == close(expected)
+
+
+def test_pivotal_lambda_limits_only_dense_decompositions():
+    levels = sparse.vstack([sparse.eye(1100)] * 2, format="csr")
+    assert qp.pivotal_lambda(levels, penalty=qp.Fused(), n_draws=20) > 0
+    assert qp.pivotal_lambda(levels, penalty=qp.Lasso(on=[0, 1]), n_draws=20) > 0
+    with pytest.raises(ValueError, match="dense pseudo-inverse"):
+        qp.pivotal_lambda(levels, penalty=qp.Fused(on=[0, 1, 2]))
+    with pytest.raises(ValueError, match="at most 1,000 unpenalised"):
+        qp.pivotal_lambda(np.ones((3, 1100)), penalty=qp.Lasso(on=[0]))

@@ -6,16 +6,17 @@ A weighted fit is the unweighted one of rows multiplied by their weights, and is
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, sparse, special
 
 from .. import _csr
-from .._csr import Floats, Indices
-from .._input.arrays import check_fits_in_memory
+from .._csr import Csr, Floats, Indices
 from .._input.problem import Problem, build_problem
 from .._quantile.solve import solve
+from . import chunks
 
 if TYPE_CHECKING:
     from .._core import Solution
@@ -27,7 +28,9 @@ class FreeDesign(NamedTuple):
     """``[1 X]`` over the directions that the equalities leave free."""
 
     rows: Indices  # those of positive weight
-    matrix: Floats  # those rows times their weights, with a column per direction
+    weights: Floats  # of those rows
+    X: Any  # an array, or a sparse one
+    has_intercept: bool
     directions: Floats  # a row per term, the intercept first
     scales: Floats  # the size of each term's column
 
@@ -40,23 +43,43 @@ class FreeDesign(NamedTuple):
         )
         assert X is not None
         rows = np.flatnonzero(problem.row_weights())
-        check_fits_in_memory(32 * math.prod(X.shape), "a dense copy of X", "use fewer columns")
-        matrix = problem.model.terms(np.ones(len(rows)), _csr.to_dense(X)[rows])[1]
-        matrix = matrix * problem.row_weights()[rows, None]
-        scales = np.linalg.norm(matrix, axis=0)
-        scales[scales == 0] = 1.0
-        directions = np.eye(len(scales))
+        weights, terms = problem.row_weights()[rows], X.shape[1] + has_intercept
+        matrix = X.to_scipy() if isinstance(X, Csr) else X
+        whole = cls(rows, weights, matrix, has_intercept, np.eye(terms), np.ones(terms))
+        scales = chunks.column_norms(whole._terms(np.ones(len(rows))), terms)
+        directions = np.eye(terms)
         if len(E):
             equalities = np.pad(E, [(0, 0), (int(has_intercept), 0)]) / scales
             lengths = np.linalg.norm(equalities, axis=1, keepdims=True)
             directions = linalg.null_space(equalities / np.where(lengths > 0, lengths, 1.0))
             directions[np.abs(directions).max(axis=1, initial=0.0) < _NEGLIGIBLE] = 0.0
         directions /= scales[:, None]
-        return cls(rows, matrix @ directions, directions, scales)
+        return whole._replace(directions=directions, scales=scales)
+
+    def _terms(self, factors: Floats) -> Iterator[Floats]:
+        """Chunks of the weighted rows of ``[1 X]``, each row times its factor."""
+        for part in chunks.slices(len(self.rows), len(self.scales)):
+            block = chunks.dense(self.X[self.rows[part]])
+            block = np.pad(block, [(0, 0), (int(self.has_intercept), 0)], constant_values=1.0)
+            yield block * (factors[part] * self.weights[part])[:, None]
+
+    def _cluster_sums(self, factors: Floats, clusters: Indices) -> Iterator[Floats]:
+        shape = int(clusters.max()) + 1, self.X.shape[0]
+        members = sparse.csr_array((factors * self.weights, (clusters, self.rows)), shape=shape)
+        for part in chunks.slices(shape[0], len(self.scales)):
+            block = chunks.dense(members[part] @ self.X)
+            yield np.c_[members[part].sum(axis=1), block] if self.has_intercept else block
+
+    def root(self, factors: Floats, clusters: Indices | None = None) -> Floats:
+        """R of the QR of the weighted rows times their factors, summed within any clusters."""
+        blocks = self._terms(factors) if clusters is None else self._cluster_sums(factors, clusters)
+        return chunks.triangle((b @ self.directions for b in blocks), self.directions.shape[1])
 
     def unidentified(self, kept: Indices) -> Indices:
         """The terms that the kept rows do not determine."""
-        flat = linalg.null_space(np.linalg.qr(self.matrix[kept], mode="r"), _NEGLIGIBLE)
+        factors = np.zeros(len(self.rows))
+        factors[kept] = 1.0
+        flat = linalg.null_space(self.root(factors), _NEGLIGIBLE)
         moves = np.abs(self.directions @ flat).max(axis=1, initial=0.0) * self.scales
         return np.flatnonzero(moves > math.sqrt(_NEGLIGIBLE))
 
@@ -64,11 +87,11 @@ class FreeDesign(NamedTuple):
 def sandwich(
     problem: Problem, solution: Solution, design: FreeDesign, method: str, clusters: Indices | None
 ) -> Floats:
-    tau, matrix = problem.model.tau, design.matrix
-    if not matrix.shape[1]:
+    tau = problem.model.tau
+    if not design.directions.shape[1]:
         return np.zeros((len(design.scales),) * 2)
     density = _DENSITIES[method](problem, solution, design)
-    root = np.linalg.qr(np.sqrt(density)[:, None] * matrix, mode="r")
+    root = design.root(np.sqrt(density))
     sizes = linalg.svdvals(root)
     if not sizes[-1] > 1e-13 * sizes[0]:
         raise ValueError(
@@ -76,13 +99,12 @@ def sandwich(
             "few rows near it, or too many ties; try method='bootstrap'"
         )
     if clusters is None:
-        scores = math.sqrt(tau * (1 - tau)) * matrix
+        scores = design.root(np.full(len(design.rows), math.sqrt(tau * (1 - tau))))
     else:
         # The multipliers are the residuals' signs, completed at zero so that the scores sum to 0.
-        signs = (solution.observation_multipliers[design.rows]) / problem.row_weights()[design.rows]
-        scores = np.zeros((clusters.max() + 1, matrix.shape[1]))
-        np.add.at(scores, clusters, signs[:, None] * matrix)
-        scores *= math.sqrt(len(scores) / (len(scores) - 1))
+        signs = solution.observation_multipliers[design.rows] / design.weights
+        count = int(clusters.max()) + 1
+        scores = math.sqrt(count / (count - 1)) * design.root(signs, clusters)
     influence = design.directions @ linalg.cho_solve((root, False), scores.T)
     return np.asarray(influence @ influence.T)
 
@@ -115,7 +137,8 @@ def _residuals(problem: Problem, solution: Solution, rows: Indices) -> Floats:
 
 def _common_density(problem: Problem, solution: Solution, design: FreeDesign) -> Floats:
     """One over the slope of the residuals' quantile function, from those nearest to zero."""
-    residuals, (n, rank) = _residuals(problem, solution, design.rows), design.matrix.shape
+    residuals = _residuals(problem, solution, design.rows)
+    n, rank = len(design.rows), design.directions.shape[1]
     zeros = n - int(np.count_nonzero(residuals))
     count = 1 + max(rank + 1, math.ceil(n * _hall_sheather(problem.model.tau, n)))
     if zeros + count > n:

@@ -18,6 +18,7 @@ from .._quantile.solve import solve, warn_of_aliased
 from .._results.fit import Fit
 from .._results.state import check_format, restored, versioned
 from . import bootstrap
+from .chunks import MAX_COLUMNS
 from .folds import label_codes
 
 if TYPE_CHECKING:
@@ -151,6 +152,12 @@ def inference(
     n_resamples = as_count(n_resamples, "n_resamples", 2)
     # With no penalty at all, the core reports collinear columns rather than choose among them.
     problem = build_problem(X, y, tau, (), constraints, sample_weight, fit_intercept)
+    if problem.design.columns > MAX_COLUMNS:
+        raise ValueError(
+            f"inference needs a dense covariance matrix, and takes at most {MAX_COLUMNS:,} "
+            f"columns, but X has {problem.design.columns:,}; use fewer, as by merging rare "
+            "categories, or call fit on resampled rows and keep the coefficients of interest"
+        )
     solution, model = solve(problem, 0.0), problem.model
     fit = Fit(model, 0.0, (0.0, 0.0), solution, solution)
     rows, aliased = np.flatnonzero(problem.row_weights()), solution.aliased

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _csr
-from .._csr import Csr, Floats
+from .._csr import Csr, Floats, Indices
 from .._display.progress import counting
-from .._input.arrays import as_count, as_design, as_level, as_number, check_fits_in_memory
+from .._input.arrays import as_count, as_design, as_level, as_number
 from .._input.penalties import build_penalty
 from .._input.problem import build_problem
 from .._quantile.solve import solve
+from . import chunks
+from .chunks import MAX_COLUMNS
 
 _ENTRIES_PER_CHUNK = 1 << 20
 
@@ -39,7 +42,8 @@ def pivotal_lambda(
     and ``fit_intercept`` of the fit that will use it.
 
     What is not penalised, the intercept included, is first projected out of the columns. For a D
-    that is not diagonal the columns are those of ``X pinv(D)``, which needs a dense D.
+    that is not diagonal the columns are those of ``X pinv(D)``, which needs a dense D unless it is
+    one run of first differences. Past 1,000 columns, a dense decomposition is a ``ValueError``.
     """
     rows = as_design(X).shape[0]
     problem = build_problem(X, np.zeros(rows), tau, penalty, (), sample_weight, fit_intercept)
@@ -47,34 +51,83 @@ def pivotal_lambda(
     multiple, tau = as_number(multiple, "multiple"), problem.model.tau
     if not 0 < multiple < math.inf:
         raise ValueError(f"multiple must be positive and finite, but is {multiple}")
-    solve(problem, math.inf)  # the core checks X and the weights
-
     design, counted = problem.design, np.flatnonzero(problem.row_weights())
     to_multipliers, free = _split(*build_penalty(penalty, design), design.columns)
     matrix: Any = design.matrix
-    matrix = (matrix.to_scipy() if isinstance(matrix, Csr) else matrix)[counted]
-    weights = problem.row_weights()[counted, None]
-    unpenalised = matrix @ free
-    if problem.model.has_intercept:
-        unpenalised = np.column_stack([np.ones(len(counted)), unpenalised])
-    roots = np.sqrt(weights)
-    basis = _orthonormal(roots * unpenalised)
+    matrix = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
+    # The core checks X and the weights. Under the plain lasso that fits no column.
+    solve(build_problem(X, np.zeros(rows), tau, None, (), sample_weight, fit_intercept), math.inf)
+
+    matrix = matrix[counted] if len(counted) < rows else matrix
+    roots = np.sqrt(problem.row_weights()[counted, None])
+    if free.ndim == 2 and not isinstance(matrix, np.ndarray):
+        free = _csr.from_matrix(free).to_scipy()  # so that the product is sparse too
+    unpenalised = matrix[:, free] if free.ndim == 1 else matrix @ free
+    project_out = _projection(unpenalised, roots, problem.model.has_intercept)
 
     generator, largest = np.random.default_rng(random_state), []
     step = 1 + _ENTRIES_PER_CHUNK // max(matrix.shape)
     for done in counting(range(0, n_draws, step), progress, "batches"):
         uniform = generator.random((min(step, n_draws - done), len(counted)))
         signs = roots * (tau - (tau >= uniform.T))
-        signs -= basis @ (basis.T @ signs)
-        multipliers = _csr.product(to_multipliers, matrix.T @ (roots * signs))
+        multipliers = to_multipliers(matrix.T @ (roots * project_out(signs)))
         largest.append(np.abs(multipliers).max(axis=0, initial=0.0))
     return multiple * float(np.quantile(np.concatenate(largest), level))
 
 
-def _orthonormal(columns: Floats) -> Floats:
-    norms = np.linalg.norm(columns, axis=0)
-    left, values, _ = np.linalg.svd(columns[:, norms > 0] / norms[norms > 0], full_matrices=False)
-    return np.asarray(left[:, : _rank(values, columns.shape)])
+def _disjoint(columns: Any) -> Indices:
+    """Sparse columns that share no row, such as a factor's levels, and so are orthogonal."""
+    taken, chosen = np.zeros(columns.shape[0], dtype=bool), []
+    for column in np.argsort(np.diff(columns.indptr), kind="stable"):
+        rows = columns.indices[columns.indptr[column] : columns.indptr[column + 1]]
+        if not taken[rows].any():
+            taken[rows] = True
+            chosen.append(column)
+    return np.array(chosen, dtype=np.int64)
+
+
+def _projection(columns: Any, roots: Floats, has_intercept: bool) -> Callable[[Floats], Floats]:
+    """The map to residuals on the columns and any intercept, their rows times ``roots``."""
+    rows, count = columns.shape
+    basis: Any = np.empty((rows, 0))
+    if isinstance(columns, np.ndarray) or not count:
+        rest: Any = np.hstack([np.ones((rows, int(has_intercept))), chunks.dense(columns)])
+        rest *= roots
+        width = rest.shape[1]
+        rest /= chunks.column_norms((rest[part] for part in chunks.slices(rows, width)), width)
+    else:
+        from scipy import sparse
+
+        ones = sparse.csc_array(np.ones((rows, int(has_intercept))))
+        rest = sparse.csc_array(sparse.hstack([ones, columns]).multiply(roots))
+        norms = np.sqrt(rest.power(2).sum(axis=0))
+        rest = sparse.csc_array(rest.multiply(1 / np.where(norms > 0, norms, 1.0)))
+        apart = np.isin(np.arange(len(norms)), _disjoint(rest))
+        basis, rest = rest[:, apart].tocsr(), rest[:, ~apart].tocsr()
+    width = rest.shape[1]
+    if width > MAX_COLUMNS + has_intercept:
+        raise ValueError(
+            f"pivotal_lambda projects out at most {MAX_COLUMNS:,} unpenalised columns, besides "
+            f"sparse ones that share no row, but there are {width - has_intercept:,}; "
+            "penalise more of them, or use cross_validate instead"
+        )
+    overlap = basis.T @ rest if basis.shape[1] else np.empty((0, width))
+    blocks = (chunks.dense(rest[p] - basis[p] @ overlap) for p in chunks.slices(rows, width))
+    _, values, right = np.linalg.svd(chunks.triangle(blocks, width), full_matrices=False)
+    # The columns had length 1 before the basis was taken out, so rounding is relative to that.
+    rank = _rank(np.r_[1.0, values], (rows, count + has_intercept)) - 1
+    inverse = right[:rank].T / values[:rank]
+
+    def off_basis(vectors: Floats) -> Floats:
+        return np.asarray(vectors - basis @ (basis.T @ vectors)) if basis.shape[1] else vectors
+
+    def project_out(vectors: Floats) -> Floats:
+        vectors = off_basis(vectors)
+        for _ in range(2):  # the second pass recovers the digits lost by not storing Q
+            vectors = off_basis(vectors - rest @ (inverse @ (inverse.T @ (rest.T @ vectors))))
+        return vectors
+
+    return project_out
 
 
 def _rank(singular_values: Floats, shape: tuple[int, ...]) -> int:
@@ -82,22 +135,42 @@ def _rank(singular_values: Floats, shape: tuple[int, ...]) -> int:
     return int(np.count_nonzero(singular_values > least))
 
 
-def _split(D: Csr | None, held: list[int], columns: int) -> tuple[Floats | Csr | None, Floats]:
-    """The map from the columns' scores to D's multipliers, and the directions D leaves free."""
+def _is_chain(D: Csr) -> bool:
+    """Whether each row is a multiple of a difference that starts where the last one ended."""
+    return bool(
+        (np.diff(D.indptr) == 2).all()
+        and (D.data[::2] == -D.data[1::2]).all()
+        and (D.indices[2::2] == D.indices[1:-1:2]).all()
+    )
+
+
+def _split(D: Csr | None, held: list[int], columns: int) -> tuple[Callable[[Floats], Floats], Any]:
+    """The map from the columns' scores to D's multipliers, and what D leaves free.
+
+    That is either the numbers of columns, or a matrix of directions.
+    """
     if D is None:
-        return None, np.empty((columns, 0))
+        return lambda scores: scores, np.empty(0, dtype=np.int64)
     movable = ~np.isin(np.arange(columns), held)
     if np.diff(D.indptr).max(initial=0) <= 1:
         scales = np.bincount(D.indices, np.abs(D.data), columns)
         free = np.flatnonzero(movable & (scales == 0))
         inverse = np.divide(1, scales, out=np.zeros(columns), where=movable & (scales > 0))
-        return _csr.diagonal(inverse), (np.arange(columns)[:, None] == free).astype(np.float64)
-    check_fits_in_memory(
-        32 * max(D.shape) * columns, "the pseudo-inverse of D", "use cross_validate instead"
-    )
+        return lambda scores: inverse[:, None] * scores, free
+    if _is_chain(D) and len(np.unique(D.indices)) == columns and movable.all():
+        # The scores sum to zero once the common level is projected out, so D' u = scores is solved.
+        steps = D.data[::2, None]
+        return lambda scores: np.cumsum(scores[:-1], axis=0) / steps, np.ones((columns, 1))
+    if columns > MAX_COLUMNS or D.shape[0] > 2 * MAX_COLUMNS:
+        raise ValueError(
+            f"pivotal_lambda needs the dense pseudo-inverse of this penalty's D, and takes at most "
+            f"{2 * MAX_COLUMNS:,} rows and {MAX_COLUMNS:,} columns, but D has {D.shape[0]:,} and "
+            f"{columns:,}; use cross_validate instead"
+        )
     dense = _csr.to_dense(D)[:, movable]
     left, values, right = np.linalg.svd(dense, full_matrices=len(dense) < dense.shape[1])
     rank = _rank(values, dense.shape)
     directions = np.zeros((len(right), columns))
     directions[:, movable] = right
-    return (left[:, :rank] / values[:rank]) @ directions[:rank], directions[rank:].T
+    transposed = (left[:, :rank] / values[:rank]) @ directions[:rank]
+    return lambda scores: transposed @ scores, directions[rank:].T
