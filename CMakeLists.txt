@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18...4.0)
 project(quantilepath VERSION 0.1.0 LANGUAGES CXX)
 
-option(QUANTILEPATH_PYTHON "Build the Python modules instead of the C++ library" ${SKBUILD})
+option(QUANTILEPATH_PYTHON "Build the Python modules instead of the C++ library" OFF)
 option(QUANTILEPATH_TESTS "Build the tests of the C++ library" OFF)
 option(QUANTILEPATH_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
