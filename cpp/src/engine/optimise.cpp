@@ -137,17 +137,18 @@ void find_optimum(Simplex& simplex, ColumnScreen& screen) {
 void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
-  const Offset last_pivot = simplex.pivots() + patience(simplex.model());
 
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
   // A fit only has to be right at its end, where a refresh checks every row.
   double optimism = pricing == Pricing::kViolated ? 0.4 : 0;
   simplex.residuals().set_optimism(optimism);
-  while (true) {
+  // Rounds are counted, not pivots: forgiving a row and refreshing take none.
+  for (Offset round = 0;; ++round) {
+    if (round > patience(simplex.model())) throw Trouble("the pivots make no progress");
     const std::optional<Leaving> leaving = multipliers.best();
     if (!leaving && simplex.is_fresh()) break;
     if (leaving && !simplex.is_due_for_refresh() && try_to_pivot(simplex, *leaving)) continue;
-    if (simplex.pivots() > last_pivot) throw Trouble("the pivots make no progress");
+
     simplex.refresh();
     if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(optimism *= 0.7);
     screen.price(pricing, parameter);
