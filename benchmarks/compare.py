@@ -12,8 +12,10 @@ from threadpoolctl import threadpool_limits
 import quantilepath as qp
 
 from .markdown import duration, print_header, print_row, verdict
+from .variations import VARIATIONS
 from .workloads import PEERS, WORKLOADS
 
+_KNOWN = WORKLOADS | VARIATIONS
 _TITLES = {"highs": "warm HiGHS", "scipy": "SciPy linprog"}
 
 
@@ -23,7 +25,7 @@ def _excess(objectives: dict[int, float], others: dict[int, float]) -> str:
 
 
 def compare(name: str, seed: int, allowed_peers: list[str]) -> None:
-    workload = WORKLOADS[name]
+    workload = _KNOWN[name]
     job = workload.job(seed)
     ours = job.measure()
     our_objectives = job.objectives(ours)
@@ -51,19 +53,20 @@ def compare(name: str, seed: int, allowed_peers: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"of {' '.join(WORKLOADS)}; by default all")
+    parser.add_argument("workloads", nargs="*", help=f"of {' '.join(_KNOWN)}; by default A to T2")
+    parser.add_argument("--variations", action="store_true", help="run those in lower case")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="only these")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.workloads if name not in WORKLOADS]:
-        parser.error(f"unknown workloads {' '.join(unknown)}; choose from {' '.join(WORKLOADS)}")
+    if unknown := [name for name in arguments.workloads if name not in _KNOWN]:
+        parser.error(f"unknown workloads {' '.join(unknown)}; choose from {' '.join(_KNOWN)}")
 
     print(f"quantilepath {qp.__version__}, {qp.instruction_set}, seed {arguments.seed}\n")
     print_header(
         "Workload", "Our time", "Peer", "Its time", "Ratio", "Target", "Our error", "Peer's error"
     )
     with threadpool_limits(1):
-        for name in arguments.workloads or WORKLOADS:
+        for name in arguments.workloads or (VARIATIONS if arguments.variations else WORKLOADS):
             compare(name, arguments.seed, arguments.peers)
 
 

@@ -46,12 +46,15 @@ class DualProgramme:
     def __init__(self, problem: Problem) -> None:
         design = sparse.csr_array(problem.design())
         is_coef = np.ones(design.shape[1])
-        is_coef[0] = problem.X is None
+        is_coef[0] = not problem.has_intercept
         # Each group: rows of A, and their entries of b, lower, upper and widening.
-        groups = [(design, problem.y, problem.tau - 1, problem.tau, 0.0)]
+        weights = problem.row_weights()
+        groups = [(design, problem.y, weights * (problem.tau - 1), weights * problem.tau, 0.0)]
         if problem.D is not None:
-            padding = sparse.csr_array((problem.D.shape[0], len(is_coef) - problem.D.shape[1]))
-            groups.append((sparse.hstack([padding, problem.D]), 0.0, 0.0, 0.0, 1.0))
+            groups.append((problem.padded(problem.D), 0.0, 0.0, 0.0, 1.0))
+        if problem.inequalities is not None:
+            C, d = problem.inequalities
+            groups.append((problem.padded(C), d, 0.0, np.inf, 0.0))
         lowest = np.zeros_like(is_coef)
         if problem.simplex_total is not None:
             total = sparse.csr_array(is_coef[None])

@@ -49,7 +49,7 @@ class Job:
 
     def measure(self) -> Measurement:
         seconds, result = fastest(self.run)
-        first = 1 if self.problems[0].X is None else 0
+        first = 0 if self.problems[0].has_intercept else 1
         solutions = [np.r_[fit.intercept, fit.coef][first:] for fit in self.fits(result)]
         return Measurement(seconds, dict(enumerate(solutions)))
 

@@ -14,33 +14,53 @@ import quantilepath as qp
 class Problem:
     """``penalty`` is the named form of ``D`` stacked on ``sparsity`` times the identity."""
 
-    X: np.ndarray | None
+    X: Any
     y: np.ndarray
     tau: float = 0.5
     penalty: Any = None
     D: sparse.csr_array | None = None
     sparsity: float = 1.0
     simplex_total: float | None = None  # the coefficients are not negative, and have this sum
+    inequalities: tuple[sparse.csr_array, np.ndarray] | None = None  # C and d
+    weights: np.ndarray | None = None
+    has_intercept: bool = True
     options: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
         self.options = {} if self.penalty is None else {"penalty": self.penalty}
         if self.simplex_total is not None:
             self.options["constraints"] = [qp.NonNegative(), qp.SumTo(self.simplex_total)]
+        if self.inequalities is not None:
+            self.options["constraints"] = qp.Inequality(*self.inequalities)
+        if self.weights is not None:
+            self.options["sample_weight"] = self.weights
+        self.has_intercept &= self.X is not None
+        if not self.has_intercept:
+            self.options["fit_intercept"] = False
 
     def design(self) -> Any:
-        """``[1 X]``, or the identity. A solution has one entry per column of it."""
+        """X after its column of ones, or the identity. A solution has an entry per column."""
         if self.X is None:
-            return sparse.csr_array(sparse.identity(len(self.y)))
-        return np.column_stack([np.ones(len(self.y)), self.X])
+            return differences(len(self.y), 0)
+        parts = [np.ones((len(self.y), int(self.has_intercept))), self.X]
+        return sparse.hstack(parts, "csr") if sparse.issparse(self.X) else np.hstack(parts)
+
+    def padded(self, rows: Any) -> sparse.csr_array:
+        """Rows on the coefficients, as rows on a solution."""
+        zeros = sparse.csr_array((rows.shape[0], int(self.has_intercept)))
+        return sparse.csr_array(sparse.hstack([zeros, sparse.csr_array(rows)]))
+
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
     def objective(self, solution: np.ndarray, lam: float) -> float:
-        coef = solution if self.X is None else solution[1:]
-        residuals = self.y - (coef if self.X is None else solution[0] + self.X @ coef)
+        intercept, coef = np.split(solution, [int(self.has_intercept)])
+        residuals = self.y - (coef if self.X is None else intercept.sum() + self.X @ coef)
         penalty = self.sparsity * np.abs(coef).sum()
         if self.D is not None:
             penalty += np.abs(self.D @ coef).sum()
-        return float(residuals @ (self.tau - (residuals < 0)) + lam * penalty)
+        losses = residuals * (self.tau - (residuals < 0))
+        return float(self.row_weights() @ losses + lam * penalty)
 
 
 def correlated_design(rng: Generator, n: int, p: int) -> np.ndarray:
@@ -51,14 +71,14 @@ def correlated_design(rng: Generator, n: int, p: int) -> np.ndarray:
     return X
 
 
-def _sparse_coefficients(rng: Generator, p: int) -> np.ndarray:
+def sparse_coefficients(rng: Generator, p: int) -> np.ndarray:
     size = min(p, 10)
     coef = np.zeros(p)
     coef[rng.choice(p, size, replace=False)] = rng.choice([-1, 1], size) * rng.normal(1, 0.1, size)
     return coef
 
 
-def _differences(size: int, degree: int) -> sparse.csr_array:
+def differences(size: int, degree: int) -> sparse.csr_array:
     rows = sparse.csr_array(sparse.identity(size))
     for _ in range(degree):
         rows = rows[1:] - rows[:-1]
@@ -67,13 +87,13 @@ def _differences(size: int, degree: int) -> sparse.csr_array:
 
 def regression(rng: Generator, n: int, p: int) -> Problem:
     X = correlated_design(rng, n, p)
-    return Problem(X, X @ _sparse_coefficients(rng, p) + rng.standard_t(3, n))
+    return Problem(X, X @ sparse_coefficients(rng, p) + rng.standard_t(3, n))
 
 
 def counts(rng: Generator, n: int, p: int) -> Problem:
     """A 0/1 design and Poisson responses, so that a large share of the residuals tie at zero."""
     X = (rng.random((n, p)) < 0.3).astype(float)
-    return Problem(X, rng.poisson(np.exp(1 + 0.3 * X @ _sparse_coefficients(rng, p))).astype(float))
+    return Problem(X, rng.poisson(np.exp(1 + 0.3 * X @ sparse_coefficients(rng, p))).astype(float))
 
 
 def constrained_fused(rng: Generator, n: int, p: int) -> Problem:
@@ -81,12 +101,12 @@ def constrained_fused(rng: Generator, n: int, p: int) -> Problem:
     coef = np.zeros(p)
     coef[p // 5 :][:5], coef[3 * p // 5 :][:5] = rng.normal(1, 0.1, 2)
     y = X @ coef + rng.standard_t(3, n)
-    return Problem(X, y, 0.5, qp.Fused(1.0), _differences(p, 1), simplex_total=coef.sum())
+    return Problem(X, y, 0.5, qp.Fused(1.0), differences(p, 1), simplex_total=coef.sum())
 
 
 def trend(rng: Generator, n: int) -> Problem:
     y = 3 * np.sin(np.linspace(0, 4 * np.pi, n)) + rng.standard_t(3, n)
-    return Problem(None, y, 0.9, qp.Trend(1), _differences(n, 2), sparsity=0.0)
+    return Problem(None, y, 0.9, qp.Trend(1), differences(n, 2), sparsity=0.0)
 
 
 def image(rng: Generator, side: int) -> Problem:
@@ -96,7 +116,7 @@ def image(rng: Generator, side: int) -> Problem:
     pixel = np.arange(side * side).reshape(side, side)
     tails = np.r_[pixel[:, :-1].ravel(), pixel[:-1].ravel()]
     heads = np.r_[pixel[:, 1:].ravel(), pixel[1:].ravel()]
-    identity = _differences(pixel.size, 0)
+    identity = differences(pixel.size, 0)
     y = picture.ravel() + rng.standard_t(3, pixel.size)
     graph = qp.Graph(np.column_stack([tails, heads]))
     return Problem(None, y, 0.5, graph, identity[heads] - identity[tails], sparsity=0.0)

@@ -13,17 +13,27 @@ suppressPackageStartupMessages(
 set.seed(1)
 tau <- input("tau")
 lambdas <- input("lambdas")
-shape <- as.integer(input("shape"))
+
+sparse_input <- function(name) {
+  part <- function(suffix) input(paste0(name, "_", suffix))
+  new("matrix.csr",
+    ra = part("ra"), ja = as.integer(part("ja")), ia = as.integer(part("ia")),
+    dimension = as.integer(part("shape"))
+  )
+}
 
 sparse_problems <- function() {
-  rows <- new("matrix.csr",
-    ra = input("values"), ja = as.integer(input("columns")), ia = as.integer(input("starts")),
-    dimension = shape
-  )
-  list(list(X = rows, y = input("y"), rhs = input("rhs")))
+  rows <- sparse_input("rows")
+  problem <- list(X = rows, y = input("y"), rhs = input("rhs"))
+  # The default work space is too small for factors that fill in.
+  room <- min(ncol(rows)^2, 100 * ncol(rows) + 1e6)
+  problem$control <- list(tmpmax = room, nnzlmax = 2 * room, nsubmax = 2 * room)
+  if (method == "sfnc") problem <- c(problem, list(C = sparse_input("C"), d = input("d")))
+  list(problem)
 }
 
 dense_problems <- function() {
+  shape <- as.integer(input("shape"))
   designs <- array(input("designs"), shape)
   y <- matrix(input("y"), shape[1])
   columns <- if (is_conquer) -1 else TRUE # conquer adds the intercept itself
@@ -34,7 +44,8 @@ solver <- switch(method,
   br = function(p) rq.fit.br(p$X, p$y, tau)$coefficients,
   fnb = function(p) rq.fit.fnb(p$X, p$y, tau)$coefficients,
   pfn = function(p) rq.fit.pfn(p$X, p$y, tau)$coefficients,
-  sfn = function(p) rq.fit.sfn(p$X, p$y, tau, rhs = p$rhs)$coefficients,
+  sfn = function(p) rq.fit.sfn(p$X, p$y, tau, p$rhs, p$control)$coefficients,
+  sfnc = function(p) rq.fit.sfnc(p$X, p$y, p$C, p$d, tau, p$rhs, p$control)$coefficients,
   process = function(p) {
     steps <- rq(p$y ~ p$X - 1, tau = -1)$sol # tau and two other rows, then the coefficients
     steps[-(1:3), findInterval(input("levels"), steps[1, ])]
@@ -51,7 +62,7 @@ solver <- switch(method,
   }
 )
 
-problems <- if (method == "sfn") sparse_problems() else dense_problems()
+problems <- if (startsWith(method, "sfn")) sparse_problems() else dense_problems()
 times <- c()
 while (sum(times) < input("repeat_seconds")) {
   start <- Sys.time()

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .jobs import REPEAT_SECONDS, Job, Measurement
+from .problems import differences
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -39,16 +40,23 @@ def dense_peer(method: str, job: Job, **settings: int | np.ndarray) -> Measureme
 def quantreg_sfn(job: Job) -> Measurement:
     """The penalty enters as further rows, at level one half and so with twice the weight."""
     ((problem, lam),) = job.cases
-    rows = sparse.csr_array(sparse.vstack([problem.design(), 2 * lam * problem.D]))
+    design = sparse.csr_array(problem.design())
+    lasso = problem.sparsity * differences(design.shape[1] - problem.has_intercept, 0)
+    penalties = [problem.padded(2 * lam * D) for D in (problem.D, lasso) if D is not None]
+    rows = sparse.csr_array(sparse.vstack([design, *penalties]))
+    rows.eliminate_zeros()
+    rows = rows[(np.diff(rows.indptr) > 0) | (np.arange(rows.shape[0]) < len(problem.y))]
     penalty_rows = rows.shape[0] - len(problem.y)
     levels = np.r_[np.full(len(problem.y), problem.tau), np.full(penalty_rows, 0.5)]
-    return _run(
-        "sfn",
-        job,
-        values=rows.data,
-        columns=rows.indices + 1,
-        starts=rows.indptr + 1,
-        shape=np.array(rows.shape),
-        y=np.r_[problem.y, np.zeros(penalty_rows)],
-        rhs=rows.T @ (1 - levels),
-    )
+    arrays = _sparse_arrays("rows", rows)
+    if problem.inequalities is not None:
+        C, arrays["d"] = problem.inequalities
+        arrays |= _sparse_arrays("C", problem.padded(C))
+    y = np.r_[problem.y, np.zeros(penalty_rows)]
+    method = "sfn" if problem.inequalities is None else "sfnc"
+    return _run(method, job, y=y, rhs=rows.T @ (1 - levels), **arrays)
+
+
+def _sparse_arrays(name: str, matrix: sparse.csr_array) -> dict[str, np.ndarray]:
+    parts = matrix.data, matrix.indices + 1, matrix.indptr + 1, np.array(matrix.shape)
+    return dict(zip((f"{name}_{part}" for part in ("ra", "ja", "ia", "shape")), parts, strict=True))

@@ -6,7 +6,7 @@ defeat it, with exact rational arithmetic.
 """
 
 import argparse
-import faulthandler
+import signal
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -91,16 +91,21 @@ def check(kind, seed, with_oracle):
         _assert_objective(case, fit, fit.lam, float(expected), "exact")
 
 
+def _stop(*_):
+    raise TimeoutError(f"no answer in {HANG_SECONDS} s")
+
+
 def _outcome(seed):
     kind = KINDS[seed % len(KINDS)]
-    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    signal.signal(signal.SIGALRM, _stop)
+    signal.alarm(HANG_SECONDS)
     try:
         check(kind, seed, with_oracle=seed % 10 == 0)
     except Exception as error:
         print(f"{kind.__name__}, seed {seed}: {error!r:.150}", flush=True)
-        return "wrong" if isinstance(error, AssertionError) else "errors"
+        return {AssertionError: "wrong", TimeoutError: "hangs"}.get(type(error), "errors")
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        signal.alarm(0)
     return "right"
 
 
@@ -112,7 +117,7 @@ def main():
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
         counts = Counter(pool.map(_outcome, seeds, chunksize=100))
-    print(", ".join(f"{counts[name]:,} {name}" for name in ("right", "wrong", "errors")))
+    print(", ".join(f"{counts[name]:,} {name}" for name in ("right", "wrong", "hangs", "errors")))
     raise SystemExit(counts["right"] != len(seeds))
 
 

@@ -1,0 +1,173 @@
+"""What the workloads hold fixed, varied one thing at a time. No exact peer should be within 2x."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+from scipy.interpolate import BSpline
+
+import quantilepath as qp
+
+from .jobs import fits_at, path_between, path_from_the_top
+from .problems import Problem, differences, image, regression, sparse_coefficients
+from .workloads import Workload
+
+Build = Callable[[Generator], Problem]
+
+
+def _linear(rng: Generator, X: np.ndarray | sparse.csr_array, coef: np.ndarray) -> Problem:
+    return Problem(X, X @ coef + rng.standard_t(3, X.shape[0]))
+
+
+def at_level(tau: float, rng: Generator, n: int, p: int) -> Problem:
+    return replace(regression(rng, n, p), tau=tau)
+
+
+def collinear(rng: Generator, n: int, p: int) -> Problem:
+    X = 0.1 * rng.standard_normal((n, p)) + np.sqrt(0.99) * rng.standard_normal((n, 1))
+    return _linear(rng, X, sparse_coefficients(rng, p))
+
+
+def dense_truth(rng: Generator, n: int, p: int) -> Problem:
+    return _linear(rng, rng.standard_normal((n, p)), rng.standard_normal(p))
+
+
+def weighted(rng: Generator, n: int, p: int) -> Problem:
+    return replace(regression(rng, n, p), weights=rng.exponential(size=n))
+
+
+def heavy_tails(rng: Generator, n: int, p: int) -> Problem:
+    X = rng.standard_t(2, (n, p))
+    return Problem(X, X @ sparse_coefficients(rng, p) + rng.standard_cauchy(n))
+
+
+def scattered(rng: Generator, n: int, p: int) -> Problem:
+    """About twenty entries a row."""
+    X = sparse.csr_array(rng.standard_normal((n, p)) * (rng.random((n, p)) < 20 / p))
+    return _linear(rng, X, 3 * sparse_coefficients(rng, p))
+
+
+def one_hot(rng: Generator, n: int, levels: list[int]) -> Problem:
+    """Five dense columns, and factors that each leave out their first level."""
+    factors = [differences(size, 0)[rng.integers(size, size=n)][:, 1:] for size in levels]
+    X = sparse.csr_array(sparse.hstack([rng.standard_normal((n, 5)), *factors]))
+    return _linear(rng, X, rng.standard_normal(X.shape[1]))
+
+
+def inequalities(rng: Generator, n: int, p: int, rows: int) -> Problem:
+    C = sparse.csr_array(rng.standard_normal((rows, p)))
+    return replace(regression(rng, n, p), inequalities=(C, np.full(rows, -3.0)))
+
+
+def fused(rng: Generator, n: int, p: int, sparsity: float) -> Problem:
+    coef = np.zeros(p)
+    coef[p // 5 : p // 4], coef[p // 2 : 3 * p // 5] = rng.normal([0.3, -0.3], 0.03)
+    problem = _linear(rng, rng.standard_normal((n, p)), coef)
+    return replace(problem, penalty=qp.Fused(sparsity), D=differences(p, 1), sparsity=sparsity)
+
+
+def _rising(problem: Problem, size: int, order: int) -> Problem:
+    return replace(
+        problem,
+        penalty=qp.Trend(order),
+        D=differences(size, order + 1),
+        sparsity=0.0,
+        inequalities=(differences(size, 1), np.zeros(size - 1)),
+        has_intercept=False,
+    )
+
+
+def _stairs(rng: Generator, x: np.ndarray) -> np.ndarray:
+    return 6 * x + np.sin(12 * x) + rng.standard_t(3, len(x))
+
+
+def rising_trend(rng: Generator, n: int, order: int) -> Problem:
+    return _rising(Problem(None, _stairs(rng, np.linspace(0, 1, n))), n, order)
+
+
+def rising_spline(rng: Generator, n: int, p: int) -> Problem:
+    x, knots = rng.random(n), np.r_[0, 0, 0, np.linspace(0, 1, p - 2), 1, 1, 1]
+    return _rising(Problem(BSpline.design_matrix(x, knots, 3), _stairs(rng, x)), p, 1)
+
+
+def _path(title: str, build: Build, ratio: float = 0.01) -> Workload:
+    return Workload(
+        f"path, {title}", lambda rng: path_from_the_top(build(rng), ratio), 2, ("highs",)
+    )
+
+
+def _path_between(title: str, build: Build, largest: float, smallest: float) -> Workload:
+    return Workload(
+        f"path, {title}", lambda rng: path_between(build(rng), largest, smallest), 2, ("highs",)
+    )
+
+
+def _fit(title: str, build: Build, lam: float, *peers: str) -> Workload:
+    return Workload(f"fit, {title}", lambda rng: fits_at(lam, build(rng)), 2, peers)
+
+
+_DATA = {
+    "low": ("tau = 0.01", partial(at_level, 0.01)),
+    "high": ("tau = 0.99", partial(at_level, 0.99)),
+    "collinear": ("correlation 0.99", collinear),
+    "dense": ("no zero coefficients", dense_truth),
+    "weighted": ("weights", weighted),
+    "heavy": ("t2 columns and Cauchy noise", heavy_tails),
+}
+_SPARSE_PEERS = ("rq.fit.sfn", "highs")
+
+VARIATIONS = {
+    **{
+        f"{shape}-{name}": _path(f"{n:,} x {p:,}, {title}", partial(build, n=n, p=p), ratio)
+        for shape, n, p, ratio in (("tall", 5_000, 80, 0.01), ("wide", 150, 2_000, 0.05))
+        for name, (title, build) in _DATA.items()
+    },
+    **{
+        f"fit-{name}": _fit(
+            f"50,000 x 30, {title}", partial(build, n=50_000, p=30), 0, "rq.fit.pfn", "conquer"
+        )
+        for name, (title, build) in _DATA.items()
+        if name != "weighted"
+    },
+    "fit-wide": _fit("lasso 400 x 4,000", lambda rng: regression(rng, 400, 4_000), 10, "highs"),
+    "fit-square": _fit(
+        "1,500 x 500", lambda rng: regression(rng, 1_500, 500), 0, "rq.fit.fnb", "conquer"
+    ),
+    "sparse-tall": _path("sparse 6,000 x 300", lambda rng: scattered(rng, 6_000, 300)),
+    "sparse-wide": _path("sparse 800 x 2,000", lambda rng: scattered(rng, 800, 2_000), 0.1),
+    "fit-sparse": _fit(
+        "sparse 20,000 x 500", lambda rng: scattered(rng, 20_000, 500), 0, *_SPARSE_PEERS
+    ),
+    "one-hot": _path("three factors, 6,000 x 350", lambda rng: one_hot(rng, 6_000, [20, 80, 250])),
+    "fit-one-hot": _fit(
+        "two factors, 30,000 x 2,000",
+        lambda rng: one_hot(rng, 30_000, [50, 1_950]),
+        0,
+        *_SPARSE_PEERS,
+    ),
+    "inequalities": _path(
+        "1,000 x 50, 3,000 dense inequalities", lambda rng: inequalities(rng, 1_000, 50, 3_000)
+    ),
+    "fused": _path("fused 150 x 2,000", lambda rng: fused(rng, 150, 2_000, 0.0)),
+    "fused-lasso": _path("fused lasso 150 x 2,000", lambda rng: fused(rng, 150, 2_000, 0.1), 0.05),
+    "spline": _path_between(
+        "rising spline 10,000 x 100", lambda rng: rising_spline(rng, 10_000, 100), 1e4, 0.1
+    ),
+    "rising": _path_between(
+        "rising linear trend, n = 3,000", lambda rng: rising_trend(rng, 3_000, 1), 1e4, 0.1
+    ),
+    "fit-rising": _fit(
+        "rising quadratic trend, n = 8,000",
+        lambda rng: rising_trend(rng, 8_000, 2),
+        1e3,
+        *_SPARSE_PEERS,
+    ),
+    "fit-isotonic": _fit(
+        "isotonic, n = 30,000", lambda rng: rising_trend(rng, 30_000, 0), 0, *_SPARSE_PEERS
+    ),
+    "grid": _path_between("80 x 80 grid", lambda rng: image(rng, 80), 10, 0.05),
+    "fit-grid": _fit("150 x 150 grid", lambda rng: image(rng, 150), 1, *_SPARSE_PEERS),
+}
