@@ -79,6 +79,11 @@ def column_units(rng):
     return replace(case, E=np.ones((1, p)), f=np.ones(1)) if rng.random() < 0.2 else case
 
 
+def coupled_units(rng):
+    case = _mixed(rng)
+    return replace(case, X=case.X * 10.0 ** rng.integers(-9, 10, case.X.shape[1]))
+
+
 def unix_times(rng):
     case = _small(rng)
     case.X[:, 0] = 1.7e9 + np.round(case.X[:, 0] * rng.choice([1e2, 1e5, 1e7]))
@@ -213,6 +218,7 @@ DEGENERATE = [
 BADLY_SCALED = [
     response_units,
     column_units,
+    coupled_units,
     unix_times,
     wide_weights,
     huge_outlier,

@@ -11,7 +11,7 @@ import quantilepath as qp
 from campaign import check
 from cases import regression
 from checks import close
-from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, spline_on_counts
+from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, coupled_units, spline_on_counts
 from oracle import Case, optimum
 from rational import exact_optimum
 
@@ -88,6 +88,18 @@ def test_a_constant_response_is_one_segment(level):
     assert not path.coef.any()
 
 
+@pytest.mark.parametrize("level", [1.4e-12, -3e-200])
+def test_a_tiny_constant_response_is_its_own_intercept(level):
+    X, y = regression(5, 3)[0], np.full(5, level)
+    assert qp.fit(X, y, lam=1.0).intercept == level
+    assert qp.fit_path(X, y, constraints=qp.Bounds(-1, 1)).intercept[0] == level
+
+
+@pytest.mark.parametrize("seed", [65, 185, 420, 701, 1086, 1113, 1200, 1455, 1720, 8497])
+def test_columns_eighteen_decades_apart_under_any_penalty(seed):
+    check(coupled_units, seed, with_oracle=True)
+
+
 def test_an_exactly_linear_response_gives_exact_zeros():
     X, coef = regression(3000, 6)[0], np.array([1.5, 0, -0.3, 0, 0, 2])
     for fit in (qp.fit(X, X @ coef), qp.fit_path(X, X @ coef)[-1]):
@@ -130,6 +142,22 @@ def test_a_distant_warm_start_on_a_simplex(seed):
     assert case.objective(warm, 1.0) == close(optimum(case, 1.0))
 
 
-@pytest.mark.parametrize("seed", range(20, 50))
+@pytest.mark.parametrize("seed", [*range(20, 50), 121, 301, 11679, 20767, 22710, 84819])
 def test_a_fit_that_fades_out_among_ties(seed):
     check(spline_on_counts, seed, with_oracle=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_convex_cubic_trend_on_very_uneven_points(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.lognormal(size=400))
+    y = np.sin(6 * np.arange(400) / 400) + 0.3 * rng.normal(size=400)
+    path = qp.fit_trend(x, y, order=3, constraints=qp.Convex()).path
+    for fit in (path[0], path[len(path) // 2], path[-1]):
+        assert fit.loss == close(np.abs(y - fit.coef).sum() / 2)
+        assert fit.kkt().gap < 1e-7
+        assert np.diff(np.diff(fit.coef) / np.diff(x)).min() > -1e-6
+    # Without a penalty it is convex regression, which is well enough conditioned for HiGHS.
+    bends = np.diff(np.diff(np.eye(400), axis=0) / np.diff(x)[:, None], axis=0)
+    convex = Case(np.eye(400), y, C=bends, d=np.zeros(398), intercept=False)
+    assert path.loss[-1] == close(optimum(convex, 0), 1e-6)

@@ -6,19 +6,21 @@
 
 namespace quantilepath::detail {
 
-inline std::unique_ptr<Engine> make_engine(bool is_extended, const Model& model,
-                                           const Objective& objective, Monitor& monitor) {
-  return (is_extended ? extended::make_engine : standard::make_engine)(model, objective, monitor);
+inline Precision above(Precision precision) { return static_cast<Precision>(precision + 1); }
+
+inline Solver solver_in(Precision precision) {
+  if (precision == kStandard) return standard::solver();
+  return precision == kExtended ? extended::solver() : widest::solver();
 }
 
-// Returns work(is_extended), in double precision if that can be verified.
+// Returns work(precision), in the least precision from `least` on in which it can be verified.
 template <class Work>
-auto with_enough_precision(bool needs_extended, Work work) {
-  for (bool is_extended = needs_extended;; is_extended = true) {
+auto with_enough_precision(Precision least, Work work) {
+  for (Precision precision = least;; precision = above(precision)) {
     try {
-      return work(is_extended);
+      return work(precision);
     } catch (const Trouble& trouble) {
-      if (is_extended) throw NumericalFailure(trouble.what());
+      if (precision == kWidest) throw NumericalFailure(trouble.what());
     }
   }
 }

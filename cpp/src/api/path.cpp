@@ -9,6 +9,7 @@ namespace quantilepath {
 namespace {
 
 using detail::Offset;
+using detail::Precision;
 using detail::require;
 
 template <class Values>
@@ -31,6 +32,7 @@ void check_record(const detail::Model& model, const PathRecord& record) {
               detail::count(record.first_status) == model.rows &&
               all_within(record.first_status, detail::kLower, detail::kIdle) &&
               all_within(record.log_status, detail::kLower, detail::kIdle) &&
+              all_within(record.extended, detail::kStandard, detail::kWidest) &&
               all_within(record.log_row, 0, model.rows - 1) &&
               all_within(record.log_begin, 0, log_size) &&
               all_within(record.log_end, 0, log_size) &&
@@ -39,6 +41,10 @@ void check_record(const detail::Model& model, const PathRecord& record) {
   fits = fits &&
          detail::count(detail::basic_rows(detail::status_after(record, log_size))) == model.columns;
   require(fits, "the stored path does not fit its problem");
+}
+
+Precision precision_of(const PathRecord& record, std::int64_t segment) {
+  return static_cast<Precision>(record.extended[segment]);
 }
 
 void require_segment(const Path& path, std::int64_t segment) {
@@ -82,7 +88,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
   std::vector<double> current(features());
   Offset applied = 0;
   Offset held = -1;
-  std::array<std::unique_ptr<detail::Replay>, 2> replays;
+  std::array<std::unique_ptr<detail::Replay>, detail::kWidest + 1> replays;
   for (const Offset request : order) {
     monitor.tick();
     const std::int64_t segment = segments[request];
@@ -91,14 +97,11 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
         current[record_.change_column[applied]] = record_.change_value[applied];
       }
     } else if (segment != held) {
-      detail::with_enough_precision(record_.extended[segment] != 0, [&](bool is_extended) {
+      detail::with_enough_precision(precision_of(record_, segment), [&](Precision precision) {
         // Taken out for the call, so that one that fails is not used again.
-        auto& slot = replays.at(is_extended ? 1 : 0);
+        auto& slot = replays.at(precision);
         auto replay = std::move(slot);
-        if (!replay) {
-          replay = (is_extended ? detail::extended::make_replay : detail::standard::make_replay)(
-              *model_, record_);
-        }
+        if (!replay) replay = solver_in(precision).make_replay(*model_, record_);
         replay->coefficients(record_.log_end[segment], current.data());
         slot = std::move(replay);
       });
@@ -118,8 +121,8 @@ Solution Path::solution(std::int64_t segment, double parameter) const {
   const auto objective = record_.in_tau ? detail::Objective::in_tau(*model_, record_.lambda)
                                         : detail::Objective::in_lambda(*model_);
   detail::Monitor monitor({});
-  return detail::with_enough_precision(record_.extended[segment] != 0, [&](bool is_extended) {
-    const auto engine = make_engine(is_extended, *model_, objective, monitor);
+  return detail::with_enough_precision(precision_of(record_, segment), [&](Precision precision) {
+    const auto engine = solver_in(precision).make_engine(*model_, objective, monitor);
     engine->restore(detail::status_after(record_, log_size), objective.from_user(parameter));
     return engine->solution();
   });

@@ -258,7 +258,7 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, M
   if (model.basis_kind == BasisKind::kSparse ||
       model.first_penalty < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 ||
       model.columns > kMostColumns || structural > model.first_penalty / 4 ||
-      parameter >= kInfiniteParameter || model.needs_extended) {
+      parameter >= kInfiniteParameter || model.least_precision != kStandard) {
     return start;
   }
   Eigen::Map<Vector> theta(start.theta.data(), model.columns);

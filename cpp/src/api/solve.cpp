@@ -13,11 +13,12 @@ using detail::Model;
 using detail::Monitor;
 using detail::Objective;
 using detail::Offset;
+using detail::Precision;
 using detail::Recorder;
 using detail::require;
 
-// Walks in double precision. Wherever that cannot be verified it goes back, and takes a stretch in
-// extended precision, a longer one each time.
+// Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
+// stretch in a wider one, a longer stretch each time.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
            Recorder& recorder, const Progress& progress) {
   PathRecord& record = recorder.record;
@@ -29,15 +30,14 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
   const detail::Start start =
       record.in_tau ? cold_start(*model, 1)
                     : smoothed_start(*model, objective.costs, recorder.parameter(), monitor);
-  bool is_extended = false;
-  std::unique_ptr<Engine> engine =
-      detail::with_enough_precision(model->needs_extended, [&](bool extended) {
-        is_extended = extended;
-        auto started = make_engine(extended, *model, objective, monitor);
-        started->optimise(start, recorder.parameter(),
-                          !record.in_tau && recorder.parameter() < detail::kInfiniteParameter);
-        return started;
-      });
+  Precision precision = model->least_precision;
+  std::unique_ptr<Engine> engine = detail::with_enough_precision(precision, [&](Precision tried) {
+    precision = tried;
+    auto started = solver_in(precision).make_engine(*model, objective, monitor);
+    started->optimise(start, recorder.parameter(),
+                      !record.in_tau && recorder.parameter() < detail::kInfiniteParameter);
+    return started;
+  });
   record.first_status.assign(engine->status().begin(), engine->status().end());
 
   Recorder::Mark verified = recorder.mark();
@@ -46,23 +46,24 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
   while (true) {
     try {
       if (!engine) {
-        engine = make_engine(is_extended, *model, objective, monitor);
+        engine = solver_in(precision).make_engine(*model, objective, monitor);
         engine->restore(detail::status_after(record, verified.log_size), verified.parameter);
       }
-      const bool is_limited = is_extended && !model->needs_extended;
+      const bool is_limited = precision > model->least_precision;
       if (engine->walk(recorder, verified, is_limited ? stretch : kUnlimited)) break;
       stretch += stretch / 2;
+      precision = model->least_precision;
     } catch (const detail::Trouble& trouble) {
-      if (is_extended) {
+      if (precision == detail::kWidest) {
         recorder.return_to(verified);
         throw NumericalFailure(
             trouble.what(),
             verified.segments == 0 ? nullptr : std::make_shared<Path>(model, std::move(record)));
       }
+      precision = above(precision);
     }
     recorder.return_to(verified);
     engine.reset();
-    is_extended = !is_extended;
   }
   return {model, std::move(record)};
 }
@@ -83,10 +84,11 @@ Solution fit(const Problem& problem, const FitOptions& options) {
     std::optional<detail::Start> tied = tied_start(model, problem, options);
     return tied ? std::move(*tied) : smoothed_start(model, objective.costs, parameter, monitor);
   }();
-  return detail::with_enough_precision(model.needs_extended, [&](bool is_extended) {
-    const auto engine = make_engine(is_extended, model, objective, monitor);
+  return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
+    const auto engine = solver_in(precision).make_engine(model, objective, monitor);
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.
-    engine->optimise(is_extended && start.is_warm ? cold_start(model, model.tau) : start, parameter,
+    const bool starts_anew = precision != detail::kStandard && start.is_warm;
+    engine->optimise(starts_anew ? cold_start(model, model.tau) : start, parameter,
                      parameter < detail::kInfiniteParameter);
     return engine->solution();
   });

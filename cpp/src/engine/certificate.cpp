@@ -57,8 +57,7 @@ void store_multiplier(const Model& model, Index row, double multiplier, Solution
 }
 
 // Fills in the multipliers, each within its box, and measures how well they prove optimality.
-void prove(Simplex& simplex, Real wanted, Solution& solution) {
-  const Real parameter = feasible_parameter(simplex, wanted);
+void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   // Scaling all the multipliers keeps them stationary, and brings them within the wanted boxes.
   const Real shrink = parameter > wanted ? wanted / parameter : 1;
   const Model& model = simplex.model();
@@ -153,11 +152,11 @@ void list_sets(Simplex& simplex, Solution& solution) {
 
 }  // namespace
 
-Solution certify(Simplex& simplex, ColumnScreen& screen) {
+Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted) {
   Solution solution;
   const Real parameter = finite_parameter(simplex, screen);
   if (simplex.multipliers().has_forgiven()) simplex.refresh();
-  prove(simplex, parameter, solution);
+  prove(simplex, feasible_parameter(simplex, parameter), smaller(parameter, wanted), solution);
   list_sets(simplex, solution);
   Coefficients coefficients(simplex.model());
   coefficients.update(simplex.theta(), simplex.states().visible_tie, &simplex.residuals());

@@ -6,7 +6,7 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 // Describes a refreshed vertex in the user's terms. Throws Trouble unless its multipliers prove
-// that it is optimal.
-Solution certify(Simplex& simplex, ColumnScreen& screen);
+// that it is optimal at `wanted`, which is the simplex's parameter or a shade below.
+Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -2,6 +2,7 @@
 
 #include "engine/certificate.hpp"
 #include "engine/optimise.hpp"
+#include "engine/replay.hpp"
 #include "engine/walk.hpp"
 #include "numeric/trouble.hpp"
 
@@ -16,14 +17,23 @@ class SimplexEngine final : public Engine {
   void optimise(const Start& start, double parameter, bool least_slope) override {
     const Eigen::Map<const Eigen::VectorXd> theta(start.theta.data(), count(start.theta));
     simplex_.start_at(theta.cast<Real>(), objective_.costs, start.is_warm);
-    simplex_.set_costs(objective_.costs, parameter);
+    simplex_.set_costs(objective_.costs, parameter_ = parameter);
     find_optimum(simplex_, screen_);
-    if (least_slope) repairing([this] { descend(simplex_, screen_, Pricing::kTied); });
+    if (!least_slope) return;
+    try {
+      descend(simplex_, screen_, Pricing::kTied);
+    } catch (const LostFeasibility&) {
+      if (!kIsExtended) throw;
+    }
+    if (!kIsExtended) return;
+    // Where breakpoints crowd together, those pivots can end in a basis that holds at none of them.
+    simplex_.set_costs(objective_.costs, parameter * (1 + kSameParameter));
+    reoptimise(simplex_, screen_);
   }
 
   void restore(std::vector<Status> status, double parameter) override {
     simplex_.restore(std::move(status));
-    simplex_.set_costs(objective_.costs, parameter);
+    simplex_.set_costs(objective_.costs, parameter_ = parameter);
     is_restored_ = true;
   }
 
@@ -32,8 +42,15 @@ class SimplexEngine final : public Engine {
   }
 
   Solution solution() override {
-    if (is_restored_) repairing([this] { simplex_.refresh(); });
-    return certify(simplex_, screen_);
+    try {
+      if (is_restored_) simplex_.refresh();
+      return certify(simplex_, screen_, parameter_);
+    } catch (const Trouble&) {
+      if (!kIsExtended) throw;
+    }
+    // A nearly singular basis can hold an optimal vertex without the multipliers that prove it.
+    reoptimise(simplex_, screen_);
+    return certify(simplex_, screen_, parameter_);
   }
 
   bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) override {
@@ -41,29 +58,20 @@ class SimplexEngine final : public Engine {
   }
 
  private:
-  // In a nearly singular basis, residuals that were taken for ties can turn out on the wrong side.
-  // Extended precision has nothing to fall back on, so it pivots from there to the optimum.
-  template <class Work>
-  void repairing(Work work) {
-    try {
-      work();
-      if (simplex_.survey().flipped.empty() || !kIsExtended) return;
-    } catch (const LostFeasibility&) {
-      if (!kIsExtended) throw;
-    }
-    reoptimise(simplex_, screen_);
-  }
   Objective objective_;
+  double parameter_ = 0;
   Simplex simplex_;
   ColumnScreen screen_;
   bool is_restored_ = false;
 };
 
-}  // namespace
-
 std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
                                     Monitor& monitor) {
   return std::make_unique<SimplexEngine>(model, objective, monitor);
 }
+
+}  // namespace
+
+Solver solver() { return {make_engine, make_replay}; }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -47,16 +47,20 @@ class Replay {
   virtual void coefficients(Offset log_size, double* out) = 0;
 };
 
-namespace standard {
-std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
-                                    Monitor& monitor);
-std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
-}  // namespace standard
+// What each precision's build of the solver offers.
+struct Solver {
+  std::unique_ptr<Engine> (*make_engine)(const Model&, const Objective&, Monitor&);
+  std::unique_ptr<Replay> (*make_replay)(const Model&, const PathRecord&);
+};
 
+namespace standard {
+Solver solver();
+}
 namespace extended {
-std::unique_ptr<Engine> make_engine(const Model& model, const Objective& objective,
-                                    Monitor& monitor);
-std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
-}  // namespace extended
+Solver solver();
+}
+namespace widest {
+Solver solver();
+}
 
 }  // namespace quantilepath::detail

@@ -15,13 +15,25 @@ Freedom::Freedom(Simplex& simplex) : simplex_(simplex), model_(simplex.model()) 
 Index Freedom::rank_of_ties() {
   Basis& basis = simplex_.basis();
   Combination ties;
+  std::vector<std::uint8_t> is_pinned(model_.columns);
   for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
-    if (is_nonbasic(simplex_.states().status[row]) && simplex_.residuals().is_tight(row))
-      ties.push_back({row, 0});
+    if (!is_nonbasic(simplex_.states().status[row]) || !simplex_.residuals().is_tight(row))
+      continue;
+    ties.push_back({row, 0});
+    if (const Index column = model_.unit_column(row); column >= 0) is_pinned[column] = 1;
   }
+  // An observation that a tied bound repeats, as a zero count does, adds one without a solve.
+  Index repeated = 0;
   std::vector<Index> observations;
   for (Index position = 0; position < model_.columns; ++position) {
-    if (model_.is_observation(basis.rows()[position])) observations.push_back(position);
+    const Index row = basis.rows()[position];
+    if (!model_.is_observation(row)) continue;
+    if (row >= model_.dense_rows && model_.end(row) - model_.begin(row) == 1 &&
+        is_pinned[model_.sparse.indices[model_.begin(row)]] != 0) {
+      ++repeated;
+    } else {
+      observations.push_back(position);
+    }
   }
   Expansion expansion(model_.columns);
   std::vector<std::pair<Index, Vector>> echelon;
@@ -36,7 +48,7 @@ Index Freedom::rank_of_ties() {
     if (weights.cwiseAbs().maxCoeff(&pivot) <= noise) break;
     echelon.emplace_back(pivot, weights / weights[pivot]);
   }
-  return count(echelon);
+  return repeated + count(echelon);
 }
 
 Index Freedom::degrees() {
@@ -55,7 +67,10 @@ Index Freedom::degrees() {
   } catch (const Trouble&) {
     frame_.reset();  // placeholders left by many changes can spoil it; a new one has none
   }
-  return simplex_.basic_observations() - rank_of_ties();
+  // A pivot that leaves the same rows tied does not move them, and so keeps their rank.
+  if (ranked_at_ != residuals.tie_changes()) tie_rank_ = rank_of_ties();
+  ranked_at_ = residuals.tie_changes();
+  return simplex_.basic_observations() - tie_rank_;
 }
 
 void Freedom::follow_changes() {

@@ -36,6 +36,8 @@ class Freedom {
   Index rank_ = 0;
   Index dependent_ = 0;  // tight rows that the frame does not hold
   Index flat_ = 0;
+  Index tie_rank_ = 0;
+  Offset ranked_at_ = -1;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -49,14 +49,14 @@ bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
   if (verdict != Verdict::kLeaves) return verdict == Verdict::kStays;
 
   const bool is_tie = multipliers.pricing() == Pricing::kTied;
-  const bool is_about_slopes = is_tie || parameter >= kInfiniteParameter;
   const Real descent = is_tie ? 0 : multipliers.descent(leaving, parameter);
-  const std::optional<Step> step = simplex.ratio_test(leaving, descent, is_about_slopes);
+  const bool must_pivot = is_tie || parameter >= kInfiniteParameter || descent > kForgivenDescent;
+  const std::optional<Step> step = simplex.ratio_test(leaving, descent, must_pivot);
   if (!step || simplex.residuals().has_missed_rows()) {
     if (simplex.is_fresh()) throw Trouble("no row stops a descent");
     return false;
   }
-  if (step->is_negligible && !is_about_slopes) {
+  if (step->is_negligible && !must_pivot) {
     multipliers.forgive(leaving, parameter);
   } else {
     simplex.pivot(leaving, *step);

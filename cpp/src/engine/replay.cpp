@@ -1,6 +1,6 @@
+#include "engine/replay.hpp"
 
 #include "engine/coefficients.hpp"
-#include "engine/engine.hpp"
 #include "simplex/assemble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {

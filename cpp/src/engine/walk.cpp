@@ -25,6 +25,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
   screen_.price(Pricing::kBreakpoint, parameter_);
   const Offset first_pivot = simplex_.pivots();
   while (true) {
+    if (++idle_rounds_ > patience(simplex_.model())) throw Trouble("the path makes no progress");
     const std::optional<Leaving> leaving = simplex_.multipliers().best();
     const Real next = leaving ? breakpoint_of(*leaving) : 0;
     const bool is_done = is_cut_short_ || next <= recorder_.end() * (1 + kSameParameter);
@@ -80,7 +81,7 @@ Real Walk::breakpoint_of(const Leaving& leaving) const {
 
 void Walk::set_parameter(Real parameter) {
   if (verified_parameter_ == 0) verified_parameter_ = parameter;
-  if (parameter < parameter_) last_progress_ = simplex_.pivots();
+  if (parameter < parameter_) idle_rounds_ = 0;
   parameter_ = parameter;
   recorder_.set_parameter(rounded(parameter));
   simplex_.multipliers().follow(parameter);
@@ -128,7 +129,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
 void Walk::close_segment() {
   if (is_cut_short_) return;
   if (!recorder_.is_new_segment()) {
-    recorder_.merge_segment(kIsExtended);
+    recorder_.merge_segment(kPrecision);
     return;
   }
   const Index df = freedom_.degrees();
@@ -147,7 +148,7 @@ void Walk::close_segment() {
       {{rounded(objective.constant), rounded(objective.slope)},
        intercept_of(simplex_.model(), simplex_.theta(), simplex_.states().visible_tie),
        df,
-       kIsExtended});
+       kPrecision});
 }
 
 bool Walk::is_checkpoint_due() const {
@@ -174,9 +175,6 @@ bool Walk::verify_columns() {
 }
 
 void Walk::checkpoint() {
-  if (simplex_.pivots() - last_progress_ > patience(simplex_.model())) {
-    throw Trouble("the path makes no progress");
-  }
   if (!verify_columns()) return;
   refresh_and_verify(simplex_.objective());
 }
@@ -186,8 +184,8 @@ bool Walk::is_optimal() {
   if (!simplex_.survey().flipped.empty()) return false;
   if (parameter_ >= kInfiniteParameter) return true;
   // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
-  const double forgiven = 10 * kExtendedTolerances.smallest_pivot +
-                          kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  const double forgiven =
+      10 * kForgivenDescent + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
   for (Index position = 0; position < count(simplex_.basis().rows()); ++position) {
     const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_, position);
     const Real blur = kBlurredParameter * parameter_ * abs(multipliers.value(position).slope);
@@ -199,6 +197,7 @@ bool Walk::is_optimal() {
 
 // Compares a refreshed vertex with what the pivots had made of it, and marks it as verified.
 void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
+  const bool has_grown = simplex_.has_grown();
   bool holds = false;
   try {
     simplex_.refresh();
@@ -206,14 +205,15 @@ void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
   } catch (const LostFeasibility&) {
     holds = false;
   }
-  // Extended precision has nothing to fall back on. If the optimum near by has the value that was
-  // tracked, so that what was recorded stands, it goes on from there.
+  // In extended precision the cause is seldom rounding. If the optimum near by has the value that
+  // was tracked, so that what was recorded stands, the walk goes on from there.
   if (!holds && kIsExtended) repair();
   const Affine<Real>& objective = simplex_.objective();
   const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;
   const Affine<Real> error{tracked ? tracked->constant - objective.constant : 0,
                            tracked ? tracked->slope - objective.slope : 0};
-  const Real drift = holds ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
+  const Real drift =
+      holds && !has_grown ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
   if (!((holds || kIsExtended) &&
         drift <=

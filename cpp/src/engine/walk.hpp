@@ -41,8 +41,8 @@ class Walk {
   std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify
   Real verified_loss_ = 0;
   Real verified_parameter_ = 0;  // zero until the walk reaches a finite one
-  Offset last_progress_ = 0;
-  bool is_cut_short_ = false;  // by the limit on df
+  Offset idle_rounds_ = 0;       // since the parameter last fell
+  bool is_cut_short_ = false;    // by the limit on df
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

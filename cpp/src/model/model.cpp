@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "numeric/tolerances.hpp"
 
@@ -43,20 +42,6 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
     out.end_line();
   }
 }
-
-// The ratio of the largest to the smallest of some magnitudes.
-class Spread {
- public:
-  void add(double value) {
-    least_ = std::min(least_, std::abs(value));
-    most_ = std::max(most_, std::abs(value));
-  }
-  [[nodiscard]] double ratio() const { return most_ / least_; }
-
- private:
-  double least_ = std::numeric_limits<double>::infinity();
-  double most_ = 0;
-};
 
 Offset stored_entries(const MatrixView& matrix) {
   const auto* sparse = std::get_if<SparseView>(&matrix);
@@ -112,10 +97,9 @@ Model::Model(const Problem& problem, Ownership ownership)
   read_structure(problem);
   read_weights(problem.sample_weight);
   read_targets(problem);
-  has_fine_scales |= couples_unlike_columns();
-  needs_extended |= has_fine_scales;
   choose_layout();
   trend = find_trend(*this, problem.trend_points);
+  choose_precision();
   if (ownership == Ownership::kCopy) {
     user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
   }
@@ -196,26 +180,6 @@ void Model::read_structure(const Problem& problem) {
   for (Index row = first_penalty; row < first_constraint; ++row) weight[row] /= penalty_unit;
 }
 
-// Whether rows tie together columns whose units lie far apart. Rows that were written in those
-// units, and chance small entries, do no harm.
-bool Model::couples_unlike_columns() const {
-  constexpr double kUnlikeEntries = 10;
-  Spread scales;
-  for (Index row = first_penalty; row < first_anchor; ++row) {
-    Spread scaled;
-    Spread given;
-    for (Offset at = begin(row); at < end(row); ++at) {
-      scaled.add(sparse.values[at]);
-      given.add(sparse.values[at] / column_scale[sparse.indices[at]]);
-    }
-    for (Offset at = begin(row); at < end(row) && scaled.ratio() > kUnlikeEntries * given.ratio();
-         ++at) {
-      scales.add(column_scale[sparse.indices[at]]);
-    }
-  }
-  return scales.ratio() > kWidestCoupling;
-}
-
 void Model::read_weights(const VectorView& weights) {
   if (weights.values == nullptr) {
     std::fill_n(weight.begin(), shape.observations, 1.0);
@@ -224,7 +188,9 @@ void Model::read_weights(const VectorView& weights) {
   weight_unit = power_of_two(*std::max_element(weights.values, weights.values + weights.size));
   for (Index row = 0; row < shape.observations; ++row) {
     weight[row] = weights.values[row] / weight_unit;
-    needs_extended |= weight[row] > 0 && weight[row] < 1 / kWidestScales;
+  }
+  for (Index row = 0; row < shape.observations; ++row) {
+    if (weight[row] > 0 && weight[row] < 1 / kWidestScales) least_precision = kExtended;
   }
   mean_weight =
       std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
@@ -263,13 +229,11 @@ void Model::read_targets(const Problem& problem) {
 
   const auto target_at = [this](Index row) { return target[row]; };
   double size = typical_magnitude(0, first_penalty, target_at);
+  if (size == 0) size = std::abs(response_centre);
   if (size == 0) size = typical_magnitude(first_constraint, first_anchor, target_at);
   response_unit = power_of_two(size);
   const double scale = 1 / response_unit;
   for (double& value : target) value *= scale;
-  for (Index row = first_constraint; row < first_anchor; ++row) {
-    has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
-  }
 }
 
 }  // namespace quantilepath::detail

@@ -93,8 +93,8 @@ class Model {
   double mean_weight = 1;
   double penalty_unit = 1;
 
-  // Whether the scales within the problem lie too far apart for double precision.
-  bool needs_extended = false;
+  // Above standard if the scales within the problem lie too far apart for that.
+  Precision least_precision = kStandard;
   // Whether that is so of the coefficients, so that even tiny ones matter.
   bool has_fine_scales = false;
 
@@ -102,7 +102,8 @@ class Model {
   void read_design(const MatrixView& X, Ownership ownership);
   void scale_empty_columns();
   void read_structure(const Problem& problem);
-  [[nodiscard]] bool couples_unlike_columns() const;
+  [[nodiscard]] double coupled_spread() const;
+  void choose_precision();
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
   [[nodiscard]] double runs_per_row() const;

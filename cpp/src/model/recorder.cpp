@@ -49,18 +49,18 @@ void Recorder::add_segment(const Vertex& vertex) {
   record.penalty.push_back(vertex.objective.slope * objective_.slope_unit);
   record.intercept.push_back(vertex.intercept);
   record.df.push_back(vertex.df);
-  record.extended.push_back(vertex.extended ? 1 : 0);
+  record.extended.push_back(vertex.precision);
   record.log_begin.push_back(now_.open_since);
   record.log_end.push_back(count(record.log_row));
   now_.last_breakpoint = now_.parameter;
   now_.moved = 0;
 }
 
-void Recorder::merge_segment(bool extended) {
+void Recorder::merge_segment(Precision precision) {
   if (record.breakpoints.empty() || has_moved()) return;
   record.breakpoints.back() = now_.parameter * objective_.parameter_unit;
   record.log_end.back() = count(record.log_row);
-  if (extended) record.extended.back() = 1;
+  record.extended.back() = std::max<std::int8_t>(record.extended.back(), precision);
   now_.last_breakpoint = now_.parameter;
 }
 

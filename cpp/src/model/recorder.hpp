@@ -35,7 +35,7 @@ class Recorder {
     Affine<double> objective;
     double intercept = 0;
     Index df = 0;
-    bool extended = false;
+    Precision precision = kStandard;
   };
 
   Recorder(const Objective& objective, const PathRange& range, const Model& model);
@@ -57,7 +57,7 @@ class Recorder {
   [[nodiscard]] bool exceeds_max_df(Index df) const;
   void add_segment(const Vertex& vertex);
   // Closes a segment that is not new: it has no length, or it prolongs the last one.
-  void merge_segment(bool extended);
+  void merge_segment(Precision precision);
 
   // Whether the next segment's changed coefficients are wanted, before `add_segment`.
   [[nodiscard]] bool keeps_coefficients() const;

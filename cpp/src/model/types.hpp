@@ -13,6 +13,9 @@ Index count(const Container& container) {
   return static_cast<Index>(container.size());
 }
 
+// Of the solver's arithmetic: one, two or four doubles. Paths store these values.
+enum Precision : std::int8_t { kStandard = 0, kExtended = 1, kWidest = 2 };
+
 // Where a row stands. A nonbasic row's value is the sign of its residual, which puts its
 // multiplier at that bound; a tied row has a side too, although its residual is zero.
 enum Status : std::int8_t { kLower = -1, kBasic = 0, kUpper = 1, kIdle = 2 };

@@ -1,5 +1,5 @@
-// The solver is written once, over `Real`, and compiled twice: in double precision, and with
-// QUANTILEPATH_EXTENDED in double-double, for the stretches that double precision cannot verify.
+// The solver is written once, over `Real`, and compiled in each precision. The wider ones are for
+// the stretches that double precision cannot verify.
 #pragma once
 
 #include <Eigen/Core>
@@ -10,7 +10,10 @@
 #include "model/types.hpp"
 #include "numeric/tolerances.hpp"
 
-#ifdef QUANTILEPATH_EXTENDED
+#if defined(QUANTILEPATH_WIDEST)
+#include "numeric/quad_double.hpp"
+#define QUANTILEPATH_PRECISION widest
+#elif defined(QUANTILEPATH_EXTENDED)
 #include "numeric/double_double.hpp"
 #define QUANTILEPATH_PRECISION extended
 #else
@@ -19,15 +22,19 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-#ifdef QUANTILEPATH_EXTENDED
+#if defined(QUANTILEPATH_WIDEST)
+using Real = QuadDouble;
+inline constexpr Precision kPrecision = kWidest;
+#elif defined(QUANTILEPATH_EXTENDED)
 using Real = DoubleDouble;
-inline constexpr bool kIsExtended = true;
+inline constexpr Precision kPrecision = kExtended;
 #else
 using Real = double;
-inline constexpr bool kIsExtended = false;
+inline constexpr Precision kPrecision = kStandard;
 #endif
 
-inline constexpr Tolerances kTolerance = kIsExtended ? kExtendedTolerances : kDoubleTolerances;
+inline constexpr bool kIsExtended = kPrecision != kStandard;
+inline constexpr Tolerances kTolerance = tolerances_of(kPrecision);
 
 using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
 using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;

@@ -72,7 +72,7 @@ inline double term_size(const Model& model, Index row, const Vector& theta) {
 // reported as zero, unless the model's own scales go that far down.
 inline double visible_tie(const Model& model, double theta_magnitude) {
   return std::max(tie_tolerance(theta_magnitude),
-                  model.has_fine_scales ? kFinestVisible : kRoundedData);
+                  model.has_fine_scales ? kTolerance.finest_visible : kRoundedData);
 }
 
 // Fills `out` with a row's entries from column `first` on.

@@ -2,6 +2,8 @@
 // and weight is 1.
 #pragma once
 
+#include "model/types.hpp"
+
 namespace quantilepath::detail {
 
 // Those that follow the rounding error, and so depend on the precision.
@@ -9,6 +11,8 @@ struct Tolerances {
   // A residual is zero below tie + tie_per_magnitude * max |theta|.
   double tie;
   double tie_per_magnitude;
+  // In a model with fine scales, a residual is reported as zero below this.
+  double finest_visible;
   // A recomputed residual may be on the wrong side by this, or by ten ties.
   double wrong_side;
   // A row blocks a step only if it moves by this share of the direction's largest entry.
@@ -30,45 +34,36 @@ struct Tolerances {
   double largest_direction;  // for a unit change in the leaving row
   double largest_theta;
   double largest_multiplier_tolerance;
+  // A pivot that magnifies rounding errors by more than this is followed by a refresh.
+  double largest_growth;
 };
 
-inline constexpr Tolerances kDoubleTolerances = [] {
+constexpr Tolerances tolerances_of(Precision precision) {
+  const auto by_precision = [precision](double standard, double extended, double widest) {
+    if (precision == kStandard) return standard;
+    return precision == kExtended ? extended : widest;
+  };
   Tolerances tolerances{};
-  tolerances.tie = 1e-11;
-  tolerances.tie_per_magnitude = 1e-14;
-  tolerances.wrong_side = 1e-10;
-  tolerances.rate = 1e-11;
-  tolerances.multiplier = 1e-13;
-  tolerances.flat_slope = 1e-11;
-  tolerances.drift = 1e-12;
-  tolerances.drop = 1e-14;
-  tolerances.singular = 1e-10;
-  tolerances.smallest_pivot = 1e-8;
-  tolerances.smallest_tied_pivot = 1e-4;
-  tolerances.largest_direction = 1e7;
-  tolerances.largest_theta = 1e5;
-  tolerances.largest_multiplier_tolerance = 1e-6;
+  tolerances.tie = by_precision(1e-11, 1e-27, 1e-55);
+  tolerances.tie_per_magnitude = by_precision(1e-14, 1e-28, 1e-57);
+  tolerances.finest_visible = by_precision(1e-11, 1e-23, 1e-34);
+  tolerances.wrong_side = by_precision(1e-10, 1e-14, 1e-30);
+  tolerances.rate = by_precision(1e-11, 1e-21, 1e-46);
+  tolerances.multiplier = by_precision(1e-13, 1e-25, 1e-52);
+  tolerances.flat_slope = by_precision(1e-11, 1e-23, 1e-48);
+  tolerances.drift = by_precision(1e-12, 1e-26, 1e-56);
+  tolerances.drop = by_precision(1e-14, 1e-29, 1e-60);
+  tolerances.singular = by_precision(1e-10, 1e-24, 1e-50);
+  tolerances.smallest_pivot = by_precision(1e-8, 1e-9, 1e-9);
+  tolerances.smallest_tied_pivot = by_precision(1e-4, 1e-9, 1e-9);
+  tolerances.largest_direction = by_precision(1e7, 1e40, 1e50);
+  tolerances.largest_theta = by_precision(1e5, 1e40, 1e40);
+  tolerances.largest_multiplier_tolerance = by_precision(1e-6, 1e-6, 1e40);
+  tolerances.largest_growth = by_precision(1e40, 1e8, 1e16);
   return tolerances;
-}();
+}
 
-inline constexpr Tolerances kExtendedTolerances = [] {
-  Tolerances tolerances{};
-  tolerances.tie = 1e-27;
-  tolerances.tie_per_magnitude = 1e-28;
-  tolerances.wrong_side = 1e-14;
-  tolerances.rate = 1e-21;
-  tolerances.multiplier = 1e-25;
-  tolerances.flat_slope = 1e-23;
-  tolerances.drift = 1e-26;
-  tolerances.drop = 1e-29;
-  tolerances.singular = 1e-24;
-  tolerances.smallest_pivot = 1e-9;
-  tolerances.smallest_tied_pivot = 1e-9;
-  tolerances.largest_direction = 1e40;
-  tolerances.largest_theta = 1e40;
-  tolerances.largest_multiplier_tolerance = 1e40;
-  return tolerances;
-}();
+inline constexpr Tolerances kDoubleTolerances = tolerances_of(kStandard);
 
 // A recomputed multiplier may pass its bound by this many multiplier tolerances.
 inline constexpr double kDriftedMultipliers = 1e5;
@@ -78,6 +73,8 @@ inline constexpr double kDoubtfulViolation = 1e3;
 inline constexpr double kDoubtfulTies = 1e3;
 // A direction that moves an observation by this share of its largest entry is far from flat.
 inline constexpr double kOrdinaryRate = 1e-2;
+// The most by which a multiplier may pass its bound, to spare a negligible pivot.
+inline constexpr double kForgivenDescent = 1e-9;
 // The most by which the parameter may leap, relatively, to pass a negligible pivot.
 inline constexpr double kLongestLeap = 1e-6;
 // A multiplier within this many tolerances of its bound marks another optimum.
@@ -100,14 +97,14 @@ inline constexpr double kSpentDescent = 1e-9;
 inline constexpr double kSameRow = 1e-12;
 // Vertices closer than this are one segment.
 inline constexpr double kSameVertex = 1e-11;
-// In a model with fine scales, a residual is reported as zero below this.
-inline constexpr double kFinestVisible = 1e-23;
 // What the rounding of the data can grow to in a residual or a rate.
 inline constexpr double kRoundedData = 1e-13;
 // Weights, or bounds and the response, further apart than this need extended precision.
 inline constexpr double kWidestScales = 1e7;
 // So do columns further apart than this, if a penalty or constraint ties them together.
 inline constexpr double kWidestCoupling = 1e5;
+// Further apart than this, they need the widest precision.
+inline constexpr double kWidestExtendedCoupling = 1e13;
 // No precision needs slower rates than this, unless the model has fine scales.
 inline constexpr double kSlowestRate = 1e-19;
 // The data themselves are rounded to about this. Columns that differ by less are collinear.
@@ -121,8 +118,8 @@ inline constexpr double kGapFloor = 1e-5;
 
 // A tied row is given a random slack of about this size, far below the rounding error of any real
 // slack. It orders the ties of a degenerate vertex, and vanishes in the first real step.
-inline constexpr double kInfinitesimal = 1e-80;
-inline constexpr double kSmallestReal = 1e-50;
+inline constexpr double kInfinitesimal = 1e-120;
+inline constexpr double kSmallestReal = 1e-80;
 
 // Under the squared loss, a residual or a multiplier within this share of its terms is rounding.
 inline constexpr double kSquaresNoise = 3e-14;

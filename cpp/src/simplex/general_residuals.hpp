@@ -22,8 +22,10 @@ class GeneralResiduals final : public Residuals {
   void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
 
   void scatter(const Direction& direction);
+  void drop_rounded_rates(const Edge& edge);
 
   RowScreen screen_;
+  RowReader reader_;
   std::vector<Real> products_;  // of the rows that are not screened; zero outside `scatter`
   Buffer<Index> touched_;
 };

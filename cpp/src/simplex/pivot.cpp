@@ -21,24 +21,28 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
   const double significance =
       multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
   if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
-  const Index row = basis_->rows()[leaving.position];
-  // Nor is a gain worth having that only the rounding of collinear columns offers.
-  const bool is_collinear =
-      (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
-      multipliers_->pricing() != Pricing::kTied && judged_at < kInfiniteParameter &&
-      multipliers_->descent(leaving, judged_at) <= kDataRounding * multipliers_->constant_scale();
-  if (significance > 1 && !is_collinear) return Verdict::kLeaves;
+  if (significance > 1 && !is_collinear(leaving, judged_at)) return Verdict::kLeaves;
   multipliers_->forgive(leaving, judged_at);
   return Verdict::kStays;
+}
+
+// Whether only the rounding of collinear columns offers this gain, which is not worth having.
+bool Simplex::is_collinear(const Leaving& leaving, Real judged_at) const {
+  const Index row = basis_->rows()[leaving.position];
+  if (multipliers_->pricing() == Pricing::kTied) return model_.is_anchor(row);
+  return (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
+         judged_at < kInfiniteParameter &&
+         multipliers_->descent(leaving, judged_at) <=
+             kDataRounding * multipliers_->constant_scale();
 }
 
 std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
                                         bool takes_any_pivot) {
   const bool may_be_flat = model_.is_anchor(basis_->rows()[leaving.position]) && descent == 0;
-  const double share = std::max({kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate,
-                                 may_be_flat ? kDataRounding : 0});
-  const Edge edge{direction_, orientation_of(leaving), descent, share * direction_.largest,
-                  takes_any_pivot};
+  const double share = std::max(kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate);
+  const Edge edge{direction_,      orientation_of(leaving),
+                  descent,         share * direction_.largest,
+                  takes_any_pivot, may_be_flat};
   return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
@@ -66,6 +70,8 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
 
   basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
                          static_cast<Index>(model_.is_observation(leaving_row));
+  has_grown_ =
+      !model_.trend && direction_.amplification > kTolerance.largest_growth * smaller(step.rate, 1);
   ++pivots_;
   ++stale_pivots_;
 }

@@ -15,6 +15,7 @@ struct Edge {
   Real descent;        // the rate at which the objective starts to fall
   double least_rate;   // slower rows do not block
   bool takes_any_pivot = false;
+  bool may_be_flat = false;  // an anchor leaves, and nothing is gained
 };
 
 // How far an edge is followed.
@@ -48,6 +49,7 @@ class Residuals {
     if ((is_tied_[row - model_.first_penalty] != 0) == is_tied) return;
     is_tied_[row - model_.first_penalty] = is_tied ? 1 : 0;
     tied_structural_ += is_tied ? 1 : -1;
+    ++tie_changes_;
     note_change(row);
   }
 
@@ -70,6 +72,8 @@ class Residuals {
 
   // Penalties and constraints that are nonbasic with a zero residual.
   [[nodiscard]] Index tied_structural_rows() const { return tied_structural_; }
+  // How often a row has joined or left them.
+  [[nodiscard]] Offset tie_changes() const { return tie_changes_; }
   // Whether one of them has come so near zero, since `reset`, that it may be a tie.
   [[nodiscard]] bool has_doubtful_tie() const { return has_doubtful_tie_; }
   // Hands over the penalties and constraints that may have become tight or loose since last asked.
@@ -138,6 +142,7 @@ class Residuals {
   std::vector<Index> crossed_, shell_;
 
   Index tied_structural_ = 0;
+  Offset tie_changes_ = 0;
   bool has_doubtful_tie_ = false;
   std::vector<Index> changed_;
   std::vector<std::uint8_t> is_tied_, is_changed_;

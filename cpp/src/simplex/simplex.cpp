@@ -89,7 +89,7 @@ void Simplex::set_tie_tolerance(double magnitude) {
 
 bool Simplex::is_due_for_refresh() const {
   constexpr Offset kFewestPivots = 500;
-  return stale_pivots_ > kFewestPivots + model_.first_anchor / 4;
+  return has_grown_ || stale_pivots_ > kFewestPivots + model_.first_anchor / 4;
 }
 
 void Simplex::refresh() {
@@ -104,6 +104,7 @@ void Simplex::refresh() {
   solve_multipliers();
   objective_ = survey_.objective;
   stale_pivots_ = 0;
+  has_grown_ = false;
 }
 
 void Simplex::solve_multipliers() {

@@ -33,6 +33,8 @@ class Simplex {
   void refresh();
   [[nodiscard]] bool is_fresh() const { return stale_pivots_ == 0; }
   [[nodiscard]] bool is_due_for_refresh() const;
+  // Whether the last pivot has magnified the rounding errors so much that it must be refreshed.
+  [[nodiscard]] bool has_grown() const { return has_grown_; }
 
   // The steps of a pivot, in order.
   Verdict open_edge(const Leaving& leaving, Real judged_at);
@@ -66,6 +68,7 @@ class Simplex {
   void log_to(Recorder& recorder) { recorder_ = &recorder; }
 
  private:
+  [[nodiscard]] bool is_collinear(const Leaving& leaving, Real judged_at) const;
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
   void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);
@@ -90,6 +93,7 @@ class Simplex {
   Index basic_observations_ = 0;
   Offset pivots_ = 0;
   Offset stale_pivots_ = 0;
+  bool has_grown_ = false;
 
   Direction direction_;
   Expansion expansion_, overlap_;

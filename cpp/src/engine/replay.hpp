@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "numeric/real.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

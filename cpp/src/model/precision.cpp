@@ -1,0 +1,60 @@
+// The precision that a model's scales call for.
+#include <cmath>
+#include <limits>
+
+#include "model/model.hpp"
+#include "numeric/tolerances.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+// The ratio of the largest to the smallest of some magnitudes.
+class Spread {
+ public:
+  void add(double value) {
+    least_ = std::min(least_, std::abs(value));
+    most_ = std::max(most_, std::abs(value));
+  }
+  [[nodiscard]] double ratio() const { return most_ / least_; }
+
+ private:
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = 0;
+};
+
+}  // namespace
+
+// How far apart the units of the columns lie that rows tie together. Rows that were written in
+// those units, and chance small entries, do no harm.
+double Model::coupled_spread() const {
+  constexpr double kUnlikeEntries = 10;
+  Spread scales;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    Spread scaled;
+    Spread given;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      scaled.add(sparse.values[at]);
+      given.add(sparse.values[at] / column_scale[sparse.indices[at]]);
+    }
+    for (Offset at = begin(row); at < end(row) && scaled.ratio() > kUnlikeEntries * given.ratio();
+         ++at) {
+      scales.add(column_scale[sparse.indices[at]]);
+    }
+  }
+  return scales.ratio();
+}
+
+void Model::choose_precision() {
+  const double coupled = coupled_spread();
+  has_fine_scales = coupled > kWidestCoupling;
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
+  }
+  // As in high differences over uneven points, when there is no spline basis to carry them.
+  for (Index row = first_penalty; row < first_constraint && !trend; ++row) {
+    has_fine_scales |= end(row) - begin(row) > 2 && weight[row] < 1 / kWidestScales;
+  }
+  if (has_fine_scales) least_precision = coupled > kWidestExtendedCoupling ? kWidest : kExtended;
+}
+
+}  // namespace quantilepath::detail
