@@ -1,6 +1,7 @@
 """Independent answers: the problem as plain dense matrices, solved by HiGHS."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize, sparse
@@ -72,7 +73,8 @@ def _minimise(case, loss_factor, penalty_factor, loss_cap=None):
     upper_rows, upper = -padded(case.C), -case.d
     if loss_cap is not None:
         upper_rows, upper = np.vstack([upper_rows, costs(1, 0)]), np.r_[upper, loss_cap]
-    result = optimize.linprog(
+    solve = partial(
+        optimize.linprog,
         costs(loss_factor, penalty_factor),
         A_ub=upper_rows,
         b_ub=upper,
@@ -81,6 +83,9 @@ def _minimise(case, loss_factor, penalty_factor, loss_cap=None):
         bounds=[(None, None)] * (p + 1) + [(0, None)] * (2 * (n + m)),
         options={"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9},
     )
+    result = solve()
+    if result.status != 0:  # its simplex gives up on some fits that fade out among ties
+        result = solve(method="highs-ipm")
     assert result.status == 0, result.message
     return result.fun
 
