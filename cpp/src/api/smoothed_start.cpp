@@ -2,6 +2,7 @@
 // pivots that they save, and leave so short a way that nearly all rows can be screened out.
 #include <Eigen/Cholesky>
 
+#include "api/gram.hpp"
 #include "api/start.hpp"
 #include "numeric/row_chunk.hpp"
 #include "numeric/rows.hpp"
@@ -34,7 +35,7 @@ class SmoothedNewton {
   bool descend_on_sample(Index stride, bool is_first, Monitor& monitor);
   bool choose_bandwidth(Index stride, double share);
   Pass pass_over(Index stride, bool collects_band);
-  void update_curvature();
+  void update_curvature(Monitor& monitor);
   Vector newton_target(const Pass& pass);
   [[nodiscard]] double penalty() const;
 
@@ -107,19 +108,12 @@ SmoothedNewton::Pass SmoothedNewton::pass_over(Index stride, bool collects_band)
   return pass;
 }
 
-void SmoothedNewton::update_curvature() {
+void SmoothedNewton::update_curvature(Monitor& monitor) {
   const Index size = model_.columns;
-  Eigen::MatrixXf rows(size, count(band_));
-  Vector entries(size);
-  double weight = 0;
-  for (Index k = 0; k < count(band_); ++k) {
-    standard::read_range(model_, band_[k], 0, entries);
-    rows.col(k) = (entries * std::sqrt(model_.weight[band_[k]])).cast<float>();
-    weight += model_.weight[band_[k]];
-  }
-  Eigen::MatrixXf sum = Eigen::MatrixXf::Zero(size, size);
-  sum.selfadjointView<Eigen::Lower>().rankUpdate(rows);
-  const Matrix mean = sum.cast<double>() / std::max(weight, kSmallestReal);
+  const Eigen::ArrayXd weights =
+      Eigen::Map<const Eigen::ArrayXd>(model_.weight.data(), model_.first_penalty)(band_);
+  const Matrix mean = weighted_gram<float>(model_, band_, weights, monitor) /
+                      std::max(weights.sum(), kSmallestReal);
   curvature_ = curvature_.size() == 0 ? mean : (curvature_ + mean) / 2;
 
   // The ridge covers the rounding, and the rare columns that the band has missed.
@@ -200,7 +194,7 @@ bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& mon
     const Pass pass = pass_over(stride, renews_curvature);
     if (pass.weight == 0) return true;
     if (renews_curvature) {
-      update_curvature();
+      update_curvature(monitor);
       renewed_at = band_rows;
     }
     const double objective =

@@ -82,12 +82,15 @@ Solution fit(const Problem& problem, const FitOptions& options) {
     if (options.start.values != nullptr)
       return warm_start(model, options.start, options.start_intercept);
     std::optional<detail::Start> tied = tied_start(model, problem, options);
-    return tied ? std::move(*tied) : smoothed_start(model, objective.costs, parameter, monitor);
+    if (tied) return std::move(*tied);
+    return interior_start(model, objective.costs, parameter,
+                          smoothed_start(model, objective.costs, parameter, monitor), monitor);
   }();
   return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
     const auto engine = solver_in(precision).make_engine(model, objective, monitor);
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.
-    const bool starts_anew = precision != detail::kStandard && start.is_warm;
+    const bool starts_anew =
+        precision != detail::kStandard && (start.is_warm || !start.basis.empty());
     engine->optimise(starts_anew ? cold_start(model, model.tau) : start, parameter,
                      parameter < detail::kInfiniteParameter);
     return engine->solution();

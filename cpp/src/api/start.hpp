@@ -14,6 +14,10 @@ Start cold_start(const Model& model, double tau);
 // Near the optimum where the rows far outnumber the columns; otherwise a cold start.
 Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor);
 
+// Goes on from `near` to about the optimal basis, where many columns are free.
+Start interior_start(const Model& model, const Costs& costs, double parameter, Start near,
+                     Monitor& monitor);
+
 // With counts and few distinct rows, a share of the rows usually has the very same optimum, one
 // with many ties. Empty if the data are not like that.
 std::optional<Start> tied_start(const Model& model, const Problem& problem,

@@ -105,6 +105,20 @@ void DenseBasis::direction(Index position, Direction& out) {
   }
 }
 
+// Leaves their weighted sum over the fixed, tracked columns in product_.
+void DenseBasis::combine_general_rows(const Real* weights) {
+  const Index size = inverse_.size();
+  if (tracked_ - size <= model_.row_cost)
+    return general_.multiply(size, tracked_, size, weights, product_.data());
+  // Nothing reads what the other columns collect.
+  product_.head(tracked_).setZero();
+  for (Index k = 0; k < size; ++k) {
+    for_each_entry(model_, rows_[k], [&](Index column, double value) {
+      product_[place_of_column_[column]] += weights[k] * value;
+    });
+  }
+}
+
 void DenseBasis::expand(const Combination& combination, Expansion& out) {
   const Index size = inverse_.size();
   Real* combined = combined_.data();
@@ -133,7 +147,7 @@ void DenseBasis::expand(const Combination& combination, Expansion& out) {
     zero_padding(scratch_.data(), size);
     inverse_.multiply_transposed(scratch_.data(), values);
   }
-  if (tracked_ > size) general_.multiply(size, tracked_, size, values, product_.data());
+  if (tracked_ > size) combine_general_rows(values);
   for (Index position = size; position < tracked_; ++position) {
     values[position] = (combined[position] - product_[position]) * unit_reciprocal_[position];
   }

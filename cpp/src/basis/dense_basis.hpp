@@ -35,6 +35,7 @@ class DenseBasis final : public FactoredBasis {
  private:
   void measure_general_rows(const Vector& theta, Vector& residuals) override;
   void invert(Index size);
+  void combine_general_rows(const Real* weights);
   void solve_direction(Index position, Direction& out);
 
   [[nodiscard]] bool has_drifted(Index position, const Direction& direction);

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Index kSmallestDelayed = 96;
 constexpr Index kMostWaiting = 32;
+constexpr Index kSparseShare = 12;  // a vector is sparse with one nonzero in this many
 
 }  // namespace
 
@@ -58,9 +59,23 @@ void DenseInverse::row(Index index, Real* out) {
   subtract_waiting(right_, out);
 }
 
+bool DenseInverse::is_sparse(const Real* x) {
+  if (size_ < kSmallestDelayed) return false;
+  nonzeros_.clear();
+  for (Index index = 0; index < size_; ++index) {
+    if (x[index] != 0) nonzeros_.push_back(index);
+    if (count(nonzeros_) * kSparseShare > size_) return false;
+  }
+  return true;
+}
+
 void DenseInverse::multiply(const Real* x, Real* out) {
+  Eigen::Map<Vector> result(out, size_);
   if (factors_) {
-    Eigen::Map<Vector>(out, size_) = factors_->solve(Eigen::Map<const Vector>(x, size_));
+    result = factors_->solve(Eigen::Map<const Vector>(x, size_));
+  } else if (is_sparse(x)) {
+    result.setZero();
+    for (const Index index : nonzeros_) result += base_.corner(size_, size_).col(index) * x[index];
   } else {
     base_.multiply(0, size_, size_, x, out);
   }
@@ -70,7 +85,15 @@ void DenseInverse::multiply(const Real* x, Real* out) {
 
 void DenseInverse::multiply_transposed(const Real* x, Real* out) {
   make_explicit();
-  base_.multiply_transposed(size_, size_, x, out);
+  if (is_sparse(x)) {
+    for (Index column = 0; column < size_; ++column) {
+      Real sum = 0;
+      for (const Index index : nonzeros_) sum += base_(index, column) * x[index];
+      out[column] = sum;
+    }
+  } else {
+    base_.multiply_transposed(size_, size_, x, out);
+  }
   left_.multiply_transposed(size_, waiting_, x, weights_.data());
   subtract_waiting(right_, out);
 }

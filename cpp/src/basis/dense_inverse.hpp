@@ -34,12 +34,15 @@ class DenseInverse {
  private:
   void reserve(Index size);
   void make_explicit();
+  // If so, lists its nonzeros.
+  bool is_sparse(const Real* x);
   // out -= outer * weights_, over the waiting updates
   void subtract_waiting(const Panel& outer, Real* out);
 
   std::optional<Eigen::PartialPivLU<Matrix>> factors_;
   Panel base_, left_, right_;
   Vector weights_, product_;
+  std::vector<Index> nonzeros_;
   Index size_ = 0;
   Index waiting_ = 0;
 };

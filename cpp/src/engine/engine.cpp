@@ -16,7 +16,7 @@ class SimplexEngine final : public Engine {
 
   void optimise(const Start& start, double parameter, bool least_slope) override {
     const Eigen::Map<const Eigen::VectorXd> theta(start.theta.data(), count(start.theta));
-    simplex_.start_at(theta.cast<Real>(), objective_.costs, start.is_warm);
+    simplex_.start_at(theta.cast<Real>(), objective_.costs, start.is_warm, start.basis);
     simplex_.set_costs(objective_.costs, parameter_ = parameter);
     find_optimum(simplex_, screen_);
     if (!least_slope) return;

@@ -11,7 +11,8 @@ namespace quantilepath::detail {
 
 struct Start {
   std::vector<double> theta;
-  bool is_warm = false;  // theta is a vertex of a similar problem
+  bool is_warm = false;        // theta is a vertex of a similar problem
+  std::vector<Index> basis{};  // if known: independent rows that nearly fit theta, rising
 };
 
 // The solver in one precision. Any call may throw Trouble, after which the engine is spent.

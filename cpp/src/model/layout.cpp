@@ -21,8 +21,8 @@ void Model::choose_layout() {
   constexpr Index kSmallBasis = 64;
   constexpr Index kManyCoupledRows = 400;
   constexpr double kManyRuns = 3.5;
-  // The most entries that the row screen could come to pack for a sparse X.
-  constexpr Offset kLargestPacked = 1 << 24;
+  // An entry of a sparse row costs about as much as this many packed ones.
+  constexpr double kSparseCost = 10;
   const Index n = shape.observations;
   Index coupled = 0;
   for (Index row = first_penalty; row < first_anchor; ++row) {
@@ -33,9 +33,14 @@ void Model::choose_layout() {
                            (dense_rows > 0 || is_small || runs_per_row() > kManyRuns);
   basis_kind = dense_rows > 0 ? BasisKind::kSchur : BasisKind::kSparse;
   if (dense_suits) basis_kind = BasisKind::kDense;
-  const bool may_pack =
-      Offset{n} * std::min(n, columns) <= std::max(kLargestPacked, 4 * sparse.entries());
-  screened_rows = dense_rows > 0 || (dense_suits && may_pack) ? n : 0;
+
+  // A screened pivot costs at least the columns; one that is not, the entries of those that move.
+  const double entries = dense_rows > 0 ? 0 : static_cast<double>(begin(first_penalty));
+  const bool is_tall =
+      dense_suits ? n > 2 * columns : columns < 2 * std::sqrt(entries) && n > 4 * columns;
+  screened_rows = dense_rows > 0 || is_tall ? n : 0;
+  row_cost = dense_rows > 0 ? columns : kSparseCost * entries / n;
+  packs_rows = dense_rows > 0 || (dense_suits && columns <= row_cost);
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);
 }

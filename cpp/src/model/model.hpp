@@ -79,6 +79,8 @@ class Model {
   std::unique_ptr<const TrendLayout> trend;  // if set, the basis is a spline
   BasisKind basis_kind = BasisKind::kDense;
   Index screened_rows = 0;  // the observations if they are screened, else none
+  double row_cost = 0;      // of a product with an observation, in packed entries
+  bool packs_rows = true;   // whether they are full enough to be multiplied as dense ones
   SparseMatrix by_column;   // all other rows but the anchors
 
   Buffer<double> target;  // of every row but the anchors

@@ -28,6 +28,7 @@ void MoveMetric::admit(const std::vector<Index>& columns) {
   if (model_.has_intercept) add(model_.shape.features);
 
   // Once many columns move, one more pass for all the rest is cheaper than a pass for each.
+
   if (3 * count(columns_) <= model_.columns) {
     describe_columns(first_new);
     if (whitening_.size() == 0) {
@@ -46,7 +47,8 @@ void MoveMetric::admit(const std::vector<Index>& columns) {
 void MoveMetric::describe_columns(Index first_new) {
   const Index rows = model_.screened_rows;
   const Index size = count(columns_);
-  const bool may_whiten = model_.columns <= kMostWhitened && rows >= 10 * model_.columns;
+  const bool may_whiten =
+      model_.packs_rows && model_.columns <= kMostWhitened && rows >= 10 * model_.columns;
   const Index stride = rows / (128 + (may_whiten ? 4 * size : 0)) + 1;
   const Index first = may_whiten ? 0 : first_new;
   Eigen::MatrixXd sample(size - first, (rows + stride - 1) / stride);

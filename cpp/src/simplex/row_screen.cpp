@@ -38,6 +38,7 @@ void RowScreen::reset() {
 void RowScreen::measure(const Direction& direction) {
   if (model_.screened_rows == 0) return;
   if (count(levels_[0].rows) >= kFewestScreened) admit_columns(direction);
+  moving_ = direction.size;
   if (is_stale_) {
     wanted_ = static_cast<Index>(usual_size_);
     rebuild(wanted_);
@@ -48,14 +49,23 @@ void RowScreen::measure(const Direction& direction) {
     wanted_ = static_cast<Index>(usual_size_);
     rebuild(wanted_);
   }
+  if (!model_.packs_rows) return measure_sparse_rows(direction);
   match_columns(direction);
   packed_.multiply(0, lanes_.screened, direction.size, direction.values.data(), lanes_.rate.data());
 }
 
+void RowScreen::measure_sparse_rows(const Direction& direction) {
+  trial_.setZero(model_.columns);
+  for (Index k = 0; k < direction.size; ++k) trial_[direction.columns[k]] = direction.values[k];
+  for (Index lane = 0; lane < lanes_.screened; ++lane) {
+    if (lanes_.row[lane] >= 0) lanes_.rate[lane] = dot(model_, lanes_.row[lane], trial_);
+  }
+}
+
 // The number of steps for which looking at the working set costs as much as renewing it.
 double RowScreen::target_lifetime() const {
-  const double moving = count(packed_columns_);
-  return kLevelRatio * (60 + 2 * moving) / (2 + moving / 4);
+  if (!model_.packs_rows) return 2 * kLevelRatio;
+  return kLevelRatio * (60 + 2.0 * moving_) / (2 + moving_ / 4.0);
 }
 
 bool RowScreen::try_step(const Direction& direction, Real step) {
@@ -87,7 +97,7 @@ void RowScreen::rebuild(Index wanted) {
   is_stale_ = false;
   lifetime_ = 0;
   // Basic rows are in every level, but take no lane.
-  const Index size = wanted + count(packed_columns_);
+  const Index size = wanted + moving_;
   if (depth_ > 0) pop_level();
   while (depth_ > 0) {
     const Level& level = levels_[depth_];
@@ -211,6 +221,7 @@ void RowScreen::add(Index row, Real slack) {
   lanes_.sign[lane] = states_.status[row];
   lanes_.slack[lane] = slack;
   is_packed_[row] = 1;
+  if (!model_.packs_rows) return;
   Real* entries = packed_.column(0) + lane;
   reader_.read(
       row, packed_columns_.data(), count(packed_columns_),

@@ -48,14 +48,13 @@ class RowScreen {
   void pop_level();
   void refill_lanes();
   void store_lanes();
+  void measure_sparse_rows(const Direction& direction);
   void match_columns(const Direction& direction);
   void admit_columns(const Direction& direction);
   void shrink_radii();
   [[nodiscard]] Real room_left(Index depth);
   [[nodiscard]] double target_lifetime() const;
-  [[nodiscard]] double stretch() const {
-    return std::max(optimism_ * std::sqrt(count(packed_columns_)), 1.0);
-  }
+  [[nodiscard]] double stretch() const { return std::max(optimism_ * std::sqrt(moving_), 1.0); }
 
   const Model& model_;
   RowStates& states_;
@@ -77,6 +76,7 @@ class RowScreen {
   double optimism_ = 0;
   bool has_missed_rows_ = false;
   bool is_stale_ = true;
+  Index moving_ = 0;  // columns, in the last direction
   double usual_size_ = 0;
   Index wanted_ = 0;
   Index lifetime_ = 0;  // steps since the working set was built

@@ -8,6 +8,42 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+namespace {
+
+bool is_multiple(const Model& model, Index row, double ratio, Index other) {
+  const Offset size = model.end(row) - model.begin(row);
+  bool is_alike = size == model.end(other) - model.begin(other);
+  for (Offset at = model.begin(row), from = model.begin(other); is_alike && at < model.end(row);
+       ++at, ++from) {
+    is_alike = model.sparse.indices[at] == model.sparse.indices[from] &&
+               std::abs(model.sparse.values[at] - ratio * model.sparse.values[from]) < kSameRow;
+  }
+  return is_alike;
+}
+
+// A penalty that repeats a tight constraint, as the lasso does with a sign, is linear where that
+// holds. Put on that side and kept out of the basis, it costs no pivot.
+void yield_to_constraints(const Model& model, std::vector<Index>& tight,
+                          std::vector<Status>& status) {
+  const auto yields = [&](Index row) {
+    if (model.is_observation(row) || model.is_constraint(row)) return false;
+    const Index column = model.sparse.indices[model.begin(row)];
+    const SparseMatrix& rows = model.by_column;
+    for (Offset at = rows.end(column) - 1; model.is_constraint(rows.indices[at]); --at) {
+      const Index other = rows.indices[at];
+      const double ratio = rows.values[at] / model.sparse.values[model.begin(row)];
+      if (model.target[other] == 0 && is_multiple(model, other, ratio, row)) {
+        status[row] = ratio > 0 ? kLower : kUpper;
+        return true;
+      }
+    }
+    return false;
+  };
+  tight.erase(std::remove_if(tight.begin(), tight.end(), yields), tight.end());
+}
+
+}  // namespace
+
 Simplex::Simplex(const Model& model, Monitor& monitor)
     : model_(model),
       monitor_(monitor),
@@ -22,8 +58,13 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
     multipliers_->set_flat_share(std::max(kTolerance.flat_slope, kRoundedData));
 }
 
-void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
+void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm,
+                       const std::vector<Index>& basis) {
   theta_ = std::move(theta);
+  if (!basis.empty()) {
+    basis_->factorize(basis);
+    refine();
+  }
   set_tie_tolerance(largest_magnitude(theta_));
   RowStates& states = residuals_->states;
   states.status.assign(model_.rows, kIdle);
@@ -58,7 +99,8 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm) {
           (is_tight ? states.random.uniform() < 0.5 : residual > 0) ? kUpper : kLower;
     }
   }
-  basis_->crash(tight);
+  yield_to_constraints(model_, tight, states.status);
+  if (basis.empty()) basis_->crash(tight);
   for (const Index row : basis_->rows()) {
     if (row != kVacant) states.status[row] = kBasic;
   }

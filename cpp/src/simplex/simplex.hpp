@@ -23,7 +23,7 @@ class Simplex {
   Simplex(const Model& model, Monitor& monitor);
 
   // Each of these must be followed by `refresh`.
-  void start_at(Vector theta, const Costs& costs, bool is_warm);
+  void start_at(Vector theta, const Costs& costs, bool is_warm, const std::vector<Index>& basis);
   void restore(std::vector<Status> status);
   void set_costs(const Costs& costs, Real parameter);
   void set_status(Index row, Status status);
