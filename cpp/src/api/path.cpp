@@ -30,8 +30,8 @@ void check_record(const detail::Model& model, const PathRecord& record) {
               same_size(record.log_row, record.log_parameter, record.log_status) &&
               same_size(record.change_column, record.change_value) &&
               detail::count(record.first_status) == model.rows &&
-              all_within(record.first_status, detail::kLower, detail::kIdle) &&
-              all_within(record.log_status, detail::kLower, detail::kIdle) &&
+              all_within(record.first_status, detail::kResting, detail::kIdle) &&
+              all_within(record.log_status, detail::kResting, detail::kIdle) &&
               all_within(record.extended, detail::kStandard, detail::kWidest) &&
               all_within(record.log_row, 0, model.rows - 1) &&
               all_within(record.log_begin, 0, log_size) &&

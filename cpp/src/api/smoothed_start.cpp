@@ -119,9 +119,9 @@ void SmoothedNewton::update_curvature(Monitor& monitor) {
   // The ridge covers the rounding, and the rare columns that the band has missed.
   Matrix ridged = curvature_;
   for (Index column = 0; column < size; ++column) {
-    ridged(column, column) =
-        std::max(ridged(column, column), model_.column_density[column]) * (1 + 1e-5) +
-        kSmallestReal;
+    double& square = ridged(column, column);
+    const double usual = model_.column_density[column];
+    square = (square < usual / 4 ? usual : square * (1 + 1e-5)) + kSmallestReal;
   }
   factors_.compute(ridged);
   responses_.setZero(size, count(structural_));

@@ -41,6 +41,15 @@ struct Expansion {
   Spline spline;
 };
 
+// Calls update(position) wherever the expansion may be nonzero.
+template <class Update>
+void for_each_position(const Expansion& expansion, Update update) {
+  const Index leading = expansion.leading;
+  QUANTILEPATH_INDEPENDENT
+  for (Index position = 0; position < leading; ++position) update(position);
+  for (const Index position : expansion.scattered) update(position);
+}
+
 struct Residual {
   Real value = 0;
   double tie_scale = 1;  // multiplies the tie tolerance

@@ -4,7 +4,11 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-Freedom::Freedom(Simplex& simplex) : simplex_(simplex), model_(simplex.model()) {
+Freedom::Freedom(Simplex& simplex)
+    : simplex_(simplex),
+      model_(simplex.model()),
+      noise_(std::max(kTolerance.singular, model_.has_fine_scales ? 0 : kRoundedData)),
+      expansion_(model_.columns) {
   for (Index row = model_.first_penalty; row < model_.first_constraint && !model_.trend; ++row) {
     can_frame_ &= model_.end(row) - model_.begin(row) <= 3;
   }
@@ -17,8 +21,7 @@ Index Freedom::rank_of_ties() {
   Combination ties;
   std::vector<std::uint8_t> is_pinned(model_.columns);
   for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
-    if (!is_nonbasic(simplex_.states().status[row]) || !simplex_.residuals().is_tight(row))
-      continue;
+    if (!is_tied(row)) continue;
     ties.push_back({row, 0});
     if (const Index column = model_.unit_column(row); column >= 0) is_pinned[column] = 1;
   }
@@ -35,14 +38,13 @@ Index Freedom::rank_of_ties() {
       observations.push_back(position);
     }
   }
-  Expansion expansion(model_.columns);
+
   std::vector<std::pair<Index, Vector>> echelon;
   while (count(echelon) < std::min(count(ties), count(observations))) {
     for (Term& term : ties) term.factor = random_.uniform() - 0.5;
-    basis.expand(ties, expansion);
-    Vector weights = expansion.values(observations);
-    const double noise = std::max(kTolerance.singular, model_.has_fine_scales ? 0 : kRoundedData) *
-                         std::max(largest_magnitude(weights), 1.0);
+    basis.expand(ties, expansion_);
+    Vector weights = expansion_.values(observations);
+    const double noise = noise_ * std::max(largest_magnitude(weights), 1.0);
     for (const auto& [pivot, earlier] : echelon) weights -= earlier * Real{weights[pivot]};
     Index pivot = 0;
     if (weights.cwiseAbs().maxCoeff(&pivot) <= noise) break;
@@ -51,12 +53,32 @@ Index Freedom::rank_of_ties() {
   return repeated + count(echelon);
 }
 
+// Pivots among ties keep every tied row in the span of the basic structural rows and the changed
+// ones, so a random sum of those tells.
+void Freedom::watch() {
+  if (!ties_are_spanned_ || model_.trend || simplex_.residuals().tied_structural_rows() == 0)
+    return;
+  simplex_.residuals().take_changed_rows(changed_);
+  Combination ties;
+  for (const Index row : changed_) {
+    if (is_tied(row)) ties.push_back({row, 1 + random_.uniform()});
+  }
+  if (ties.empty()) return;
+  simplex_.basis().expand(ties, expansion_);
+  for_each_position(expansion_, [this, rows = simplex_.basis().rows().data()](Index position) {
+    ties_are_spanned_ &=
+        !model_.is_observation(rows[position]) || abs(expansion_.values[position]) <= noise_;
+  });
+}
+
 Index Freedom::degrees() {
   Residuals& residuals = simplex_.residuals();
   // A trend's differences are independent, so each tied one takes away a degree.
   if (residuals.tied_structural_rows() == 0 || model_.trend) {
     return simplex_.basic_observations() - residuals.tied_structural_rows();
   }
+  watch();
+  if (ties_are_spanned_) return simplex_.basic_observations();
   try {
     if (can_frame_) {
       residuals.take_changed_rows(changed_);

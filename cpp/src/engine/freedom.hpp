@@ -10,16 +10,23 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // The degrees of freedom of a vertex: the columns, less the flat directions and the rank of the
 // tight penalties and constraints.
 //
-// If all of those are basic, that is the number of basic observations. Otherwise their rank is
-// kept in a frame, which holds as many of them as are independent. Third and higher differences
-// make frames ill-conditioned, so with those the vertex's own basis is asked each time.
+// If the basic ones span the others, as they do for continuous y, that is the number of basic
+// observations. Otherwise their rank is kept in a frame, which holds as many of them as are
+// independent. Third and higher differences make frames ill-conditioned, so with those the vertex's
+// own basis is asked each time.
 class Freedom {
  public:
   explicit Freedom(Simplex& simplex);
 
   Index degrees();
+  // Call this at a vertex whose degrees are not wanted, before leaving it.
+  void watch();
 
  private:
+  [[nodiscard]] bool is_tied(Index row) const {
+    return simplex_.states().status[row] != kBasic && simplex_.residuals().is_tight(row);
+  }
+
   Index rank_of_ties();
   void build();
   void follow_changes();
@@ -27,6 +34,9 @@ class Freedom {
 
   Simplex& simplex_;
   const Model& model_;
+  double noise_;
+  Expansion expansion_;
+  bool ties_are_spanned_ = true;
   bool can_frame_ = true;
   Random random_;
   std::unique_ptr<Frame> frame_;

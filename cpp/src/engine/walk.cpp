@@ -129,6 +129,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
 void Walk::close_segment() {
   if (is_cut_short_) return;
   if (!recorder_.is_new_segment()) {
+    freedom_.watch();
     recorder_.merge_segment(kPrecision);
     return;
   }

@@ -17,8 +17,10 @@ Index count(const Container& container) {
 enum Precision : std::int8_t { kStandard = 0, kExtended = 1, kWidest = 2 };
 
 // Where a row stands. A nonbasic row's value is the sign of its residual, which puts its
-// multiplier at that bound; a tied row has a side too, although its residual is zero.
-enum Status : std::int8_t { kLower = -1, kBasic = 0, kUpper = 1, kIdle = 2 };
+// multiplier at that bound; a tied row has a side too, although its residual is zero. A penalty
+// that is tied from the start rests, with no side and a zero multiplier, until an edge moves it.
+// An idle row has no cost.
+enum Status : std::int8_t { kResting = -2, kLower = -1, kBasic = 0, kUpper = 1, kIdle = 2 };
 
 inline bool is_nonbasic(Status status) { return (status & 1) != 0; }
 // Of a nonbasic row's residual; zero for any other row.

@@ -119,6 +119,9 @@ inline constexpr double kGapFloor = 1e-5;
 // A tied row is given a random slack of about this size, far below the rounding error of any real
 // slack. It orders the ties of a degenerate vertex, and vanishes in the first real step.
 inline constexpr double kInfinitesimal = 1e-120;
+// A resting row is met before any of those, and a slack as small as its own is drawn anew.
+inline constexpr double kRestingSlack = 1e-30 * kInfinitesimal;
+inline constexpr double kSmallestInfinitesimal = 1e-15 * kInfinitesimal;
 inline constexpr double kSmallestReal = 1e-80;
 
 // Under the squared loss, a residual or a multiplier within this share of its terms is rounding.

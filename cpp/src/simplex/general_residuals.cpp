@@ -6,12 +6,12 @@ GeneralResiduals::GeneralResiduals(const Model& model)
     : Residuals(model),
       screen_(model, states, lanes_),
       reader_(model),
-      products_(model.first_anchor - model.screened_rows, Real{0}),
-      touched_(model.by_column.entries() + 1) {}
+      products_(padded(model.first_anchor - model.screened_rows), Real{0}) {}
 
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);
-  scatter(edge.direction);
+  const Offset entries = scatter(edge.direction);
+  gather(edge, entries);
   if (kIsExtended) drop_rounded_rates(edge);
   rank_lanes(0, edge.orientation, edge.least_rate);
 }
@@ -36,40 +36,69 @@ void GeneralResiduals::drop_rounded_rates(const Edge& edge) {
   }
 }
 
-// Written without branches on the data, which are unpredictable here.
-void GeneralResiduals::scatter(const Direction& direction) {
+// Multiplies the rows that are not screened by the direction. Returns the entries that took.
+Offset GeneralResiduals::scatter(const Direction& direction) {
   const SparseMatrix& columns = model_.by_column;
   const Index first_row = model_.screened_rows;
   Real* products = products_.data();
-  Index* touched = touched_.data();
-  Index size = 0;
+  Offset entries = 0;
   for (Index k = 0; k < direction.size; ++k) {
     const Index column = direction.columns[k];
     const Real value = direction.values[k];
     const Offset end = columns.end(column);
+    entries += end - columns.begin(column);
     for (Offset at = columns.begin(column); at < end; ++at) {
-      const Index index = columns.indices[at] - first_row;
-      touched[size] = index;
-      size += products[index] == 0 ? 1 : 0;
-      products[index] += value * columns.values[at];
+      products[columns.indices[at] - first_row] += value * columns.values[at];
     }
   }
 
-  // A row whose terms have cancelled is not moved, and may be listed twice.
-  lanes_.reserve(lanes_.screened + size + 1);
+  return entries;
+}
+
+// Moves the products that are not zero into the lanes.
+void GeneralResiduals::gather(const Edge& edge, Offset entries) {
+  const Direction& direction = edge.direction;
+  const SparseMatrix& columns = model_.by_column;
+  const Index first_row = model_.screened_rows;
+  Real* products = products_.data();
+  lanes_.reserve(lanes_.screened + static_cast<Index>(std::min<Offset>(entries, count(products_))));
   Index lane = lanes_.screened;
-  for (Index at = 0; at < size; ++at) {
-    const Index row = touched[at] + first_row;
-    const Real product = std::exchange(products[touched[at]], Real{0});
-    lanes_.row[lane] = row;
-    lanes_.rate[lane] = product;
-    lane += static_cast<Index>(product != 0) & states.status[row];
+  // Once a tied row is known to stop the step, it is too short to change any real slack.
+  bool is_stopped = false;
+  const auto add_lane = [&, status = states.status.data(),
+                         slacks = states.slack.data()](Index row) {
+    if (products[row - first_row] == 0) return;
+    const Real product = std::exchange(products[row - first_row], Real{0});
+    if ((is_stopped && RowStates::is_real(slacks[row])) || status[row] == kBasic ||
+        status[row] == kIdle)
+      return;
+    const bool rests = status[row] == kResting;
+    const double sign =
+        rests ? (product > 0 ? edge.orientation : -edge.orientation) : sign_of(status[row]);
+    const Real slack = rests ? kRestingSlack : slacks[row];
+    lanes_.set(lane++, row, sign, slack, product);
+    is_stopped |= !RowStates::is_real(slack) && edge.descent == 0 &&
+                  product * (sign * edge.orientation) > kOrdinaryRate * direction.largest;
+  };
+  if (4 * entries > count(products_)) {
+    // The penalties and constraints come first, as the likeliest to be tied.
+    for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
+      if ((Eigen::Map<const Pack>(products + first) == Real{0}).all()) continue;
+      if (is_stopped && first_row + first + kPack <= model_.first_anchor &&
+          (Eigen::Map<const Pack>(&states.slack[first_row + first]) > Real{kSmallestReal}).all()) {
+        Eigen::Map<Pack>(products + first).setZero();
+        continue;
+      }
+      for (Index k = 0; k < kPack; ++k) add_lane(first_row + first + k);
+    }
+  } else {
+    for (Index k = 0; k < direction.size; ++k) {
+      const Index column = direction.columns[k];
+      std::for_each(columns.indices.begin() + columns.begin(column),
+                    columns.indices.begin() + columns.end(column), add_lane);
+    }
   }
   lanes_.size = lane;
-  for (lane = lanes_.screened; lane < lanes_.size; ++lane) {
-    lanes_.sign[lane] = states.status[lanes_.row[lane]];
-    lanes_.slack[lane] = states.slack[lanes_.row[lane]];
-  }
 }
 
 bool GeneralResiduals::try_step(const Edge& edge, Real length) {
@@ -81,9 +110,11 @@ bool GeneralResiduals::try_step(const Edge& edge, Real length) {
 void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index leaving) {
   if (entering_lane_ < lanes_.screened) screen_.release(entering_lane_, step.entering);
   lower_slacks(0, step.length);
+
   for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
     if (lane != entering_lane_) store(lanes_.row[lane], lanes_.slack[lane], 1);
   }
+
   if (model_.is_anchor(leaving)) return;
   const Real opened =
       step.length > states.tie_after(step.length) ? step.length : states.infinitesimal();

@@ -21,13 +21,13 @@ class GeneralResiduals final : public Residuals {
   [[nodiscard]] bool holds_all_rows() const override { return screen_.holds_all_rows(); }
   void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
 
-  void scatter(const Direction& direction);
+  Offset scatter(const Direction& direction);
+  void gather(const Edge& edge, Offset entries);
   void drop_rounded_rates(const Edge& edge);
 
   RowScreen screen_;
   RowReader reader_;
-  std::vector<Real> products_;  // of the rows that are not screened; zero outside `scatter`
-  Buffer<Index> touched_;
+  std::vector<Real> products_;  // of the rows that are not screened; zero outside `fill_lanes`
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -21,7 +21,9 @@ struct RowStates {
     return std::max(10 * tie, std::min(kTolerance.wrong_side, 1e6 * visible_tie));
   }
   // After a move of this size, a slack at or below the result is a tie and is drawn anew.
-  [[nodiscard]] double tie_after(Real move) const { return is_real(move) ? tie : 0; }
+  [[nodiscard]] double tie_after(Real move) const {
+    return is_real(move) ? tie : kSmallestInfinitesimal;
+  }
 };
 
 // The rows that one ratio test looks at, side by side for vector instructions: first the working
@@ -33,12 +35,13 @@ struct Lanes {
     row.resize(room);
     for (auto* values : {&sign, &slack, &rate, &closeness}) values->resize(room, 0);
   }
-  void vacate(Index lane) {
-    row[lane] = -1;
-    sign[lane] = 0;
-    slack[lane] = 1;
-    rate[lane] = 0;
+  void set(Index lane, Index its_row, Real its_sign, Real its_slack, Real its_rate) {
+    row[lane] = its_row;
+    sign[lane] = its_sign;
+    slack[lane] = its_slack;
+    rate[lane] = its_rate;
   }
+  void vacate(Index lane) { set(lane, -1, 0, 1, 0); }
 
   std::vector<Index> row;
   Buffer<Real> sign;  // of the residual; zero in a vacant lane

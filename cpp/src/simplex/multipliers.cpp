@@ -8,15 +8,6 @@ constexpr double kShortestEdge = 1e-4;
 
 bool is_infinite(Real parameter) { return parameter >= kInfiniteParameter; }
 
-// Calls update(position) wherever the expansion may be nonzero.
-template <class Update>
-void for_each_position(const Expansion& expansion, Update update) {
-  const Index leading = expansion.leading;
-  QUANTILEPATH_INDEPENDENT
-  for (Index position = 0; position < leading; ++position) update(position);
-  for (const Index position : expansion.scattered) update(position);
-}
-
 }  // namespace
 
 // A position that is never given a box stays vacant.

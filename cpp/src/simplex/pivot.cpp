@@ -97,15 +97,16 @@ void Simplex::move_theta(Real length) {
 
 // A crossed row's multiplier jumps to its other bound, and the basic ones make up for it.
 void Simplex::flip_crossed_rows() {
-  const std::vector<Index>& crossed = residuals_->crossed();
+  const auto& crossed = residuals_->crossed();
   if (crossed.empty()) return;
-  for (const Index row : crossed) set_status(row, opposite(states().status[row]));
   for (const Affine<Real> part : {Affine<Real>{1, 0}, Affine<Real>{0, 1}}) {
     combination_.clear();
-    for (const Index row : crossed) {
-      const Affine<Real> width = costs_.of<Real>(model_, row).width();
-      const Real jump = part.constant * width.constant + part.slope * width.slope;
-      if (jump != 0) combination_.push_back({row, states().status[row] == kUpper ? jump : -jump});
+    for (const auto& [row, side] : crossed) {
+      const Affine<Real> before = nonbasic_multiplier(row);
+      const Affine<Real> after = costs_.of<Real>(model_, row).bound(side);
+      const Real jump = part.constant * (after.constant - before.constant) +
+                        part.slope * (after.slope - before.slope);
+      if (jump != 0) combination_.push_back({row, jump});
     }
     if (combination_.empty()) continue;
     basis_->expand(combination_, expansion_);
@@ -113,6 +114,7 @@ void Simplex::flip_crossed_rows() {
     // A dense expansion is scored with the entering row's, which covers the same positions.
     if (expansion_.leading == 0) multipliers_->rescore(expansion_);
   }
+  for (const auto& [row, side] : crossed) set_status(row, side);
 }
 
 // The entering row's multiplier moves off its bound by what keeps the leaving one on its own.

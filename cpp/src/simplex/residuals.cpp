@@ -85,7 +85,10 @@ std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, 
     }
   } while (!try_step(edge, step.length));
 
-  for (const Crossing& crossing : crossings_) crossed_.push_back(lanes_.row[crossing.lane]);
+  for (const Crossing& crossing : crossings_) {
+    crossed_.emplace_back(lanes_.row[crossing.lane],
+                          lanes_.sign[crossing.lane] > 0 ? kLower : kUpper);
+  }
   return step;
 }
 

@@ -41,7 +41,7 @@ class Residuals {
 
   // Whether a row is basic, or nonbasic with a residual too small to show in the answer.
   [[nodiscard]] bool is_tight(Index row) const {
-    if (!is_nonbasic(states.status[row])) return states.status[row] == kBasic;
+    if (!is_nonbasic(states.status[row])) return states.status[row] != kIdle;
     return model_.is_observation(row) ? states.slack[row] <= states.visible_tie
                                       : is_tied_[row - model_.first_penalty] != 0;
   }
@@ -65,8 +65,8 @@ class Residuals {
   // descent; with no descent the first row stops the step. Empty if no row blocks.
   // The step must be taken before the next test, unless it is negligible and may be refused.
   std::optional<Step> ratio_test(const Edge& edge, const Costs& costs, Real parameter);
-  // The rows that the step passes, which change sides.
-  [[nodiscard]] const std::vector<Index>& crossed() const { return crossed_; }
+  // The rows that the step passes, with their new sides.
+  [[nodiscard]] const std::vector<std::pair<Index, Status>>& crossed() const { return crossed_; }
   // Moves the slacks. The statuses must be the new ones already.
   void advance(const Edge& edge, const Step& step, Index leaving);
 
@@ -131,7 +131,8 @@ class Residuals {
   bool avoid_small_pivot(const Edge& edge);
   // The part of the descent that crossing this lane's row takes.
   [[nodiscard]] Real gain_of(Index lane, const Costs& costs, Real parameter) const {
-    return lanes_.rate[lane] * costs.of<Real>(model_, lanes_.row[lane]).width().at(parameter);
+    const Real width = costs.of<Real>(model_, lanes_.row[lane]).width().at(parameter);
+    return lanes_.rate[lane] * (lanes_.slack[lane] == kRestingSlack ? width * 0.5 : width);
   }
   Real gather_shell(Real lower, Real upper, const Costs& costs, Real parameter);
   Index long_step(Index nearest, Real descent, const Costs& costs, Real parameter);
@@ -139,7 +140,8 @@ class Residuals {
   void note_change(Index row);
 
   std::vector<Crossing> crossings_;
-  std::vector<Index> crossed_, shell_;
+  std::vector<std::pair<Index, Status>> crossed_;
+  std::vector<Index> shell_;
 
   Index tied_structural_ = 0;
   Offset tie_changes_ = 0;

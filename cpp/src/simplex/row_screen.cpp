@@ -3,7 +3,7 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr Index kFewestScreened = 512;  // rows, below which all are packed
+constexpr Index kFewestScreened = 384;  // rows, below which all are packed
 constexpr double kSmallestSet = 64;
 constexpr Index kLevelRatio = 4;
 constexpr double kWideLifetime = 12;  // steps that cost about as much as packing the rows again

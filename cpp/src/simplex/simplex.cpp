@@ -95,8 +95,8 @@ void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm,
           !is_tight && residual > feasibility_tolerance(model_, row, theta_, states) ? kUpper
                                                                                      : kLower;
     } else if (!model_.is_observation(row)) {
-      states.status[row] =
-          (is_tight ? states.random.uniform() < 0.5 : residual > 0) ? kUpper : kLower;
+      const Status side = residual > 0 ? kUpper : kLower;
+      states.status[row] = is_tight ? kResting : side;
     }
   }
   yield_to_constraints(model_, tight, states.status);
@@ -151,9 +151,8 @@ void Simplex::refresh() {
 
 void Simplex::solve_multipliers() {
   const auto solve = [this](const Vector& gradient, Real Affine<Real>::* part) {
-    return basis_->multipliers(gradient, [this, part](Index row) {
-      return is_nonbasic(states().status[row]) ? nonbasic_multiplier(row).*part : 0;
-    });
+    return basis_->multipliers(gradient,
+                               [this, part](Index row) { return nonbasic_multiplier(row).*part; });
   };
   const Vector constant = solve(survey_.gradient_constant, &Affine<Real>::constant);
   const Vector slope = solve(survey_.gradient_slope, &Affine<Real>::slope);

@@ -46,7 +46,8 @@ class Simplex {
   void release_anchor(Index position);
 
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
-    return costs_.of<Real>(model_, row).bound(states().status[row]);
+    const Status status = states().status[row];
+    return is_nonbasic(status) ? costs_.of<Real>(model_, row).bound(status) : Affine<Real>{};
   }
 
   [[nodiscard]] const Model& model() const { return model_; }

@@ -79,12 +79,17 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     Status& side = states.status[row];
     states.slack[row] = 0;
-    if (!is_nonbasic(side)) {
+    if (side == kBasic || side == kIdle) {
       residuals.set_tied(row, false);
       continue;
     }
     const auto [residual, tie_scale] = basis.structural_residual(row, theta);
     double allowed = states.wrong_side() * tie_scale;
+    if (side == kResting) {
+      residuals.set_tied(row, true);
+      if (abs(residual) <= allowed) continue;
+      side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
+    }
     if (model.is_constraint(row) && side == kLower && residual > states.tie) {
       allowed = feasibility_tolerance(model, row, theta, states);
       is_infeasible |= residual > allowed && costs.constraint.upper.constant == kUnbounded;
