@@ -58,12 +58,24 @@ Interpolation::Interpolation(const Model& model, const Events& events, Side side
       side_(side),
       // A long piece can magnify what is left by its length to the power of the order.
       negligible_(kTolerance.drop / std::pow(model.columns, layout_.order)),
-      factors_(events.end()) {
-  Factor& first = factors_[0];
-  first.size = side == Side::kFit ? layout_.order + 1 : 0;
-  first.free.fill(Polynomial::Zero());
-  first.spent = first.multipliers = Polynomial::Zero();
-  for (Index degree = 0; degree < first.size; ++degree) first.free[degree][degree] = 1;
+      terms_(layout_.order + 1),
+      is_term_(Polynomial::Zero()),
+      factors_(place(events.end(), kMostFree), Real{0}),
+      sizes_(events.end()) {
+  is_term_.head(terms_).setOnes();
+  sizes_[0] = static_cast<std::uint8_t>(side == Side::kFit ? terms_ : 0);
+  for (Index degree = 0; degree < sizes_[0]; ++degree) factors_[place(0, 2 + degree) + degree] = 1;
+}
+
+void Interpolation::store(Index key, const Factor& factor) {
+  sizes_[key] = static_cast<std::uint8_t>(factor.size);
+  for (Index term = 0; term < terms_; ++term) {
+    factors_[place(key, 0) + term] = factor.spent[term];
+    factors_[place(key, 1) + term] = factor.multipliers[term];
+    for (Index member = 0; member < factor.size; ++member) {
+      factors_[place(key, 2 + member) + term] = factor.free[member][term];
+    }
+  }
 }
 
 void Interpolation::add_knot(Index key, Factor& factor) const {
@@ -94,7 +106,9 @@ void Interpolation::hold_value(Index key, Factor& factor) const {
 
 void Interpolation::update(Index first_key, Index last_key) {
   Index previous = events_.before(first_key);
-  Factor factor = factors_[previous];
+  Factor factor{{}, Polynomial::Zero(), Polynomial::Zero(), sizes_[previous]};
+  for (Index member = 0; member < factor.size; ++member)
+    factor.free[member] = free(previous, member);
   for (Index key = events_.after(previous); key < events_.end(); key = events_.after(key)) {
     for (Index member = 0; member < factor.size; ++member) {
       factor.free[member] = shifted(factor.free[member], distance(previous, key));
@@ -102,11 +116,11 @@ void Interpolation::update(Index first_key, Index last_key) {
     is_knot(key) ? add_knot(key, factor) : hold_value(key, factor);
     bool has_settled = key > last_key;
     for (Index member = 0; has_settled && member < factor.size; ++member) {
-      const Polynomial& before = factors_[key].free[member];
+      const Polynomial before = free(key, member);
       has_settled =
           ((factor.free[member] - before).abs() <= before.abs() * Real{kTolerance.drop / 10}).all();
     }
-    factors_[key] = factor;
+    store(key, factor);
     if (has_settled) return;
     previous = key;
   }
@@ -132,27 +146,21 @@ void Interpolation::sweep_forward(const std::vector<Source>& sources) {
           shifted(knot_polynomial(model_, source->key), distance(source->key, centre_key)) *
           source->amount;
     }
-    // Past the last event, what is free at the one before must make up for the sources.
     const bool is_end = key == events_.end();
-    Factor ending;
-    if (is_end) {
-      ending.size = factors_[previous].size;
-      for (Index member = 0; member < ending.size; ++member) {
-        ending.free[member] =
-            shifted(factors_[previous].free[member], distance(previous, centre_key));
-      }
-    }
-    const Factor& factor = is_end ? ending : factors_[key];
     Visit visit{key, {}, Polynomial::Zero(), 0};
     if (!is_end && !is_knot(key)) {
       if (source != sources.end() && source->key == key) visit.miss = (source++)->amount;
       visit.miss -= (particular * value_weights(model_, key, layout_.centre_of_key[key])).sum();
-      particular += factor.spent * visit.miss;
+      particular += spent(key) * visit.miss;
     }
     peak_ = larger(peak_, particular.abs().maxCoeff());
-    for (Index member = factor.size - 1, degree = layout_.order; member >= 0; --member, --degree) {
+    // Past the last event, what is free at the one before must make up for the sources.
+    for (Index member = sizes_[is_end ? previous : key] - 1, degree = layout_.order; member >= 0;
+         --member, --degree) {
       visit.removed[member] = particular[degree];
-      particular -= factor.free[member] * visit.removed[member];
+      particular -= (is_end ? shifted(free(previous, member), distance(previous, centre_key))
+                            : free(key, member)) *
+                    visit.removed[member];
     }
     visit.particular = particular;
     visits_.push_back(visit);
@@ -177,27 +185,27 @@ void Interpolation::sweep_back(const std::vector<Source>& sources, Spline& out) 
       visits_.pop_back();
     }
     const Index previous = events_.before(key);
-    const Factor& before = factors_[previous];
+    const Index before = sizes_[previous];
     if (key < events_.end() && is_knot(key)) {
-      const Polynomial& multipliers = factors_[key].multipliers;
+      const Polynomial ratios = multipliers(key);
       Real carried = 0;
-      for (Index member = 0; member < before.size; ++member) {
-        carried = shares[member] = (shares[member] - carried) * multipliers[member];
+      for (Index member = 0; member < before; ++member) {
+        carried = shares[member] = (shares[member] - carried) * ratios[member];
       }
-      out.jumps.push_back({key, std::exchange(shares[before.size], Real{0}) - carried});
+      out.jumps.push_back({key, std::exchange(shares[before], Real{0}) - carried});
     } else if (key < events_.end()) {
-      const Polynomial& multipliers = factors_[key].multipliers;
-      for (Index member = before.size - 1; member > 0; --member) {
+      const Polynomial ratios = multipliers(key);
+      for (Index member = before - 1; member > 0; --member) {
         shares[member] = shares[member - 1];
-        miss -= shares[member] * multipliers[member];
+        miss -= shares[member] * ratios[member];
       }
-      shares[0] = miss * multipliers[0];
+      shares[0] = miss * ratios[0];
     }
 
     Piece piece{previous, layout_.centre_of_key[previous], Polynomial::Zero()};
     if (!visits_.empty()) piece.polynomial = visits_.back().particular;
-    for (Index member = 0; member < before.size; ++member) {
-      piece.polynomial += before.free[member] * shares[member];
+    for (Index member = 0; member < before; ++member) {
+      piece.polynomial += free(previous, member) * shares[member];
     }
     const Real size = piece.polynomial.abs().maxCoeff();
     peak_ = larger(peak_, size);

@@ -5,44 +5,9 @@
 
 #include "model/model.hpp"
 #include "numeric/polynomial.hpp"
+#include "spline/events.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
-
-// The keys of the basic observations and the nonbasic differences, and key 0.
-class Events {
- public:
-  explicit Events(Index keys) : end_(keys), words_(keys / kBits + 1) { clear(); }
-
-  void clear() {
-    std::fill(words_.begin(), words_.end(), 0);
-    toggle(0);
-    toggle(end_);
-  }
-  void toggle(Index key) { words_[key / kBits] ^= std::uint64_t{1} << (key % kBits); }
-  [[nodiscard]] bool contains(Index key) const {
-    return ((words_[key / kBits] >> (key % kBits)) & 1U) != 0;
-  }
-  [[nodiscard]] Index end() const { return end_; }
-
-  [[nodiscard]] Index after(Index key) const {
-    Index word = ++key / kBits;
-    std::uint64_t bits = words_[word] & (~std::uint64_t{0} << (key % kBits));
-    while (bits == 0) bits = words_[++word];
-    return word * kBits + Eigen::internal::ctz(bits);
-  }
-  [[nodiscard]] Index before(Index key) const {
-    Index word = --key / kBits;
-    std::uint64_t bits = words_[word] & (~std::uint64_t{0} >> (kBits - 1 - key % kBits));
-    while (bits == 0) bits = words_[--word];
-    return word * kBits + kBits - 1 - Eigen::internal::clz(bits);
-  }
-
- private:
-  static constexpr Index kBits = 64;
-
-  Index end_;
-  std::vector<std::uint64_t> words_;
-};
 
 // Which of a basis's two splines is meant.
 //
@@ -74,6 +39,7 @@ class Interpolation {
 
   // The events from `first_key` to `last_key` have changed. Throws Trouble if singular.
   void update(Index first_key, Index last_key);
+
   // The sources must be in the order of their keys.
   void solve(const std::vector<Source>& sources, Spline& out);
 
@@ -100,6 +66,16 @@ class Interpolation {
   [[nodiscard]] Real distance(Index from, Index to) const {
     return Real{layout_.centre_of_key[to]} - layout_.centre_of_key[from];
   }
+  [[nodiscard]] Offset place(Index key, Index slot) const {
+    return (Offset{key} * (terms_ + 2) + slot) * terms_;
+  }
+  [[nodiscard]] Polynomial stored(Index key, Index slot) const {
+    return Eigen::Map<const Polynomial>(&factors_[place(key, slot)]) * is_term_;
+  }
+  [[nodiscard]] Polynomial spent(Index key) const { return stored(key, 0); }
+  [[nodiscard]] Polynomial multipliers(Index key) const { return stored(key, 1); }
+  [[nodiscard]] Polynomial free(Index key, Index member) const { return stored(key, 2 + member); }
+  void store(Index key, const Factor& factor);
   void add_knot(Index key, Factor& factor) const;
   void hold_value(Index key, Factor& factor) const;
   void sweep_forward(const std::vector<Source>& sources);
@@ -110,7 +86,11 @@ class Interpolation {
   const Events& events_;
   Side side_;
   double negligible_;
-  Buffer<Factor> factors_;  // by key
+  // The factors by key, each polynomial cut to its terms: on a long line a solve waits on memory.
+  Index terms_;
+  Polynomial is_term_;
+  Buffer<Real> factors_;
+  std::vector<std::uint8_t> sizes_;
   std::vector<Visit> visits_;
   Real peak_ = 0;
 };

@@ -12,7 +12,12 @@ SplineBasis::SplineBasis(const Model& model)
       events_(count(layout_.row_of_key)),
       fit_(model, events_, Side::kFit),
       dual_(model, events_, Side::kMultipliers),
-      knot_residuals_(model.shape.penalties) {}
+      knot_residuals_(model.shape.penalties),
+      jump_values_(model.shape.penalties) {
+  for (Index index = 0; index < model.shape.penalties; ++index) {
+    jump_values_[index] = jump_value(model, model.first_penalty + index);
+  }
+}
 
 void SplineBasis::crash(const std::vector<Index>& /*candidates*/) {
   std::vector<Index> distinct;
@@ -78,7 +83,7 @@ void SplineBasis::direction(Index position, Direction& out) {
   leaving_ = rows_[position];
   const bool is_observation = model_.is_observation(leaving_);
   sources_.assign(1, {layout_.key_of_row[leaving_],
-                      is_observation ? Real{1} : Real{1} / jump_value(model_, leaving_)});
+                      is_observation ? Real{1} : Real{1} / jump_value_of(leaving_)});
   fit_.solve(sources_, out.spline);
   out.largest = trim(out.spline);
   express_as_differences(out.spline);
@@ -89,7 +94,7 @@ void SplineBasis::direction(Index position, Direction& out) {
 // The multipliers' spline sums the basic rows' weights, less the combination's.
 void SplineBasis::add_source(Index row, Real factor) {
   sources_.push_back({layout_.key_of_row[row],
-                      model_.is_observation(row) ? -factor : -factor * jump_value(model_, row)});
+                      model_.is_observation(row) ? -factor : -factor * jump_value_of(row)});
 }
 
 void SplineBasis::solve_multipliers(Spline& out) {
@@ -99,7 +104,7 @@ void SplineBasis::solve_multipliers(Spline& out) {
 
 Real SplineBasis::difference_multiplier(const Piece& piece, Index row) const {
   const Polynomial weights = value_weights(model_, layout_.key_of_row[row], piece.centre);
-  return (piece.polynomial * weights).sum() / jump_value(model_, row);
+  return (piece.polynomial * weights).sum() / jump_value_of(row);
 }
 
 void SplineBasis::expand(const Combination& combination, Expansion& out) {
@@ -204,7 +209,7 @@ void SplineBasis::express_as_differences(Spline& spline) {
       }
       effect *= shortest;
     }
-    const Real unit = jump_value(model_, layout_.row_of_key[jump.key]);
+    const Real unit = jump_value_of(layout_.row_of_key[jump.key]);
     jump.size *= unit;
     jump.tie_scale = std::abs(rounded(unit)) / effect;
     ++place;

@@ -25,6 +25,9 @@ class SplineBasis final : public Basis {
   [[nodiscard]] Index exchanges_per_factorization() const override { return 0; }
 
  private:
+  [[nodiscard]] Real jump_value_of(Index row) const {
+    return jump_values_[row - model_.first_penalty];
+  }
   double trim(Spline& spline);
   void express_as_differences(Spline& spline);
   void add_source(Index row, Real factor);
@@ -39,6 +42,7 @@ class SplineBasis final : public Basis {
   Spline spline_;
   std::vector<double> piece_sizes_, places_;
   std::vector<Residual> knot_residuals_;  // by difference, as of the last `refine`
+  std::vector<Real> jump_values_;
   Index leaving_ = -1;
 };
 

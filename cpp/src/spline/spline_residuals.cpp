@@ -77,10 +77,11 @@ void SplineResiduals::fill_lanes(const Edge& edge) {
       [&](Index block, const Polynomial& local) {
         const Real room = least_slack_[block] - blocks_.bound(block, waiting_[block]) -
                           states.tie_after(least_slack_[block]);
-        closed_.push_back(
-            {block,
-             room / larger(blocks_.bound(block, local), kSmallestReal * edge.direction.largest),
-             local});
+        Closed& closed = closed_.emplace_back();
+        closed.block = block;
+        closed.safe_length =
+            room / larger(blocks_.bound(block, local), kSmallestReal * edge.direction.largest);
+        closed.direction = local;
       },
       [&](Index block, Index first, Index last, const Polynomial& local) {
         open(edge, block, first, last, local);
