@@ -1,32 +1,17 @@
 """R's quantreg and conquer, run by ``Rscript`` and timed inside R."""
 
-import os
-import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
-from .jobs import REPEAT_SECONDS, Job, Measurement
+from .jobs import Job, Measurement
 from .problems import differences
-
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+from .programs import run_program
 
 
 def _run(method: str, job: Job, **arrays: np.ndarray) -> Measurement:
-    arrays |= {
-        "tau": np.array(job.problems[0].tau),
-        "lambdas": job.lambdas,
-        "repeat_seconds": np.array(REPEAT_SECONDS),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for name, array in arrays.items():
-            array.astype(np.float64).tofile(Path(folder, name))
-        command = ["Rscript", str(Path(__file__).with_suffix(".R")), method, folder]
-        subprocess.run(command, check=True, env=os.environ | _ONE_THREAD)
-        output = np.fromfile(Path(folder, "output"))
-    return Measurement(output[0], dict(enumerate(output[1:].reshape(len(job.cases), -1))))
+    return run_program(["Rscript", str(Path(__file__).with_suffix(".R")), method], job, **arrays)
 
 
 def dense_peer(method: str, job: Job, **settings: int | np.ndarray) -> Measurement:

@@ -20,12 +20,16 @@ struct BufferAllocator {
   using value_type = T;
   static constexpr std::size_t kHugePage = std::size_t{1} << 21U;
 
+  static constexpr std::size_t kSmall = 4096;  // for which aligning costs more than it saves
+
   BufferAllocator() = default;
   template <class U>
   explicit BufferAllocator(const BufferAllocator<U>& /*other*/) {}
 
   static std::align_val_t alignment(std::size_t size) {
-    return std::align_val_t{size * sizeof(T) >= kHugePage ? kHugePage : 64};
+    const std::size_t bytes = size * sizeof(T);
+    if (bytes < kSmall) return std::align_val_t{alignof(std::max_align_t)};
+    return std::align_val_t{bytes >= kHugePage ? kHugePage : 64};
   }
   T* allocate(std::size_t size) {
     void* memory = ::operator new(size * sizeof(T), alignment(size));

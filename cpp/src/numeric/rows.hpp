@@ -94,15 +94,6 @@ inline void read_range(const Model& model, Index row, Index first,
   }
 }
 
-inline void prefetch_range(const Model& model, Index row, Index first, Index size) {
-  if (row >= model.dense_rows) return;
-  constexpr Index kLine = 8;
-  for (Index column = first; column < std::min(first + size, model.shape.features);
-       column += kLine) {
-    Eigen::internal::prefetch(model.dense.row(row) + column);
-  }
-}
-
 // Reads chosen columns of rows.
 class RowReader {
  public:

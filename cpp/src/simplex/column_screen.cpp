@@ -9,7 +9,7 @@ namespace {
 
 constexpr Index kShortestBlock = 64;
 constexpr Index kLongestBlock = 256;  // breakpoints verified together
-constexpr Index kPanelWidth = 384;    // columns in one product
+
 constexpr double kFewestExtra = 128;
 
 }  // namespace
@@ -111,7 +111,65 @@ void ColumnScreen::note_breakpoint(Real parameter, Index entering) {
   involve(entering, simplex_.nonbasic_multiplier(entering));
 }
 
-// Screens in single precision with a bound on its error, and recomputes only the close calls.
+// Every few breakpoints, and the last. Between two of them the excess of a multiplier is convex
+// along their chord, so it passes theirs by at most the distance from that chord times the column's
+// norm.
+ColumnScreen::Posts ColumnScreen::choose_posts() const {
+  constexpr Index kSpacing = 16;
+  const Index last = count(parameters_) - 1;
+  const auto changes = changes_.topRows(count(involved_));
+  Posts posts{{0}, 0};
+  for (Index from = 0; from < last; from += kSpacing) {
+    const Index to = std::min(from + kSpacing, last);
+    const Real span = parameters_[from] - parameters_[to];
+    for (Index at = from + 1; at < to; ++at) {
+      const Real share = span > 0 ? (parameters_[from] - parameters_[at]) / span : Real{0.5};
+      const Real square =
+          (changes.col(at) - changes.col(from) * (1 - share) - changes.col(to) * share)
+              .squaredNorm();
+      posts.sag = std::max(posts.sag, std::sqrt(rounded(square)));
+    }
+    posts.breakpoints.push_back(to);
+  }
+  return posts;
+}
+
+// One pass over the involved rows, in tiles that stay in cache.
+ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_posts) {
+  constexpr Index kTileWidth = 1024;
+  constexpr Index kTileHeight = 32;
+  const Index rows = count(involved_);
+  std::vector<Affine<Real>> totals(rows);
+  for_each_change([&](Index slot, const Affine<Real>& change) { totals[slot] = change; });
+  Products out{Eigen::MatrixXf::Zero(model_.columns, at_posts.cols()),
+               Eigen::VectorXf::Zero(model_.columns), Vector::Zero(model_.columns),
+               Vector::Zero(model_.columns)};
+  Eigen::MatrixXf tile(std::min(kTileWidth, model_.columns), kTileHeight);
+  Eigen::VectorXd entries(tile.rows());
+  for (Index first = 0; first < model_.columns; first += kTileWidth) {
+    const Index width = std::min(kTileWidth, model_.columns - first);
+    for (Index top = 0; top < rows; top += kTileHeight) {
+      const Index height = std::min(kTileHeight, rows - top);
+      for (Index slot = top; slot < top + height; ++slot) {
+        read_range(model_, involved_[slot], first, entries.head(width));
+        const Affine<Real> total = totals[slot];
+        float* single = &tile(0, slot - top);
+        QUANTILEPATH_INDEPENDENT
+        for (Index k = 0; k < width; ++k) {
+          single[k] = static_cast<float>(entries[k]);
+          out.squares[first + k] += single[k] * single[k];
+          out.constant[first + k] += total.constant * entries[k];
+          out.slope[first + k] += total.slope * entries[k];
+        }
+      }
+      out.at_posts.middleRows(first, width).noalias() +=
+          tile.topLeftCorner(width, height) * at_posts.middleRows(top, height);
+    }
+  }
+  return out;
+}
+
+// Screens at the posts, in single precision with a bound on its error.
 std::optional<Index> ColumnScreen::verify() {
   const Index rows = count(involved_);
   const Index breakpoints = count(parameters_);
@@ -119,87 +177,59 @@ std::optional<Index> ColumnScreen::verify() {
   Multipliers& multipliers = simplex_.multipliers();
   const Basis& basis = simplex_.basis();
 
-  const Eigen::MatrixXf changes = changes_.topLeftCorner(rows, breakpoints).cast<float>();
-  const double rounding = (rows + 4.0) * std::numeric_limits<float>::epsilon() *
-                          std::sqrt(changes.cast<double>().colwise().squaredNorm().maxCoeff());
-  Matrix totals(rows, 2);
-  for_each_change([&](Index slot, const Affine<Real>& change) {
-    totals.row(slot) << change.constant, change.slope;
-  });
-  std::vector<Index> position_of_column(model_.columns, -1);
+  const Posts posts = choose_posts();
+  const Eigen::MatrixXf changes = changes_(Eigen::seqN(0, rows), posts.breakpoints).cast<float>();
+  const double error = (rows + 4.0) * std::numeric_limits<float>::epsilon() *
+                       (posts.sag + changes.cast<double>().colwise().norm().maxCoeff());
+  const Products products = multiply_columns(changes);
+  std::vector<Index> close_columns;
+  std::vector<Excess> close_excesses;
   for (Index position = basis.tracked(); position < model_.columns; ++position) {
-    position_of_column[model_.unit_column(basis.rows()[position])] = position;
-  }
-
-  Index failure = breakpoints;
-  Eigen::MatrixXf panel(kPanelWidth, rows);
-  Eigen::MatrixXf products(breakpoints, kPanelWidth);
-  Eigen::VectorXd entries(kPanelWidth);
-  Eigen::VectorXf squares(kPanelWidth);
-  Matrix sums(kPanelWidth, 2);
-  for (Index first = 0; first < model_.columns; first += kPanelWidth) {
-    const Index width = std::min(kPanelWidth, model_.columns - first);
-    sums.setZero();
-    squares.setZero();
-    for (Index slot = 0; slot < rows; ++slot) {
-      read_range(model_, involved_[slot], first, entries.head(width));
-      if (slot + 2 < rows) prefetch_range(model_, involved_[slot + 2], first, width);
-      const Real constant = totals(slot, 0);
-      const Real slope = totals(slot, 1);
-      float* single = &panel(0, slot);
-      QUANTILEPATH_INDEPENDENT
-      for (Index k = 0; k < width; ++k) {
-        single[k] = static_cast<float>(entries[k]);
-        squares[k] += single[k] * single[k];
-        sums(k, 0) += constant * entries[k];
-        sums(k, 1) += slope * entries[k];
-      }
+    const Index row = basis.rows()[position];
+    const Index column = model_.unit_column(row);
+    const double reciprocal = 1 / model_.sparse.values[model_.begin(row)];
+    const Excess excess{multipliers.towards(position, kUpper).excess,
+                        multipliers.towards(position, kLower).excess, reciprocal};
+    Real most = -kUnbounded;
+    for (Index post = 0; post < changes.cols(); ++post) {
+      most = larger(
+          most, excess.at(parameters_[posts.breakpoints[post]], products.at_posts(column, post)));
     }
-    products.leftCols(width).noalias() = changes.transpose() * panel.topRows(width).transpose();
-    for (Index k = 0; k < width; ++k) {
-      const Index position = position_of_column[first + k];
-      if (position < 0) continue;
-      failure = std::min(
-          failure, first_violation(position, &products(0, k), rounding * std::sqrt(squares[k])));
-      const double entry = model_.sparse.values[model_.begin(basis.rows()[position])];
-      const Affine<Real> before = multipliers.value(position);
-      multipliers.set_value(
-          position, {before.constant - sums(k, 0) / entry, before.slope - sums(k, 1) / entry});
+    if (!(most <
+          -(error + posts.sag) * std::sqrt(products.squares[column]) * std::abs(reciprocal))) {
+      close_columns.push_back(column);
+      close_excesses.push_back(excess);
     }
+    const Affine<Real> before = multipliers.value(position);
+    multipliers.set_value(position, {before.constant - products.constant[column] * reciprocal,
+                                     before.slope - products.slope[column] * reciprocal});
   }
+  const Index failure = first_violation(close_columns, close_excesses);
   parameters_.clear();
   extra_ = failure < breakpoints ? 1.3 * extra_ : std::max(0.99 * extra_, kFewestExtra);
   return failure < breakpoints ? std::optional(failure) : std::nullopt;
 }
 
-Index ColumnScreen::first_violation(Index position, const float* changes, double error) {
-  const Multipliers& multipliers = simplex_.multipliers();
-  const Index row = simplex_.basis().rows()[position];
-  const double reciprocal = 1 / model_.sparse.values[model_.begin(row)];
-  const Affine<Real> over = multipliers.towards(position, kUpper).excess;
-  const Affine<Real> under = multipliers.towards(position, kLower).excess;
-  const auto excess = [&](Index at, Real change) {
-    return larger(over.at(parameters_[at]) - reciprocal * change,
-                  under.at(parameters_[at]) + reciprocal * change);
-  };
-  const Index breakpoints = count(parameters_);
-  const Real doubt = -error * std::abs(reciprocal);
-  Offset close_calls = 0;
-  for (Index at = 0; at < breakpoints; ++at) close_calls += excess(at, changes[at]) < doubt ? 0 : 1;
-  if (close_calls == 0) return breakpoints;
-
-  Vector entries(count(involved_));
-  Eigen::Matrix<double, 1, 1> entry;
-  for (Index slot = 0; slot < count(involved_); ++slot) {
-    read_range(model_, involved_[slot], model_.unit_column(row), entry);
-    entries[slot] = entry[0];
+Index ColumnScreen::first_violation(const std::vector<Index>& columns,
+                                    const std::vector<Excess>& excesses) {
+  constexpr Index kBatch = 256;
+  Index failure = count(parameters_);
+  RowReader reader(model_);
+  for (Index first = 0; first < count(columns); first += kBatch) {
+    Matrix entries(std::min(kBatch, count(columns) - first), count(involved_));
+    for (Index slot = 0; slot < count(involved_); ++slot) {
+      reader.read(involved_[slot], &columns[first], static_cast<Index>(entries.rows()),
+                  [&](Index k, double value) { entries(k, slot) = value; });
+    }
+    const Matrix products = entries * changes_.topLeftCorner(entries.cols(), failure);
+    for (Index at = 0; at < failure; ++at) {
+      const double allowed = kTiedMultipliers * simplex_.multipliers().tolerance(parameters_[at]);
+      for (Index k = 0; k < entries.rows(); ++k) {
+        if (excesses[first + k].at(parameters_[at], products(k, at)) > allowed) failure = at;
+      }
+    }
   }
-  for (Index at = 0; at < breakpoints; ++at) {
-    if (excess(at, changes[at]) < doubt) continue;
-    const Real exact = changes_.col(at).head(entries.size()).dot(entries);
-    if (excess(at, exact) > kTiedMultipliers * multipliers.tolerance(parameters_[at])) return at;
-  }
-  return breakpoints;
+  return failure;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

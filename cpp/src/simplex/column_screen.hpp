@@ -25,12 +25,36 @@ class ColumnScreen {
   std::optional<Index> verify();
 
  private:
+  struct Posts {
+    std::vector<Index> breakpoints;
+    double sag;  // the furthest that the multipliers stray from the chord between two of them
+  };
+  // Of each column, over the involved rows: with the changes at the posts, with itself, and with
+  // the changes so far.
+  struct Products {
+    Eigen::MatrixXf at_posts;
+    Eigen::VectorXf squares;
+    Vector constant, slope;
+  };
+  // Of an untracked multiplier over its nearer bound, given its column's product with the changes.
+  struct Excess {
+    Affine<Real> over, under;
+    double reciprocal;  // of its row's entry
+
+    [[nodiscard]] Real at(Real parameter, Real product) const {
+      return larger(over.at(parameter) - reciprocal * product,
+                    under.at(parameter) + reciprocal * product);
+    }
+  };
+
+  [[nodiscard]] Posts choose_posts() const;
+  Products multiply_columns(const Eigen::MatrixXf& at_posts);
   void start_block();
   void involve(Index row, const Affine<Real>& multiplier);
   // Calls visit(k, change of involved row k's multiplier since the block began).
   template <class Visit>
   void for_each_change(Visit visit);
-  [[nodiscard]] Index first_violation(Index position, const float* changes, double error);
+  Index first_violation(const std::vector<Index>& columns, const std::vector<Excess>& excesses);
 
   Simplex& simplex_;
   const Model& model_;
