@@ -19,7 +19,7 @@ from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 from oracle import optimum
 from rational import exact_optimum
 
-KINDS = 3 * (DEGENERATE + BADLY_SCALED) + LARGE + DEGENERATE[:2]
+KINDS = 3 * (DEGENERATE + BADLY_SCALED) + LARGE
 TOLERANCE = 1e-7
 ROUNDING = 1e-14
 HANG_SECONDS = 60
@@ -100,7 +100,7 @@ def _outcome(seed):
     signal.signal(signal.SIGALRM, _stop)
     signal.alarm(HANG_SECONDS)
     try:
-        check(kind, seed, with_oracle=seed % 10 == 0)
+        check(kind, seed, with_oracle=seed // len(KINDS) % 10 == 0)
     except Exception as error:
         print(f"{kind.__name__}, seed {seed}: {error!r:.150}", flush=True)
         return {AssertionError: "wrong", TimeoutError: "hangs"}.get(type(error), "errors")

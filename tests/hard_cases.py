@@ -168,6 +168,17 @@ def wide(rng):
     return _maybe_rounded(rng, _plain(rng, rng.integers(10, 50), rng.integers(1050, 1300)))
 
 
+def many_free_columns(rng):
+    case = _plain(rng, rng.integers(70, 160), rng.integers(60, 66))
+    return replace(_maybe_rounded(rng, case), D=np.eye(case.X.shape[1])[:2])
+
+
+def tall_sparse(rng):
+    case = _plain(rng, rng.integers(400, 700), rng.integers(40, 70))
+    kept = rng.random(case.X.shape) < rng.choice([0.03, 0.07])
+    return _maybe_rounded(rng, replace(case, X=case.X * kept))
+
+
 def sparse_design(rng):
     case = _plain(rng, rng.integers(60, 200), rng.integers(70, 120))
     return _maybe_rounded(rng, replace(case, X=case.X * (rng.random(case.X.shape) < 0.04)))
@@ -231,6 +242,8 @@ LARGE = [
     monotone_trend,
     tall,
     wide,
+    many_free_columns,
+    tall_sparse,
     sparse_design,
     grid_graph,
     long_fusion,

@@ -143,3 +143,15 @@ def test_single_fold_has_no_standard_error():
 def test_refusals(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         qp.cross_validate(X, y, **options)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_long_curve_is_the_loss_of_every_prediction(form):
+    X, y = regression(3000, 6)
+    X[:, 1] *= 1e4 * (X[:, 0] > 1)
+    train, test = np.arange(2000), np.arange(2000, 3000)
+    result = qp.cross_validate(form(X), y, 0.3, cv=[(train, test)], lambda_min=0)
+    inside = np.r_[2 * result.lambdas[0], (result.lambdas[1:] + result.lambdas[:-1]) / 2]
+    residuals = y[test, None] - qp.fit_path(X[train], y[train], 0.3).predict(X[test], inside / 1.5)
+    assert len(inside) > 1000
+    assert_allclose(result.mean_loss, [mean_loss(column, 0.3) for column in residuals.T], rtol=1e-9)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import quantilepath as qp
-from cases import mixed_case
+from cases import difference_matrix, mixed_case
 from checks import close, some_segments
-from oracle import rank_df
+from hard_cases import grid_graph, monotone_trend
+from oracle import Case, rank_df
 
 pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
 
@@ -37,6 +38,24 @@ def test_df_is_the_rank_under_ties(seed):
     assert path.df.tolist() == [rank_df(case, fit) for fit in path]
     direct = qp.fit(**case.arguments(), lam=0.37)
     assert direct.df == rank_df(case, direct)
+
+
+@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("kind", [grid_graph, monotone_trend])
+def test_df_is_the_rank_on_graphs_and_constrained_trends(kind, seed):
+    case = kind(np.random.default_rng(seed))
+    path = qp.fit_path(**case.arguments())
+    assert path.df.tolist() == [rank_df(case, fit) for fit in path]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_df_where_zero_counts_repeat_a_bound(seed):
+    y = np.random.default_rng(seed).poisson(np.linspace(0, 2, 30) ** 2).astype(float)
+    case = Case(np.eye(30), y, 0.7, difference_matrix(30, 3), np.eye(30), np.zeros(30))
+    case.intercept = False
+    path = qp.fit_path(**case.arguments())
+    clear = [fit for fit in path if not np.any((fit.coef > 0) & (fit.coef < 1e-6))]
+    assert [fit.df for fit in clear] == [rank_df(case, fit) for fit in clear]
 
 
 def test_tied_responses_do_not_inflate_df():

@@ -167,3 +167,40 @@ def test_a_large_fit_of_counts_starts_from_a_share_of_its_rows(misleads):
     X = (rng.random((21_000, 4)) < 0.3) * 1.0
     y = rng.poisson(2 + 3 * X[:, 0]) + 9.0 * misleads * (np.arange(21_000) % 7 == 0)
     assert qp.fit(X, y, lam=20.0).objective == close(highs(X, y, 0.5, 20.0))
+
+
+@pytest.mark.parametrize("lam", [0.0, 2.0])
+@pytest.mark.parametrize("name", ["plain", "heavy tails", "twins", "counts", "rare", "sparse"])
+def test_a_fit_with_many_free_columns(name, lam):
+    rng = np.random.default_rng(0)
+    X, y = regression(1600, 64)
+    if name == "heavy tails":
+        X = rng.standard_cauchy(X.shape)
+    elif name == "twins":
+        X[:, 1] = X[:, 0]
+    elif name == "counts":
+        X, y = (X > 0.5) * 1.0, rng.poisson(1, 1600) * 1.0
+    elif name == "rare":
+        X[:, :3] = np.arange(1600)[:, None] // 2 == [7, 150, 290]
+        y = y + 50 * X[:, 0]
+    elif name == "sparse":
+        X = sparse.csr_array(X * (rng.random(X.shape) < 0.07))
+    for tau in (0.5, 0.03):
+        fit = qp.fit(X, y, tau, lam=lam)
+        found = loss_of(X, y, tau, fit.intercept, fit.coef[None])[0] + lam * np.abs(fit.coef).sum()
+        assert found == close(highs(X, y, tau, lam))
+
+
+@pytest.mark.parametrize(("n", "p"), [(900, 150), (200, 1500)])
+def test_scattered_sparse_rows(n, p):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.normal(size=(n, p)) * (rng.random((n, p)) < 8 / p))
+    assert_exact(X, X @ rng.normal(size=p) + rng.standard_t(3, n))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("degree", [0, 1, 2])
+def test_a_penalty_that_repeats_a_constraint(degree, sign):
+    y = sign * np.linspace(-1, 2, 150) ** 2 + np.random.default_rng(degree).standard_t(3, 150)
+    D = difference_matrix(150, degree)
+    assert_exact(sparse.identity(150, format="csr"), y, 0.4, D, 3.0 * sign * D, False)

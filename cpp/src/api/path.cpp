@@ -101,7 +101,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
         // Taken out for the call, so that one that fails is not used again.
         auto& slot = replays.at(precision);
         auto replay = std::move(slot);
-        if (!replay) replay = solver_in(precision).make_replay(*model_, record_);
+        if (!replay) replay = solver_in(precision).make_replay(*model_, record_, monitor);
         replay->coefficients(record_.log_end[segment], current.data());
         slot = std::move(replay);
       });

@@ -17,6 +17,13 @@ using detail::Precision;
 using detail::Recorder;
 using detail::require;
 
+// For work that finds no segments.
+Monitor reporting(const Progress& progress, double parameter) {
+  return Monitor([&progress, parameter] {
+    if (progress) progress(0, parameter);
+  });
+}
+
 // Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
 // stretch in a wider one, a longer stretch each time.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
@@ -72,12 +79,11 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
 
 Solution fit(const Problem& problem, const FitOptions& options) {
   require(options.lambda >= 0, "lambda must be zero or positive");
-  const Model model(problem, detail::Ownership::kBorrow);
+  Monitor monitor = reporting(options.progress, options.lambda);
+  const Model model(problem, detail::Ownership::kBorrow, monitor);
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
-  Monitor monitor([&options] {
-    if (options.progress) options.progress(0, options.lambda);
-  });
+
   const detail::Start start = [&] {
     if (options.start.values != nullptr)
       return warm_start(model, options.start, options.start_intercept);
@@ -104,7 +110,8 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
   require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
           "lambda_min_ratio must lie between 0 and 1");
   require(options.max_df >= 0, "max_df must be zero or positive");
-  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy);
+  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy,
+                                                   reporting(options.progress, options.lambda_max));
   const Objective objective = Objective::in_lambda(*model);
   const detail::PathRange range{objective.from_user(options.lambda_max),
                                 options.lambda_min / objective.parameter_unit,
@@ -115,7 +122,8 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
 
 Path fit_process(const Problem& problem, double lambda, const Progress& progress) {
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
-  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy);
+  const auto model =
+      std::make_shared<const Model>(problem, detail::Ownership::kCopy, reporting(progress, 1));
   const Objective objective = Objective::in_tau(*model, lambda);
   Recorder recorder(objective, {1}, *model);
   recorder.record.in_tau = true;

@@ -4,12 +4,13 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-DenseBasis::DenseBasis(const Model& model)
+DenseBasis::DenseBasis(const Model& model, Monitor& monitor)
     : FactoredBasis(model),
       reader_(model),
       column_at_(model.columns),
       place_of_column_(model.columns),
       unit_reciprocal_(Vector::Zero(model.columns)),
+      inverse_(monitor),
       combined_(Vector::Zero(padded(model.columns))),
       product_(combined_),
       scratch_(combined_) {}

@@ -13,7 +13,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // positions: first the free ones, beside the general rows, then each fixed one with its unit row.
 class DenseBasis final : public FactoredBasis {
  public:
-  explicit DenseBasis(const Model& model);
+  DenseBasis(const Model& model, Monitor& monitor);
 
   void crash(const std::vector<Index>& candidates) override;
   void factorize(const std::vector<Index>& rows) override;

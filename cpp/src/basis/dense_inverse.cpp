@@ -33,7 +33,13 @@ void DenseInverse::invert(const Matrix& matrix) {
 
 void DenseInverse::make_explicit() {
   if (!factors_) return;
-  base_.corner(size_, size_) = factors_->inverse();
+  constexpr Index kBatch = kIsExtended ? 16 : 256;  // columns between two turns of the caller
+  for (Index first = 0; first < size_; first += kBatch) {
+    monitor_.look();
+    const Index width = std::min(kBatch, size_ - first);
+    base_.corner(size_, size_).middleCols(first, width) =
+        factors_->solve(Matrix::Identity(size_, size_).middleCols(first, width));
+  }
   factors_.reset();
 }
 

@@ -3,6 +3,7 @@
 #include <Eigen/LU>
 #include <optional>
 
+#include "model/monitor.hpp"
 #include "numeric/kernels.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -13,6 +14,8 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // are applied together.
 class DenseInverse {
  public:
+  explicit DenseInverse(Monitor& monitor) : monitor_(monitor) {}
+
   [[nodiscard]] Index size() const { return size_; }
 
   // Throws Trouble if the matrix is singular. Products use its LU factors until it is changed.
@@ -39,6 +42,7 @@ class DenseInverse {
   // out -= outer * weights_, over the waiting updates
   void subtract_waiting(const Panel& outer, Real* out);
 
+  Monitor& monitor_;
   std::optional<Eigen::PartialPivLU<Matrix>> factors_;
   Panel base_, left_, right_;
   Vector weights_, product_;

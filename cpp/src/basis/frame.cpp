@@ -64,7 +64,7 @@ bool Frame::hold(Index row) {
 
 const Direction& Frame::direction(Index position) {
   basis_.direction(position, direction_);
-  if (!(direction_.largest * kTolerance.singular <= 1e-3)) {
+  if (!(direction_.largest * kTolerance.singular <= kLargestFrameError)) {
     throw Trouble("a frame is too ill-conditioned");
   }
   return direction_;

@@ -5,9 +5,10 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-SchurBasis::SchurBasis(const Model& model)
+SchurBasis::SchurBasis(const Model& model, Monitor& monitor)
     : FactoredBasis(model),
       frame_(model),
+      inverse_(monitor),
       kernel_direction_(Vector::Zero(padded(model.columns))),
       scratch_(kernel_direction_),
       weights_(kernel_direction_),

@@ -13,7 +13,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // kernel, the Schur complement, and stand at the placeholders' positions.
 class SchurBasis final : public FactoredBasis {
  public:
-  explicit SchurBasis(const Model& model);
+  SchurBasis(const Model& model, Monitor& monitor);
 
   void crash(const std::vector<Index>& candidates) override;
   void factorize(const std::vector<Index>& rows) override;

@@ -99,7 +99,7 @@ Index SparseBasis::exchange(Index position, Index entering, const Direction& /*d
                             const Expansion& expansion) {
   // An elimination step costs about this many edges of a solve.
   constexpr Offset kEliminationCost = 12;
-  constexpr double kLargestGrowth = 1e4;
+
   if (!(abs(expansion.values[position]) > 0)) throw Trouble("the basis is singular");
   rows_[position] = entering;
   const Index retired = node_at_[position];
@@ -119,7 +119,7 @@ Index SparseBasis::exchange(Index position, Index entering, const Direction& /*d
   reciprocal_pivot_.push_back(reciprocal_pivot_[retired] / expansion.values[position]);
   reciprocal_pivot_[retired] = 0;
 
-  if (growth > kLargestGrowth || update_work_ > kEliminationCost * elimination_.work ||
+  if (growth > kLargestUpdate || update_work_ > kEliminationCost * elimination_.work ||
       count(position_of_node_) > 2 * model_.columns) {
     factorize(rows_);
   }

@@ -51,7 +51,7 @@ class Replay {
 // What each precision's build of the solver offers.
 struct Solver {
   std::unique_ptr<Engine> (*make_engine)(const Model&, const Objective&, Monitor&);
-  std::unique_ptr<Replay> (*make_replay)(const Model&, const PathRecord&);
+  std::unique_ptr<Replay> (*make_replay)(const Model&, const PathRecord&, Monitor&);
 };
 
 namespace standard {

@@ -140,7 +140,9 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
 
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
   // A fit only has to be right at its end, where a refresh checks every row.
-  double optimism = pricing == Pricing::kViolated ? 0.4 : 0;
+  constexpr double kFirstOptimism = 0.4;
+  constexpr double kOptimismKept = 0.7;  // after a miss
+  double optimism = pricing == Pricing::kViolated ? kFirstOptimism : 0;
   simplex.residuals().set_optimism(optimism);
   // Rounds are counted, not pivots: forgiving a row and refreshing take none.
   for (Offset round = 0;; ++round) {
@@ -150,7 +152,8 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
     if (leaving && !simplex.is_due_for_refresh() && try_to_pivot(simplex, *leaving)) continue;
 
     simplex.refresh();
-    if (!simplex.survey().flipped.empty()) simplex.residuals().set_optimism(optimism *= 0.7);
+    if (!simplex.survey().flipped.empty())
+      simplex.residuals().set_optimism(optimism *= kOptimismKept);
     screen.price(pricing, parameter);
   }
   simplex.residuals().set_optimism(0);

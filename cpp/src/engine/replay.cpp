@@ -8,10 +8,10 @@ namespace {
 
 class BasisReplay final : public Replay {
  public:
-  BasisReplay(const Model& model, const PathRecord& record)
+  BasisReplay(const Model& model, const PathRecord& record, Monitor& monitor)
       : model_(model),
         record_(record),
-        basis_(make_basis(model)),
+        basis_(make_basis(model, monitor)),
         status_(status_after(record, 0)),
         direction_(model.columns),
         expansion_(model.columns),
@@ -69,8 +69,9 @@ class BasisReplay final : public Replay {
 
 }  // namespace
 
-std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record) {
-  return std::make_unique<BasisReplay>(model, record);
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record,
+                                    Monitor& monitor) {
+  return std::make_unique<BasisReplay>(model, record, monitor);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

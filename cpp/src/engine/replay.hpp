@@ -5,6 +5,6 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record);
+std::unique_ptr<Replay> make_replay(const Model& model, const PathRecord& record, Monitor& monitor);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -153,8 +153,6 @@ void Walk::close_segment() {
 }
 
 bool Walk::is_checkpoint_due() const {
-  // What has mostly cancelled is left with the rounding error of what it was.
-  constexpr double kCancelled = 1e-3;
   if (simplex_.is_due_for_refresh() || simplex_.residuals().has_doubtful_tie()) return true;
   return !simplex_.is_fresh() && !recorder_.record.in_tau &&
          (simplex_.objective().constant < kCancelled * verified_loss_ ||

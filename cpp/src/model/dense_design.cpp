@@ -58,7 +58,8 @@ ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns) {
 
 }  // namespace
 
-DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership)
+DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership,
+                         Monitor& monitor)
     : centre(X.columns),
       magnitude(X.columns),
       density(X.columns),
@@ -66,7 +67,7 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
       stride_(X.row_stride) {
   const auto rows = static_cast<Index>(X.rows);
   const auto columns = static_cast<Index>(X.columns);
-  if (ownership == Ownership::kCopy || (X.column_stride != 1 && columns > 1)) copy(X);
+  if (ownership == Ownership::kCopy || (X.column_stride != 1 && columns > 1)) copy(X, monitor);
 
   const ColumnSummary summary = summarise(*this, rows, columns);
   bool centred = false;
@@ -92,27 +93,25 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
     }
   }
   if (!centred) return;
-  if (owned_.empty()) copy(X);
+  if (owned_.empty()) copy(X, monitor);
   for (Index index = 0; index < rows; ++index) {
     double* entries = owned_.data() + index * stride_;
     for (Index column = 0; column < columns; ++column) entries[column] -= centre[column];
   }
 }
 
-void DenseDesign::copy(const DenseView& X) {
+void DenseDesign::copy(const DenseView& X, Monitor& monitor) {
   owned_.resize(X.rows * X.columns);
   values_ = owned_.data();
   stride_ = X.columns;
-  if (X.column_stride == 1) {
-    for (Offset index = 0; index < X.rows; ++index) {
-      std::copy_n(X.values + index * X.row_stride, X.columns, owned_.data() + index * stride_);
-    }
-    return;
-  }
   constexpr Offset kTile = 32;  // rows whose lines stay in cache while the columns go by
   for (Offset first = 0; first < X.rows; first += kTile) {
+    monitor.tick();
     const Offset last = std::min(first + kTile, X.rows);
-    for (Offset column = 0; column < X.columns; ++column) {
+    for (Offset index = first; X.column_stride == 1 && index < last; ++index) {
+      std::copy_n(X.values + index * X.row_stride, X.columns, owned_.data() + index * stride_);
+    }
+    for (Offset column = 0; X.column_stride != 1 && column < X.columns; ++column) {
       for (Offset index = first; index < last; ++index) {
         owned_[index * stride_ + column] =
             X.values[index * X.row_stride + column * X.column_stride];

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "model/buffer.hpp"
+#include "model/monitor.hpp"
 #include "model/types.hpp"
 #include "quantilepath/problem.hpp"
 
@@ -21,7 +22,7 @@ class DenseDesign {
   DenseDesign& operator=(DenseDesign&&) = default;
   ~DenseDesign() = default;
   // Refuses entries that are not finite. With an intercept, columns far from zero are centred.
-  DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership);
+  DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership, Monitor& monitor);
 
   [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }
   [[nodiscard]] Offset stride() const { return stride_; }
@@ -33,7 +34,7 @@ class DenseDesign {
   std::vector<double> density;
 
  private:
-  void copy(const DenseView& X);
+  void copy(const DenseView& X, Monitor& monitor);
 
   const double* values_ = nullptr;
   Offset stride_ = 0;

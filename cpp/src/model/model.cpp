@@ -72,7 +72,7 @@ double typical_magnitude(Index first, Index last, Value value) {
 
 }  // namespace
 
-Model::Model(const Problem& problem, Ownership ownership)
+Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
     : shape(validate(problem)),
       has_intercept(problem.fit_intercept),
       tau(problem.tau),
@@ -93,11 +93,14 @@ Model::Model(const Problem& problem, Ownership ownership)
   sparse.starts.reserve(rows - first_penalty + 1);
   sparse.indices.reserve(entries);
   sparse.values.reserve(entries);
-  read_design(problem.X, ownership);
+  read_design(problem.X, ownership, monitor);
+  monitor.look();
   read_structure(problem);
+  monitor.look();
   read_weights(problem.sample_weight);
   read_targets(problem);
   choose_layout();
+  monitor.look();
   trend = find_trend(*this, problem.trend_points);
   choose_precision();
   if (ownership == Ownership::kCopy) {
@@ -105,11 +108,11 @@ Model::Model(const Problem& problem, Ownership ownership)
   }
 }
 
-void Model::read_design(const MatrixView& X, Ownership ownership) {
+void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monitor) {
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    dense = DenseDesign(*view, has_intercept, ownership);
+    dense = DenseDesign(*view, has_intercept, ownership, monitor);
     for (Index column = 0; column < shape.features; ++column) {
       column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
       column_density[column] = dense.density[column];

@@ -25,7 +25,7 @@ enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 // All scales are powers of two, so the model is the user's problem exactly.
 class Model {
  public:
-  Model(const Problem& problem, Ownership ownership);
+  Model(const Problem& problem, Ownership ownership, Monitor monitor = Monitor({}));
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;
@@ -101,7 +101,7 @@ class Model {
   bool has_fine_scales = false;
 
  private:
-  void read_design(const MatrixView& X, Ownership ownership);
+  void read_design(const MatrixView& X, Ownership ownership, Monitor& monitor);
   void scale_empty_columns();
   void read_structure(const Problem& problem);
   [[nodiscard]] double coupled_spread() const;

@@ -13,7 +13,7 @@ struct Tolerances {
   double tie_per_magnitude;
   // In a model with fine scales, a residual is reported as zero below this.
   double finest_visible;
-  // A recomputed residual may be on the wrong side by this, or by ten ties.
+  // A recomputed residual may be on the wrong side by this, but see kWrongTies.
   double wrong_side;
   // A row blocks a step only if it moves by this share of the direction's largest entry.
   double rate;
@@ -65,6 +65,17 @@ constexpr Tolerances tolerances_of(Precision precision) {
 
 inline constexpr Tolerances kDoubleTolerances = tolerances_of(kStandard);
 
+// A recomputed residual may be on the wrong side by at least this many ties,
+inline constexpr double kWrongTies = 10;
+// and by at most this many of those that are reported as zero.
+inline constexpr double kWrongVisibleTies = 1e6;
+// A frame is given up once its directions magnify what it takes for zero to this.
+inline constexpr double kLargestFrameError = 1e-3;
+// A sparse factorisation is renewed after an update with an entry this large.
+inline constexpr double kLargestUpdate = 1e4;
+// A path is refreshed once its loss or its parameter has fallen to this share: what has mostly
+// cancelled is left with the rounding error of what it was.
+inline constexpr double kCancelled = 1e-3;
 // A recomputed multiplier may pass its bound by this many multiplier tolerances.
 inline constexpr double kDriftedMultipliers = 1e5;
 // A violation within this many tolerances of nothing is recomputed before it is acted on.

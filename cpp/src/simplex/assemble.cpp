@@ -10,10 +10,10 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-std::unique_ptr<Basis> make_basis(const Model& model) {
+std::unique_ptr<Basis> make_basis(const Model& model, Monitor& monitor) {
   if (model.trend) return std::make_unique<SplineBasis>(model);
-  if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model);
-  if (model.basis_kind == BasisKind::kSchur) return std::make_unique<SchurBasis>(model);
+  if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model, monitor);
+  if (model.basis_kind == BasisKind::kSchur) return std::make_unique<SchurBasis>(model, monitor);
   return std::make_unique<SparseBasis>(model);
 }
 

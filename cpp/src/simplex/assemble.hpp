@@ -8,7 +8,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-std::unique_ptr<Basis> make_basis(const Model& model);
+std::unique_ptr<Basis> make_basis(const Model& model, Monitor& monitor);
 std::unique_ptr<Residuals> make_residuals(const Model& model);
 std::unique_ptr<Multipliers> make_multipliers(const Model& model, Index positions);
 

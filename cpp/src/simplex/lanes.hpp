@@ -18,7 +18,8 @@ struct RowStates {
   Real infinitesimal() { return kInfinitesimal * random.uniform(); }
   static bool is_real(Real size) { return size > kSmallestReal; }
   [[nodiscard]] double wrong_side() const {
-    return std::max(10 * tie, std::min(kTolerance.wrong_side, 1e6 * visible_tie));
+    return std::max(kWrongTies * tie,
+                    std::min(kTolerance.wrong_side, kWrongVisibleTies * visible_tie));
   }
   // After a move of this size, a slack at or below the result is a tie and is drawn anew.
   [[nodiscard]] double tie_after(Real move) const {

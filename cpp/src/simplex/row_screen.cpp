@@ -221,11 +221,13 @@ void RowScreen::add(Index row, Real slack) {
   lanes_.sign[lane] = states_.status[row];
   lanes_.slack[lane] = slack;
   is_packed_[row] = 1;
-  if (!model_.packs_rows) return;
-  Real* entries = packed_.column(0) + lane;
-  reader_.read(
-      row, packed_columns_.data(), count(packed_columns_),
-      [entries, stride = packed_.stride()](Index k, double value) { entries[k * stride] = value; });
+  if (model_.packs_rows) pack(lane, 0, count(packed_columns_));
+}
+
+void RowScreen::pack(Index lane, Index first, Index columns) {
+  reader_.read(lanes_.row[lane], packed_columns_.data() + first, columns,
+               [entries = packed_.column(first) + lane, stride = packed_.stride()](
+                   Index k, double value) { entries[k * stride] = value; });
 }
 
 // Packs the direction's columns in its order. An exchange changes at most two of them.
@@ -235,18 +237,18 @@ void RowScreen::match_columns(const Direction& direction) {
   if (held == direction.size && std::equal(wanted, wanted + held, packed_columns_.begin())) return;
   packed_.reserve(lanes_.screened, direction.size);
   packed_columns_.resize(std::max(held, direction.size), -1);
-  for (Index k = 0; k < direction.size; ++k) {
-    if (packed_columns_[k] == wanted[k]) continue;
-    packed_columns_[k] = wanted[k];
-    Real* entries = packed_.column(k);
-    if (k < held - 1 && packed_columns_[held - 1] == wanted[k]) {
-      std::copy_n(packed_.column(held - 1), lanes_.screened, entries);
+  // A run of new columns, as at the start, is read row by row.
+  for (Index k = 0, run = 1; k < direction.size; k += std::max(run, 1)) {
+    const bool was_last = k < held - 1 && packed_columns_[held - 1] == wanted[k];
+    for (run = 0; k + run < direction.size && packed_columns_[k + run] != wanted[k + run]; ++run) {
+      packed_columns_[k + run] = wanted[k + run];
+    }
+    if (run == 1 && was_last) {
+      std::copy_n(packed_.column(held - 1), lanes_.screened, packed_.column(k));
       continue;
     }
-    for (Index lane = 0; lane < lanes_.screened; ++lane) {
-      if (lanes_.row[lane] < 0) continue;
-      reader_.read(lanes_.row[lane], &wanted[k], 1,
-                   [&](Index, double value) { entries[lane] = value; });
+    for (Index lane = 0; run > 0 && lane < lanes_.screened; ++lane) {
+      if (lanes_.row[lane] >= 0) pack(lane, k, run);
     }
   }
   packed_columns_.resize(direction.size);

@@ -49,6 +49,7 @@ class RowScreen {
   void refill_lanes();
   void store_lanes();
   void measure_sparse_rows(const Direction& direction);
+  void pack(Index lane, Index first, Index columns);
   void match_columns(const Direction& direction);
   void admit_columns(const Direction& direction);
   void shrink_radii();

@@ -47,7 +47,7 @@ void yield_to_constraints(const Model& model, std::vector<Index>& tight,
 Simplex::Simplex(const Model& model, Monitor& monitor)
     : model_(model),
       monitor_(monitor),
-      basis_(make_basis(model)),
+      basis_(make_basis(model, monitor)),
       residuals_(make_residuals(model)),
       multipliers_(make_multipliers(model, count(basis_->rows()))),
       direction_(model.columns),
@@ -60,6 +60,7 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
 
 void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm,
                        const std::vector<Index>& basis) {
+  monitor_.look();
   theta_ = std::move(theta);
   if (!basis.empty()) {
     basis_->factorize(basis);
@@ -141,6 +142,7 @@ void Simplex::refresh() {
   survey_.run(model_, costs_, *basis_, theta_, *residuals_);
   for (const Index row : survey_.flipped) set_status(row, states().status[row]);
   residuals_->reset();
+  monitor_.look();
   if (survey_.is_infeasible) throw LostFeasibility("a constraint is no longer met");
   multipliers_->reset(survey_.constant_scale, survey_.slope_scale);
   solve_multipliers();

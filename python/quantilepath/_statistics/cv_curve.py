@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._csr import Csr, Floats, Indices
+from .._csr import Floats
 from .._input.penalties import build_penalty
 from .._input.problem import Problem
 from .._quantile.solve import trace
 from .._results.breakpoints import segments_at
-from .._results.path import Path
 from .folds import Fold
+from .held_out import held_out_loss
 
-_ENTRIES_PER_CHUNK = 1 << 19
 # Breakpoints of two folds that agree to this are one breakpoint, rounded in two ways.
 _SAME_LAMBDA = 1e-11
 
@@ -46,31 +45,7 @@ def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fo
     path = trace(training, high * share, low * share)
     lambdas = np.clip(path.lambdas / share, low, high)
     lambdas[-1] = low
-    return Steps(lambdas, _held_out_loss(path, problem, fold.test))
-
-
-def _held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
-    matrix, y, shares = problem.design.matrix, problem.arrays.y[rows], problem.row_weights()[rows]
-    shares /= shares.sum()
-    held_out: Any = None
-    if matrix is not None:
-        held_out = matrix.take(rows).to_scipy() if isinstance(matrix, Csr) else matrix[rows]
-    loss = np.empty(len(path))
-    step = 1 + _ENTRIES_PER_CHUNK // max(len(rows), problem.design.columns)
-    for start in range(0, len(path), step):
-        segments = np.arange(start, min(start + step, len(path)))
-        coefs = path._coefficients(segments)
-        if held_out is None:
-            excess = coefs[:, rows]
-        else:
-            used = np.flatnonzero(coefs.any(axis=0))
-            excess = coefs[:, used] @ held_out[:, used].T
-            excess += path.intercept[segments, None]
-        excess -= y
-        # rho_tau(-e) = max(e, 0) - tau e
-        signed = excess @ shares
-        loss[segments] = np.maximum(excess, 0.0, out=excess) @ shares - path.tau * signed
-    return loss
+    return Steps(lambdas, held_out_loss(path, problem, fold.test))
 
 
 def merge(folds: Sequence[Steps], lambda_max: float) -> Curve:
