@@ -81,7 +81,10 @@ def column_units(rng):
 
 def coupled_units(rng):
     case = _mixed(rng)
-    return replace(case, X=case.X * 10.0 ** rng.integers(-9, 10, case.X.shape[1]))
+    units = 10.0 ** rng.integers(-9, 10, case.X.shape[1])
+    if np.array_equal(case.X[:, -1], case.X[:, 0]):  # twins stay exactly collinear
+        units[-1] = units[0] * 2 ** np.round(np.log2(units[-1] / units[0]))
+    return replace(case, X=case.X * units)
 
 
 def unix_times(rng):

@@ -198,6 +198,21 @@ def test_scattered_sparse_rows(n, p):
     assert_exact(X, X @ rng.normal(size=p) + rng.standard_t(3, n))
 
 
+@pytest.mark.parametrize("degree", [2, 3])
+def test_a_long_rising_trend(degree):
+    y = np.linspace(0, 2, 300) ** 2 + np.random.default_rng(degree).standard_t(3, 300)
+    D, C = difference_matrix(300, degree), difference_matrix(300)
+    assert_exact(sparse.identity(300, format="csr"), y, 0.6, D, C, False)
+
+
+@pytest.mark.parametrize("decimals", [0, 15])
+def test_a_large_grid(decimals):
+    y = np.random.default_rng(0).standard_t(3, 400).round(decimals) + (np.arange(400) % 20 > 9)
+    steps, same = difference_matrix(20), np.eye(20)
+    D = np.vstack([np.kron(steps, same), np.kron(same, steps)])
+    assert_exact(sparse.identity(400, format="csr"), y, 0.5, D, None, False)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("degree", [0, 1, 2])
 def test_a_penalty_that_repeats_a_constraint(degree, sign):

@@ -17,7 +17,7 @@ Eigen::MatrixXd weighted_gram(const Model& model, const std::vector<Index>& rows
   Index size = 0;
   for (Index k = 0; k < count(rows); ++k) {
     const Index row = rows[k];
-    if (row < model.dense_rows || model.end(row) - model.begin(row) > model.columns / 8) {
+    if (row < model.dense_rows || model.entries(row) > model.columns / 8) {
       standard::read_range(model, row, 0, entries);
       batch.col(size++) = (entries * std::sqrt(weights[k])).cast<Number>();
     } else {

@@ -24,6 +24,18 @@ Monitor reporting(const Progress& progress, double parameter) {
   });
 }
 
+detail::Start start_of_fit(const Model& model, const Problem& problem, const FitOptions& options,
+                           Monitor& monitor) {
+  if (options.start.values != nullptr)
+    return warm_start(model, options.start, options.start_intercept);
+  const Objective objective = Objective::in_lambda(model);
+  const double parameter = objective.from_user(options.lambda);
+  if (auto start = interpolating_start(model, parameter)) return std::move(*start);
+  if (auto start = tied_start(model, problem, options)) return std::move(*start);
+  return interior_start(model, objective.costs, parameter,
+                        smoothed_start(model, objective.costs, parameter, monitor), monitor);
+}
+
 // Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
 // stretch in a wider one, a longer stretch each time.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
@@ -84,14 +96,7 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
 
-  const detail::Start start = [&] {
-    if (options.start.values != nullptr)
-      return warm_start(model, options.start, options.start_intercept);
-    std::optional<detail::Start> tied = tied_start(model, problem, options);
-    if (tied) return std::move(*tied);
-    return interior_start(model, objective.costs, parameter,
-                          smoothed_start(model, objective.costs, parameter, monitor), monitor);
-  }();
+  const detail::Start start = start_of_fit(model, problem, options, monitor);
   return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
     const auto engine = solver_in(precision).make_engine(model, objective, monitor);
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.

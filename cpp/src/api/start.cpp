@@ -20,6 +20,28 @@ Start cold_start(const Model& model, double tau) {
   return start;
 }
 
+std::optional<Start> interpolating_start(const Model& model, double parameter) {
+  constexpr Index kFewestRows = 256;
+
+  if (model.dense_rows > 0 || model.trend || model.first_penalty < kFewestRows ||
+      model.shape.penalties == 0)
+    return std::nullopt;
+  // About the length of a piece under differences with this many entries.
+  const Index width = model.entries(model.first_penalty);
+  const double piece = std::pow(parameter * model.weight[model.first_penalty], 1 / (width - 1.5));
+  if (width < 2 || piece > std::sqrt(model.columns) / 2) return std::nullopt;
+  // Shape constraints on constant pieces take few pivots from a flat start.
+  if (width == 2 && model.first_constraint < model.first_anchor) return std::nullopt;
+
+  Start start{std::vector<double>(model.columns), true};
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    if (model.entries(row) != 1) return std::nullopt;
+    start.theta[model.sparse.indices[model.begin(row)]] =
+        model.target[row] / model.sparse.values[model.begin(row)];
+  }
+  return start;
+}
+
 std::optional<Start> tied_start(const Model& model, const Problem& problem,
                                 const FitOptions& options) {
   constexpr Index kStride = 7;

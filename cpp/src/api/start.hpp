@@ -1,4 +1,4 @@
-// Where the pivots begin. A start is only a guess: any theta leads to the same optimal value.
+// The ways to choose a start.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,10 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, M
 // Goes on from `near` to about the optimal basis, where many columns are free.
 Start interior_start(const Model& model, const Costs& costs, double parameter, Start near,
                      Monitor& monitor);
+
+// Where each observation reads one coefficient and the pieces will be short, pivots that join
+// small pieces are cheaper than those that split large ones. Empty for other problems.
+std::optional<Start> interpolating_start(const Model& model, double parameter);
 
 // With counts and few distinct rows, a share of the rows usually has the very same optimum, one
 // with many ties. Empty if the data are not like that.

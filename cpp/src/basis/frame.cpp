@@ -9,7 +9,7 @@ namespace {
 std::vector<Index> higher_differences(const Model& model) {
   std::vector<Index> rows;
   for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
-    if (model.end(row) - model.begin(row) > 2) rows.push_back(row);
+    if (model.entries(row) > 2) rows.push_back(row);
   }
   return rows;
 }

@@ -15,8 +15,7 @@ class SimplexEngine final : public Engine {
       : objective_(objective), simplex_(model, monitor), screen_(simplex_) {}
 
   void optimise(const Start& start, double parameter, bool least_slope) override {
-    const Eigen::Map<const Eigen::VectorXd> theta(start.theta.data(), count(start.theta));
-    simplex_.start_at(theta.cast<Real>(), objective_.costs, start.is_warm, start.basis);
+    simplex_.start_at(start, objective_.costs);
     simplex_.set_costs(objective_.costs, parameter_ = parameter);
     find_optimum(simplex_, screen_);
     if (!least_slope) return;

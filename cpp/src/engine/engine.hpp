@@ -5,15 +5,10 @@
 
 #include "model/monitor.hpp"
 #include "model/recorder.hpp"
+#include "model/start.hpp"
 #include "quantilepath/results.hpp"
 
 namespace quantilepath::detail {
-
-struct Start {
-  std::vector<double> theta;
-  bool is_warm = false;        // theta is a vertex of a similar problem
-  std::vector<Index> basis{};  // if known: independent rows that nearly fit theta, rising
-};
 
 // The solver in one precision. Any call may throw Trouble, after which the engine is spent.
 class Engine {

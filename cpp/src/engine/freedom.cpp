@@ -10,7 +10,7 @@ Freedom::Freedom(Simplex& simplex)
       noise_(std::max(kTolerance.singular, model_.has_fine_scales ? 0 : kRoundedData)),
       expansion_(model_.columns) {
   for (Index row = model_.first_penalty; row < model_.first_constraint && !model_.trend; ++row) {
-    can_frame_ &= model_.end(row) - model_.begin(row) <= 3;
+    can_frame_ &= model_.entries(row) <= 3;
   }
 }
 
@@ -31,7 +31,7 @@ Index Freedom::rank_of_ties() {
   for (Index position = 0; position < model_.columns; ++position) {
     const Index row = basis.rows()[position];
     if (!model_.is_observation(row)) continue;
-    if (row >= model_.dense_rows && model_.end(row) - model_.begin(row) == 1 &&
+    if (row >= model_.dense_rows && model_.entries(row) == 1 &&
         is_pinned[model_.sparse.indices[model_.begin(row)]] != 0) {
       ++repeated;
     } else {

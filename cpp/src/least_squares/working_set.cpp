@@ -27,7 +27,7 @@ void WorkingSet::solve(Vector& vector) {
 WorkingSet::WorkingSet(const Model& model, const std::vector<Index>& candidates)
     : model_(model), position_(model.rows - model.first_penalty) {
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
-    if (model.end(row) - model.begin(row) <= 1) continue;
+    if (model.entries(row) <= 1) continue;
     basis_ = std::make_unique<SparseBasis>(model);
     basis_->crash(candidates);
     adopt_rows();

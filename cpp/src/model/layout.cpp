@@ -26,7 +26,7 @@ void Model::choose_layout() {
   const Index n = shape.observations;
   Index coupled = 0;
   for (Index row = first_penalty; row < first_anchor; ++row) {
-    if (end(row) - begin(row) > 1 && end(row) - begin(row) < columns / 8) ++coupled;
+    if (entries(row) > 1 && entries(row) < columns / 8) ++coupled;
   }
   const bool is_small = columns <= kSmallBasis && n > 2 * columns;
   const bool dense_suits = std::min(coupled, columns) < kManyCoupledRows &&
@@ -35,11 +35,11 @@ void Model::choose_layout() {
   if (dense_suits) basis_kind = BasisKind::kDense;
 
   // A screened pivot costs at least the columns; one that is not, the entries of those that move.
-  const double entries = dense_rows > 0 ? 0 : static_cast<double>(begin(first_penalty));
+  const double stored = dense_rows > 0 ? 0 : static_cast<double>(begin(first_penalty));
   const bool is_tall =
-      dense_suits ? n > 2 * columns : columns < 2 * std::sqrt(entries) && n > 4 * columns;
+      dense_suits ? n > 2 * columns : columns < 2 * std::sqrt(stored) && n > 4 * columns;
   screened_rows = dense_rows > 0 || is_tall ? n : 0;
-  row_cost = dense_rows > 0 ? columns : kSparseCost * entries / n;
+  row_cost = dense_rows > 0 ? columns : kSparseCost * stored / n;
   packs_rows = dense_rows > 0 || (dense_suits && columns <= row_cost);
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);

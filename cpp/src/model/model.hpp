@@ -44,9 +44,10 @@ class Model {
   // A sparse row's entries are sparse.indices and sparse.values in [begin, end).
   [[nodiscard]] Offset begin(Index row) const { return sparse.begin(row - dense_rows); }
   [[nodiscard]] Offset end(Index row) const { return sparse.end(row - dense_rows); }
+  [[nodiscard]] Index entries(Index row) const { return static_cast<Index>(end(row) - begin(row)); }
   // The one column of a penalty, constraint or anchor that has no other; otherwise -1.
   [[nodiscard]] Index unit_column(Index row) const {
-    return !is_observation(row) && end(row) - begin(row) == 1 ? sparse.indices[begin(row)] : -1;
+    return !is_observation(row) && entries(row) == 1 ? sparse.indices[begin(row)] : -1;
   }
   // Where a column's penalties and constraints begin in by_column.
   [[nodiscard]] Offset first_structural_entry(Index column) const {

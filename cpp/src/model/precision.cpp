@@ -52,7 +52,7 @@ void Model::choose_precision() {
   }
   // As in high differences over uneven points, when there is no spline basis to carry them.
   for (Index row = first_penalty; row < first_constraint && !trend; ++row) {
-    has_fine_scales |= end(row) - begin(row) > 2 && weight[row] < 1 / kWidestScales;
+    has_fine_scales |= entries(row) > 2 && weight[row] < 1 / kWidestScales;
   }
   if (has_fine_scales) least_precision = coupled > kWidestExtendedCoupling ? kWidest : kExtended;
 }

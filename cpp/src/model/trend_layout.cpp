@@ -15,7 +15,7 @@ bool reads_points_in_order(const Model& model, Index order) {
   Index weighted_points = 0;
   Index last_weighted = -1;
   for (Index row = 0; row < model.first_penalty; ++row) {
-    if (model.end(row) - model.begin(row) != 1 || model.sparse.values[model.begin(row)] != 1 ||
+    if (model.entries(row) != 1 || model.sparse.values[model.begin(row)] != 1 ||
         model.column_scale[point_of(model, row)] != 1 ||
         (row > 0 && point_of(model, row) < point_of(model, row - 1))) {
       return false;
@@ -30,7 +30,7 @@ bool reads_points_in_order(const Model& model, Index order) {
 
 bool is_divided_difference(const Model& model, Index index, Index size, const double* points) {
   const Index row = model.first_penalty + index;
-  if (model.end(row) - model.begin(row) != size || point_of(model, row) != index ||
+  if (model.entries(row) != size || point_of(model, row) != index ||
       model.sparse.indices[model.end(row) - 1] != index + size - 1) {
     return false;
   }

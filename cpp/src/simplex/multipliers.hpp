@@ -72,6 +72,7 @@ class Multipliers {
 
   // value -= expansion * change, where the expansion is that of a row or of a sum of rows.
   virtual void subtract(const Expansion& expansion, const Affine<Real>& change);
+  void set_edge_lengths(Vector squares) { edge_length_ = std::move(squares); }
   // Updates the squared lengths of the edges; `overlap` is the expansion of the direction.
   void update_edge_lengths(Index position, Real length, const Expansion& entering,
                            const Expansion& overlap);

@@ -1,48 +1,11 @@
-// Setting up a vertex, and recomputing it from the data.
+// Recomputing a vertex from the data.
 #include "simplex/simplex.hpp"
 
-#include "numeric/row_chunk.hpp"
 #include "numeric/rows.hpp"
 #include "numeric/trouble.hpp"
 #include "simplex/assemble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
-
-namespace {
-
-bool is_multiple(const Model& model, Index row, double ratio, Index other) {
-  const Offset size = model.end(row) - model.begin(row);
-  bool is_alike = size == model.end(other) - model.begin(other);
-  for (Offset at = model.begin(row), from = model.begin(other); is_alike && at < model.end(row);
-       ++at, ++from) {
-    is_alike = model.sparse.indices[at] == model.sparse.indices[from] &&
-               std::abs(model.sparse.values[at] - ratio * model.sparse.values[from]) < kSameRow;
-  }
-  return is_alike;
-}
-
-// A penalty that repeats a tight constraint, as the lasso does with a sign, is linear where that
-// holds. Put on that side and kept out of the basis, it costs no pivot.
-void yield_to_constraints(const Model& model, std::vector<Index>& tight,
-                          std::vector<Status>& status) {
-  const auto yields = [&](Index row) {
-    if (model.is_observation(row) || model.is_constraint(row)) return false;
-    const Index column = model.sparse.indices[model.begin(row)];
-    const SparseMatrix& rows = model.by_column;
-    for (Offset at = rows.end(column) - 1; model.is_constraint(rows.indices[at]); --at) {
-      const Index other = rows.indices[at];
-      const double ratio = rows.values[at] / model.sparse.values[model.begin(row)];
-      if (model.target[other] == 0 && is_multiple(model, other, ratio, row)) {
-        status[row] = ratio > 0 ? kLower : kUpper;
-        return true;
-      }
-    }
-    return false;
-  };
-  tight.erase(std::remove_if(tight.begin(), tight.end(), yields), tight.end());
-}
-
-}  // namespace
 
 Simplex::Simplex(const Model& model, Monitor& monitor)
     : model_(model),
@@ -56,55 +19,6 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
   combination_.reserve(model.columns);
   if (!model.has_fine_scales)
     multipliers_->set_flat_share(std::max(kTolerance.flat_slope, kRoundedData));
-}
-
-void Simplex::start_at(Vector theta, const Costs& costs, bool is_warm,
-                       const std::vector<Index>& basis) {
-  monitor_.look();
-  theta_ = std::move(theta);
-  if (!basis.empty()) {
-    basis_->factorize(basis);
-    refine();
-  }
-  set_tie_tolerance(largest_magnitude(theta_));
-  RowStates& states = residuals_->states;
-  states.status.assign(model_.rows, kIdle);
-  // Tied observations take sides that balance.
-  for (RowChunk chunk(model_, 1, theta_); chunk.advance();) {
-    Status* status = &states.status[chunk.row(0)];
-    for (Index k = 0; k < chunk.size(); ++k) {
-      const Real residual = chunk.residuals()[k];
-      const bool is_upper =
-          abs(residual) > states.tie ? residual > 0 : states.random.uniform() > model_.tau;
-      status[k] =
-          static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
-    }
-  }
-
-  std::vector<Index> tight;
-  const bool seeks_observations =
-      is_warm && model_.basis_kind == BasisKind::kSparse && !model_.trend;
-  for (Index row = seeks_observations ? 0 : model_.first_penalty; row < model_.first_anchor;
-       ++row) {
-    const Affine<double> width = costs.of<double>(model_, row).width();
-    if (width.constant == 0 && width.slope == 0) continue;
-    const Real residual = model_.target[row] - dot(model_, row, theta_);
-    const bool is_tight = abs(residual) <= states.tie;
-    if (is_tight) tight.push_back(row);
-    if (model_.is_constraint(row)) {
-      states.status[row] =
-          !is_tight && residual > feasibility_tolerance(model_, row, theta_, states) ? kUpper
-                                                                                     : kLower;
-    } else if (!model_.is_observation(row)) {
-      const Status side = residual > 0 ? kUpper : kLower;
-      states.status[row] = is_tight ? kResting : side;
-    }
-  }
-  yield_to_constraints(model_, tight, states.status);
-  if (basis.empty()) basis_->crash(tight);
-  for (const Index row : basis_->rows()) {
-    if (row != kVacant) states.status[row] = kBasic;
-  }
 }
 
 void Simplex::restore(std::vector<Status> status) {

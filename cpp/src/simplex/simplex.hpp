@@ -5,6 +5,7 @@
 
 #include "model/monitor.hpp"
 #include "model/recorder.hpp"
+#include "model/start.hpp"
 #include "simplex/multipliers.hpp"
 #include "simplex/survey.hpp"
 
@@ -23,7 +24,7 @@ class Simplex {
   Simplex(const Model& model, Monitor& monitor);
 
   // Each of these must be followed by `refresh`.
-  void start_at(Vector theta, const Costs& costs, bool is_warm, const std::vector<Index>& basis);
+  void start_at(const Start& start, const Costs& costs);
   void restore(std::vector<Status> status);
   void set_costs(const Costs& costs, Real parameter);
   void set_status(Index row, Status status);
@@ -70,6 +71,7 @@ class Simplex {
 
  private:
   [[nodiscard]] bool is_collinear(const Leaving& leaving, Real judged_at) const;
+  void estimate_edge_lengths();
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
   void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);

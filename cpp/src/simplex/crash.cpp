@@ -1,0 +1,125 @@
+// From any theta to a first basis: the rows that fit it, and anchors for the rest.
+#include "numeric/row_chunk.hpp"
+#include "numeric/rows.hpp"
+#include "simplex/simplex.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// Tied observations take sides that balance.
+void place_observations(const Model& model, const Vector& theta, RowStates& states) {
+  for (RowChunk chunk(model, 1, theta); chunk.advance();) {
+    Status* status = &states.status[chunk.row(0)];
+    for (Index k = 0; k < chunk.size(); ++k) {
+      const Real residual = chunk.residuals()[k];
+      const bool is_upper =
+          abs(residual) > states.tie ? residual > 0 : states.random.uniform() > model.tau;
+      status[k] =
+          static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
+    }
+  }
+}
+
+// Returns the tight rows from `first` on.
+std::vector<Index> place_structure(const Model& model, const Costs& costs, const Vector& theta,
+                                   Index first, RowStates& states) {
+  std::vector<Index> tight;
+  for (Index row = first; row < model.first_anchor; ++row) {
+    const Affine<double> width = costs.of<double>(model, row).width();
+    if (width.constant == 0 && width.slope == 0) continue;
+    const Real residual = model.target[row] - dot(model, row, theta);
+    const bool is_tight = abs(residual) <= states.tie;
+    if (is_tight) tight.push_back(row);
+    if (model.is_constraint(row)) {
+      const bool is_violated =
+          !is_tight && residual > feasibility_tolerance(model, row, theta, states);
+      states.status[row] = is_violated ? kUpper : kLower;
+    } else if (!model.is_observation(row)) {
+      const Status side = residual > 0 ? kUpper : kLower;
+      states.status[row] = is_tight ? kResting : side;
+    }
+  }
+  return tight;
+}
+
+bool is_multiple(const Model& model, Index row, double ratio, Index other) {
+  bool is_alike = model.entries(row) == model.entries(other);
+  for (Offset at = model.begin(row), from = model.begin(other); is_alike && at < model.end(row);
+       ++at, ++from) {
+    is_alike = model.sparse.indices[at] == model.sparse.indices[from] &&
+               std::abs(model.sparse.values[at] - ratio * model.sparse.values[from]) < kSameRow;
+  }
+  return is_alike;
+}
+
+// A penalty that repeats a constraint, as the lasso does with a sign, is linear where that holds.
+// Returns its side there, or kResting for any other penalty.
+Status constrained_side(const Model& model, Index row) {
+  const SparseMatrix& rows = model.by_column;
+  const Index column = model.sparse.indices[model.begin(row)];
+  for (Offset at = rows.end(column) - 1; model.is_constraint(rows.indices[at]); --at) {
+    const double ratio = rows.values[at] / model.sparse.values[model.begin(row)];
+    if (model.target[rows.indices[at]] == 0 && is_multiple(model, rows.indices[at], ratio, row)) {
+      return ratio > 0 ? kLower : kUpper;
+    }
+  }
+  return kResting;
+}
+
+}  // namespace
+
+void Simplex::start_at(const Start& start, const Costs& costs) {
+  monitor_.look();
+  theta_ = Eigen::Map<const Eigen::VectorXd>(start.theta.data(), model_.columns).cast<Real>();
+  if (!start.basis.empty()) {
+    basis_->factorize(start.basis);
+    refine();
+  }
+  set_tie_tolerance(largest_magnitude(theta_));
+  RowStates& states = residuals_->states;
+  states.status.assign(model_.rows, kIdle);
+  place_observations(model_, theta_, states);
+
+  const bool is_sparse = model_.basis_kind == BasisKind::kSparse && !model_.trend;
+  // A flat start meets higher differences and shape constraints alike. The optimum keeps most of
+  // the differences, so they are the better basis.
+  const Index width = is_sparse && !start.is_warm && model_.shape.penalties > 0
+                          ? model_.entries(model_.first_penalty)
+                          : 0;
+  const bool has_higher_differences = width > 2;
+  std::vector<Index> candidates;
+  const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
+  for (const Index row : place_structure(model_, costs, theta_, first, states)) {
+    Status& status = states.status[row];
+    // On its side and out of the basis, such a penalty costs no pivot.
+    if (status == kResting && (status = constrained_side(model_, row)) != kResting) continue;
+    if (has_higher_differences && model_.is_constraint(row) && model_.entries(row) < width)
+      continue;
+    candidates.push_back(row);
+  }
+  if (start.basis.empty()) basis_->crash(candidates);
+  for (const Index row : basis_->rows()) {
+    if (row != kVacant) states.status[row] = kBasic;
+  }
+  if (has_higher_differences) estimate_edge_lengths();
+}
+
+// The edges of higher differences are far from the length 1 that pricing starts with. A random
+// vector's expansion holds its products with all the edges.
+void Simplex::estimate_edge_lengths() {
+  constexpr int kProbes = 4;
+  Vector squares = Vector::Zero(model_.columns);
+  combination_.resize(model_.columns);
+  for (int probe = 0; probe < kProbes; ++probe) {
+    for (Index column = 0; column < model_.columns; ++column) {
+      const double sign = residuals_->states.random.uniform() < 0.5 ? 1 : -1;
+      combination_[column] = {model_.first_anchor + column, sign};
+    }
+    basis_->expand(combination_, overlap_);
+    for_each_position(overlap_,
+                      [&](Index at) { squares[at] += overlap_.values[at] * overlap_.values[at]; });
+  }
+  multipliers_->set_edge_lengths((squares / Real{kProbes}).cwiseMax(Real{1}));
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
