@@ -1,6 +1,6 @@
-"""A sample of each kind that pickles. Running this file stores them anew in ``FILE``.
+"""A sample of each kind that pickles. Running this file adds the missing ones to ``FILE``.
 
-Do that for a new kind or a new format only: the stored file stands for users' old pickles.
+Those that are stored never change: they stand for users' old pickles.
 """
 
 import pickle
@@ -25,6 +25,14 @@ def _predictions(result):
 KINDS = {
     "Fit": (lambda: qp.fit(X, y, lam=0.5, **TERMS), _predictions),
     "Path": (lambda: qp.fit_path(X, y, **TERMS), lambda path: path[-1].kkt().observation),
+    "Path with resting rows": (
+        lambda: qp.fit_path(X, y, penalty=qp.Fused(0.5)),
+        lambda path: path[0].kkt().observation,
+    ),
+    "Path in the widest precision": (
+        lambda: qp.fit_path(X * [1e-8, 1e8], y, penalty=qp.Fused()),
+        lambda path: path[-1].kkt().observation,
+    ),
     "CrossValidation": (lambda: qp.cross_validate(X, y, cv=2), lambda cv: cv.best.predict(X)),
     "Process": (lambda: qp.fit_process(X, y), lambda process: process.at(0.3).predict(X)),
     "Quantiles": (lambda: qp.fit_quantiles(X, y, [0.3, 0.7]), _predictions),
@@ -49,4 +57,5 @@ def sample(kind):
 
 
 if __name__ == "__main__":
-    FILE.write_bytes(pickle.dumps({kind: sample(kind) for kind in KINDS}, protocol=4))
+    stored = pickle.loads(FILE.read_bytes())
+    FILE.write_bytes(pickle.dumps({kind: sample(kind) for kind in KINDS} | stored, protocol=4))

@@ -1,4 +1,4 @@
-// Drives every factorisation, both screens and both precisions, for the sanitizers to watch.
+// Drives every factorisation, both screens and every precision, for the sanitizers to watch.
 #include <limits>
 #include <numeric>
 
@@ -80,6 +80,7 @@ void check_all(Tally& tally, bool is_rounded) {
   check_path(tally, "large basis", Data(150, 110, 1, 0, is_rounded));
   check_path(tally, "wide", Data(40, 1200, 1, 0, is_rounded));
   check_path(tally, "sparse", Data(120, 90, 0.04, 0, is_rounded));
+  check_path(tally, "tall and sparse", Data(500, 70, 0.04, 0, is_rounded));
   check_path(tally, "long fusion", Data(15, 420, 1, 1, is_rounded));
   for (int degree = 1; degree <= 4; ++degree) {
     check_path(tally, "trend", Data(200, 200, 0, degree, is_rounded));
@@ -92,6 +93,9 @@ void check_all(Tally& tally, bool is_rounded) {
   Data outlier(12, 14, 1, 0, is_rounded);
   outlier.y[0] = 1e7;
   check_path(tally, "extended precision", outlier);
+  Data graded(20, 4, 1, 1, is_rounded);
+  for (int row = 0; row < graded.X.rows; ++row) graded.X(row, 1) *= 1e-15;
+  check_path(tally, "widest precision", graded);
   check_process(tally, Data(600, 3, 1, 0, is_rounded));
 }
 

@@ -131,7 +131,7 @@ void InteriorPoint::settle_distant_rows(const Move& move) {
   std::sort(kept.begin(), kept.end());
   for (Array* values : {&above_, &below_, &positive_, &negative_}) *values = (*values)(kept).eval();
   for (Index& k : kept) k = rows_[k];
-  rows_ = kept;
+  rows_ = std::move(kept);
 }
 
 // Towards these products of the pairs.
@@ -209,7 +209,9 @@ Start InteriorPoint::vertex() const {
     standard::read_range(model_, basis[k], 0, rows.col(k));
   }
   std::sort(basis.begin(), basis.end());
-  if (Eigen::PartialPivLU<Eigen::Ref<Matrix>>(rows).rcond() > kLeastCondition) start.basis = basis;
+  if (Eigen::PartialPivLU<Eigen::Ref<Matrix>>(rows).rcond() > kLeastCondition) {
+    start.basis = std::move(basis);
+  }
   return start;
 }
 

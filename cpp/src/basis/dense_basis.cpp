@@ -175,16 +175,13 @@ void DenseBasis::swap_positions(Index first, Index second) {
 Index DenseBasis::exchange(Index position, Index entering, const Direction& direction,
                            const Expansion& expansion) {
   const Index old_size = inverse_.size();
-  const Real reciprocal = Real{1} / expansion.values[position];
-  scratch_.head(old_size) = expansion.values.head(old_size) * reciprocal;
+  const Real pivot = expansion.values[position];
   if (position >= old_size) {
     swap_positions(position, old_size);
     position = old_size;
-    inverse_.grow(direction.values.data());
     general_.reserve(tracked_, old_size + 1);
   }
-  scratch_[position] = 1 - reciprocal;
-  inverse_.subtract_outer(direction.values.data(), scratch_.data());
+  inverse_.replace_row(position, direction.values.data(), expansion.values.data(), pivot);
   ++exchanges_;
 
   const Index column = model_.unit_column(entering);

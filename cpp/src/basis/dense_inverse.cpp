@@ -13,6 +13,7 @@ constexpr Index kSparseShare = 12;  // a vector is sparse with one nonzero in th
 
 void DenseInverse::reserve(Index size) {
   base_.reserve(size, size);
+  ratios_.resize(base_.stride());
   if (size < kSmallestDelayed || product_.size() >= base_.stride()) return;
   left_.reserve(static_cast<Index>(base_.stride()), kMostWaiting);
   right_.reserve(static_cast<Index>(base_.stride()), kMostWaiting);
@@ -102,6 +103,14 @@ void DenseInverse::multiply_transposed(const Real* x, Real* out) {
   }
   left_.multiply_transposed(size_, waiting_, x, weights_.data());
   subtract_waiting(right_, out);
+}
+
+void DenseInverse::replace_row(Index slot, const Real* direction, const Real* weights, Real pivot) {
+  const Real reciprocal = Real{1} / pivot;
+  Eigen::Map<Vector>(ratios_.data(), size_) = Eigen::Map<const Vector>(weights, size_) * reciprocal;
+  if (slot == size_) grow(direction);
+  ratios_[slot] = 1 - reciprocal;
+  subtract_outer(direction, ratios_.data());
 }
 
 void DenseInverse::subtract_outer(const Real* left, const Real* right) {

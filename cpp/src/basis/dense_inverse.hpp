@@ -27,16 +27,20 @@ class DenseInverse {
   void multiply(const Real* x, Real* out);
   void multiply_transposed(const Real* x, Real* out);
 
-  // inverse -= left right'
-  void subtract_outer(const Real* left, const Real* right);
-  // Adds a last column of size() + 1 entries; the rest of the new row is zero.
-  void grow(const Real* last_column);
+  // Replaces the matrix's row `slot`, or with slot = size() a unit row in a new last column.
+  // `direction` is the inverse's column there. The new row is the sum of the old ones times
+  // `weights`, with `pivot` at the slot.
+  void replace_row(Index slot, const Real* direction, const Real* weights, Real pivot);
   // Drops a row and a column; the last ones take their places.
   void shrink(Index row, Index column);
 
  private:
   void reserve(Index size);
   void make_explicit();
+  // inverse -= left right'
+  void subtract_outer(const Real* left, const Real* right);
+  // Adds a last column of size() + 1 entries; the rest of the new row is zero.
+  void grow(const Real* last_column);
   // If so, lists its nonzeros.
   bool is_sparse(const Real* x);
   // out -= outer * weights_, over the waiting updates
@@ -46,6 +50,7 @@ class DenseInverse {
   std::optional<Eigen::PartialPivLU<Matrix>> factors_;
   Panel base_, left_, right_;
   Vector weights_, product_;
+  std::vector<Real> ratios_;
   std::vector<Index> nonzeros_;
   Index size_ = 0;
   Index waiting_ = 0;

@@ -120,19 +120,16 @@ void SchurBasis::expand(const Combination& combination, Expansion& out) {
 Index SchurBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
                            const Expansion& expansion) {
   const Index old_size = inverse_.size();
-  const Real reciprocal = Real{1} / expansion.values[position];
-  scratch_.head(old_size) = weights_.head(old_size) * reciprocal;
   const auto slot = static_cast<Index>(
       std::find(observations_.begin(), observations_.end(), position) - observations_.begin());
   if (slot == old_size) {
     kernel_direction_[old_size] = 1;
     zero_padding(kernel_direction_.data(), old_size + 1);
-    inverse_.grow(kernel_direction_.data());
+
     placeholders_.push_back(position);
     observations_.push_back(position);
   }
-  scratch_[slot] = 1 - reciprocal;
-  inverse_.subtract_outer(kernel_direction_.data(), scratch_.data());
+  inverse_.replace_row(slot, kernel_direction_.data(), weights_.data(), expansion.values[position]);
   ++exchanges_;
   rows_[position] = entering;
   if (model_.is_observation(entering)) return position;

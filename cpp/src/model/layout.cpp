@@ -38,9 +38,10 @@ void Model::choose_layout() {
   const double stored = dense_rows > 0 ? 0 : static_cast<double>(begin(first_penalty));
   const bool is_tall =
       dense_suits ? n > 2 * columns : columns < 2 * std::sqrt(stored) && n > 4 * columns;
-  screened_rows = dense_rows > 0 || is_tall ? n : 0;
+
   row_cost = dense_rows > 0 ? columns : kSparseCost * stored / n;
   packs_rows = dense_rows > 0 || (dense_suits && columns <= row_cost);
+  screened_rows = packs_rows || is_tall ? n : 0;
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);
 }

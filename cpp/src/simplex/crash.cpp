@@ -91,8 +91,11 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
   for (const Index row : place_structure(model_, costs, theta_, first, states)) {
     Status& status = states.status[row];
-    // On its side and out of the basis, such a penalty costs no pivot.
-    if (status == kResting && (status = constrained_side(model_, row)) != kResting) continue;
+
+    if (status == kResting) {
+      status = constrained_side(model_, row);
+      if (status != kResting) continue;  // on its side and out of the basis, it costs no pivot
+    }
     if (has_higher_differences && model_.is_constraint(row) && model_.entries(row) < width)
       continue;
     candidates.push_back(row);

@@ -55,50 +55,48 @@ Offset GeneralResiduals::scatter(const Direction& direction) {
   return entries;
 }
 
+inline void GeneralResiduals::add_lane(const Edge& edge, Index row) {
+  Real& stored = products_[row - model_.screened_rows];
+  if (stored == 0) return;
+  const Real product = std::exchange(stored, Real{0});
+  const Status status = states.status[row];
+  if ((is_stopped_ && RowStates::is_real(states.slack[row])) || status == kBasic || status == kIdle)
+    return;
+  // A resting row blocks whichever way it is moved.
+  const double blocking_sign = product > 0 ? edge.orientation : -edge.orientation;
+  const double sign = status == kResting ? blocking_sign : sign_of(status);
+  const Real slack = status == kResting ? kRestingSlack : states.slack[row];
+  lanes_.set(lanes_.size++, row, sign, slack, product);
+  is_stopped_ |= !RowStates::is_real(slack) && edge.descent == 0 && sign == blocking_sign &&
+                 abs(product) > kOrdinaryRate * edge.direction.largest;
+}
+
 // Moves the products that are not zero into the lanes.
 void GeneralResiduals::gather(const Edge& edge, Offset entries) {
-  const Direction& direction = edge.direction;
-  const SparseMatrix& columns = model_.by_column;
-  const Index first_row = model_.screened_rows;
-  Real* products = products_.data();
   lanes_.reserve(lanes_.screened + static_cast<Index>(std::min<Offset>(entries, count(products_))));
-  Index lane = lanes_.screened;
-  // Once a tied row is known to stop the step, it is too short to change any real slack.
-  bool is_stopped = false;
-  const auto add_lane = [&, status = states.status.data(),
-                         slacks = states.slack.data()](Index row) {
-    if (products[row - first_row] == 0) return;
-    const Real product = std::exchange(products[row - first_row], Real{0});
-    if ((is_stopped && RowStates::is_real(slacks[row])) || status[row] == kBasic ||
-        status[row] == kIdle)
-      return;
-    const bool rests = status[row] == kResting;
-    const double sign =
-        rests ? (product > 0 ? edge.orientation : -edge.orientation) : sign_of(status[row]);
-    const Real slack = rests ? kRestingSlack : slacks[row];
-    lanes_.set(lane++, row, sign, slack, product);
-    is_stopped |= !RowStates::is_real(slack) && edge.descent == 0 &&
-                  product * (sign * edge.orientation) > kOrdinaryRate * direction.largest;
-  };
-  if (4 * entries > count(products_)) {
-    // The penalties and constraints come first, as the likeliest to be tied.
-    for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
-      if ((Eigen::Map<const Pack>(products + first) == Real{0}).all()) continue;
-      if (is_stopped && first_row + first + kPack <= model_.first_anchor &&
-          (Eigen::Map<const Pack>(&states.slack[first_row + first]) > Real{kSmallestReal}).all()) {
-        Eigen::Map<Pack>(products + first).setZero();
-        continue;
-      }
-      for (Index k = 0; k < kPack; ++k) add_lane(first_row + first + k);
+  lanes_.size = lanes_.screened;
+  is_stopped_ = false;
+  if (4 * entries <= count(products_)) {
+    const SparseMatrix& columns = model_.by_column;
+    for (Index k = 0; k < edge.direction.size; ++k) {
+      const Index column = edge.direction.columns[k];
+      for (Offset at = columns.begin(column); at < columns.end(column); ++at)
+        add_lane(edge, columns.indices[at]);
     }
-  } else {
-    for (Index k = 0; k < direction.size; ++k) {
-      const Index column = direction.columns[k];
-      std::for_each(columns.indices.begin() + columns.begin(column),
-                    columns.indices.begin() + columns.end(column), add_lane);
+    return;
+  }
+  // With so many it is quicker to look at all rows. The last are the likeliest to be tied.
+  for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
+    Eigen::Map<Pack> products(&products_[first]);
+    if ((products == Real{0}).all()) continue;
+    const Index row = model_.screened_rows + first;
+    if (is_stopped_ && row + kPack <= model_.first_anchor &&
+        (Eigen::Map<const Pack>(&states.slack[row]) > Real{kSmallestReal}).all()) {
+      products.setZero();
+    } else {
+      for (Index k = 0; k < kPack; ++k) add_lane(edge, row + k);
     }
   }
-  lanes_.size = lane;
 }
 
 bool GeneralResiduals::try_step(const Edge& edge, Real length) {

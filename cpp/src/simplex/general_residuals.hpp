@@ -23,11 +23,14 @@ class GeneralResiduals final : public Residuals {
 
   Offset scatter(const Direction& direction);
   void gather(const Edge& edge, Offset entries);
+  void add_lane(const Edge& edge, Index row);
   void drop_rounded_rates(const Edge& edge);
 
   RowScreen screen_;
   RowReader reader_;
   std::vector<Real> products_;  // of the rows that are not screened; zero outside `fill_lanes`
+  // A tied row is known to stop the step, which is then too short to change any real slack.
+  bool is_stopped_ = false;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
