@@ -104,6 +104,12 @@ def huge_outlier(rng):
     return case
 
 
+def huge_row(rng):
+    case = _plain(rng, rng.integers(6, 25), rng.integers(2, 12))
+    case.X[0, rng.choice([0, -1]) :] *= 10.0 ** rng.integers(6, 16)
+    return replace(case, weights=np.r_[rng.choice([0.0, 1.0]), np.ones(len(case.y) - 1)])
+
+
 def raw_polynomial(rng):
     x = rng.uniform(*[(0, 1), (0, 10), (1, 100), (-3, 3)][rng.integers(4)], rng.integers(12, 22))
     return Case(x[:, None] ** np.arange(1, 9), np.sin(x) + rng.normal(size=len(x)))
@@ -236,6 +242,7 @@ BADLY_SCALED = [
     unix_times,
     wide_weights,
     huge_outlier,
+    huge_row,
     raw_polynomial,
     nearly_collinear,
 ]

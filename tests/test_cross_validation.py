@@ -155,3 +155,14 @@ def test_a_long_curve_is_the_loss_of_every_prediction(form):
     residuals = y[test, None] - qp.fit_path(X[train], y[train], 0.3).predict(X[test], inside / 1.5)
     assert len(inside) > 1000
     assert_allclose(result.mean_loss, [mean_loss(column, 0.3) for column in residuals.T], rtol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_segments_that_fit_an_outlier_leave_the_others_exact(seed):
+    X, y = regression(30, 18, seed)
+    y[:2] = 1e12
+    train, test = np.arange(20), np.arange(20, 30)
+    result = qp.cross_validate(X, y, cv=[(train, test)], lambda_min=0)
+    inside = np.r_[2 * result.lambdas[0], (result.lambdas[1:] + result.lambdas[:-1]) / 2]
+    residuals = y[test, None] - qp.fit_path(X[train], y[train]).predict(X[test], inside / 1.5)
+    assert_allclose(result.mean_loss, [mean_loss(column, 0.5) for column in residuals.T], rtol=1e-9)

@@ -6,11 +6,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import quantilepath as qp
 from campaign import check
 from cases import regression
-from checks import close
+from checks import assert_same_path, close
 from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, coupled_units, spline_on_counts
 from oracle import Case, optimum
 from rational import exact_optimum
@@ -161,3 +162,23 @@ def test_a_convex_cubic_trend_on_very_uneven_points(seed):
     bends = np.diff(np.diff(np.eye(400), axis=0) / np.diff(x)[:, None], axis=0)
     convex = Case(np.eye(400), y, C=bends, d=np.zeros(398), intercept=False)
     assert path.loss[-1] == close(optimum(convex, 0), 1e-6)
+
+
+@pytest.mark.parametrize(("n", "tau"), [(2000, 0.9), (2050, 0.3), (3000, 0.7), (10_000, 0.1)])
+def test_a_flat_optimum_of_a_long_series_takes_few_pivots(n, tau):
+    for seed in range(25):
+        y = np.random.default_rng(seed).normal(size=n)
+        fit = qp.fit(None, y, tau, lam=1e4, penalty=qp.Fused())
+        residuals = y - np.quantile(y, tau, method="inverted_cdf")
+        assert fit.loss == close(residuals @ (tau - (residuals < 0)))
+        assert fit._certified().pivots < 100
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("sentinel", [1e13, -1e30])
+def test_a_row_without_weight_may_hold_anything(sentinel, form):
+    X, y = regression(700, 5)
+    X[0, 2] = y[0] = sentinel
+    weights = np.arange(700) > 0
+    assert_same_path(qp.fit_path(form(X), y, sample_weight=weights), qp.fit_path(X[1:], y[1:]))
+    assert_allclose(qp.fit(form(X), y, sample_weight=weights).coef, qp.fit(X[1:], y[1:]).coef)

@@ -22,8 +22,8 @@ struct ColumnSummary {
 // Takes several rows at a time, so that the running values are loaded and stored less often.
 template <int kRows>
 void summarise(const double* __restrict first, Offset stride, Index columns,
-               double* __restrict least, double* __restrict most, double* __restrict total,
-               double* __restrict nonzeros) {
+               const double* __restrict weights, double* __restrict least, double* __restrict most,
+               double* __restrict total, double* __restrict nonzeros) {
   for (Index column = 0; column < columns; ++column) {
     double low = least[column];
     double high = most[column];
@@ -33,8 +33,9 @@ void summarise(const double* __restrict first, Offset stride, Index columns,
       const double value = first[row * stride + column];
       low = value < low ? value : low;
       high = value > high ? value : high;
-      sum += std::abs(value);
-      seen += value != 0 ? 1.0 : 0.0;
+      const double counts = weights[row] > 0 ? 1 : 0;
+      sum += counts * std::abs(value);  // not finite if the value is not
+      seen += value != 0 ? counts : 0.0;
     }
     least[column] = low;
     most[column] = high;
@@ -43,14 +44,16 @@ void summarise(const double* __restrict first, Offset stride, Index columns,
   }
 }
 
-ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns) {
+ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns,
+                        const double* weights) {
   constexpr int kBatch = 8;
   ColumnSummary summary(columns);
   for (Index row = 0; row < rows;) {
     const bool whole = row + kBatch <= rows;
     (whole ? summarise<kBatch> : summarise<1>)(design.row(row), design.stride(), columns,
-                                               summary.least.data(), summary.most.data(),
-                                               summary.total.data(), summary.nonzeros.data());
+                                               weights + row, summary.least.data(),
+                                               summary.most.data(), summary.total.data(),
+                                               summary.nonzeros.data());
     row += whole ? kBatch : 1;
   }
   return summary;
@@ -58,8 +61,8 @@ ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns) {
 
 }  // namespace
 
-DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership,
-                         Monitor& monitor)
+DenseDesign::DenseDesign(const DenseView& X, const double* weights, bool has_intercept,
+                         Ownership ownership, Monitor& monitor)
     : centre(X.columns),
       magnitude(X.columns),
       density(X.columns),
@@ -69,7 +72,8 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
   const auto columns = static_cast<Index>(X.columns);
   if (ownership == Ownership::kCopy || (X.column_stride != 1 && columns > 1)) copy(X, monitor);
 
-  const ColumnSummary summary = summarise(*this, rows, columns);
+  const ColumnSummary summary = summarise(*this, rows, columns, weights);
+  const auto weighted = static_cast<double>(rows - std::count(weights, weights + rows, 0.0));
   bool centred = false;
   for (Index column = 0; column < columns; ++column) {
     if (!std::isfinite(summary.total[column])) {
@@ -83,7 +87,7 @@ DenseDesign::DenseDesign(const DenseView& X, bool has_intercept, Ownership owner
     const double half_range = summary.most[column] / 2 - summary.least[column] / 2;
     const double middle = summary.least[column] + half_range;
     magnitude[column] = summary.total[column] / std::max(summary.nonzeros[column], 1.0);
-    density[column] = summary.nonzeros[column] / rows;
+    density[column] = summary.nonzeros[column] / weighted;
     // Numbers within a factor of two of each other have an exact difference.
     if (has_intercept && half_range < std::abs(middle) / 4) {
       centre[column] = middle;

@@ -22,14 +22,15 @@ class DenseDesign {
   DenseDesign& operator=(DenseDesign&&) = default;
   ~DenseDesign() = default;
   // Refuses entries that are not finite. With an intercept, columns far from zero are centred.
-  DenseDesign(const DenseView& X, bool has_intercept, Ownership ownership, Monitor& monitor);
+  DenseDesign(const DenseView& X, const double* weights, bool has_intercept, Ownership ownership,
+              Monitor& monitor);
 
   [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }
   [[nodiscard]] Offset stride() const { return stride_; }
 
   // What was taken off each column. The subtraction is exact, so it can be undone.
   std::vector<double> centre;
-  // The mean magnitude of each column's nonzero entries, after centring.
+  // The mean magnitude of each column's nonzero entries in rows with weight, after centring.
   std::vector<double> magnitude;
   std::vector<double> density;
 

@@ -93,11 +93,12 @@ Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
   sparse.starts.reserve(rows - first_penalty + 1);
   sparse.indices.reserve(entries);
   sparse.values.reserve(entries);
+  read_weights(problem.sample_weight);
   read_design(problem.X, ownership, monitor);
   monitor.look();
   read_structure(problem);
   monitor.look();
-  read_weights(problem.sample_weight);
+
   read_targets(problem);
   choose_layout();
   monitor.look();
@@ -112,7 +113,7 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    dense = DenseDesign(*view, has_intercept, ownership, monitor);
+    dense = DenseDesign(*view, weight.data(), has_intercept, ownership, monitor);
     for (Index column = 0; column < shape.features; ++column) {
       column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
       column_density[column] = dense.density[column];
@@ -123,13 +124,18 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
   append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
   std::vector<double> total(columns);
   std::vector<double> nonzeros(columns);
-  for (Offset at = 0; at < sparse.entries(); ++at) {
-    total[sparse.indices[at]] += std::abs(sparse.values[at]);
-    nonzeros[sparse.indices[at]] += 1;
+  double weighted = 0;
+  for (Index row = 0; row < first_penalty; ++row) {
+    if (weight[row] == 0) continue;
+    ++weighted;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      total[sparse.indices[at]] += std::abs(sparse.values[at]);
+      nonzeros[sparse.indices[at]] += 1;
+    }
   }
   for (Index column = 0; column < columns; ++column) {
     column_scale[column] = 1 / power_of_two(total[column] / std::max(nonzeros[column], 1.0));
-    column_density[column] = nonzeros[column] / shape.observations;
+    column_density[column] = nonzeros[column] / weighted;
   }
   for (Offset at = 0; at < sparse.entries(); ++at) {
     sparse.values[at] *= column_scale[sparse.indices[at]];

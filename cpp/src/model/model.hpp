@@ -106,6 +106,7 @@ class Model {
   void scale_empty_columns();
   void read_structure(const Problem& problem);
   [[nodiscard]] double coupled_spread() const;
+  [[nodiscard]] double leverage() const;
   void choose_precision();
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);

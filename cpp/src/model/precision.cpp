@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "model/model.hpp"
-#include "numeric/tolerances.hpp"
+#include "numeric/rows.hpp"
 
 namespace quantilepath::detail {
 namespace {
@@ -44,8 +44,25 @@ double Model::coupled_spread() const {
   return scales.ratio();
 }
 
+// By how much a few huge rows, which set the columns' units, dwarf a typical one.
+double Model::leverage() const {
+  constexpr Index kSamples = 9;
+  std::vector<double> sizes;
+  sizes.reserve(kSamples);
+  for (Index row = 0; row < first_penalty; row += first_penalty / kSamples + 1) {
+    double size = 0;
+    standard::for_each_entry(*this, row, [&](Index column, double value) {
+      if (column < shape.features) size = std::max(size, std::abs(value));
+    });
+    if (size > 0 && weight[row] > 0) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 1;
+  std::sort(sizes.begin(), sizes.end());
+  return 1 / sizes[sizes.size() / 2];
+}
+
 void Model::choose_precision() {
-  const double coupled = coupled_spread();
+  const double coupled = std::max(coupled_spread(), leverage());
   has_fine_scales = coupled > kWidestCoupling;
   for (Index row = first_constraint; row < first_anchor; ++row) {
     has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;

@@ -80,6 +80,8 @@ inline constexpr double kCancelled = 1e-3;
 inline constexpr double kDriftedMultipliers = 1e5;
 // A violation within this many tolerances of nothing is recomputed before it is acted on.
 inline constexpr double kDoubtfulViolation = 1e3;
+// A fit acts on this many of those, and takes the rest for rounding.
+inline constexpr int kMostDoubtfulPivots = 8;
 // A penalty or constraint within this many ties of zero is recomputed before df is counted.
 inline constexpr double kDoubtfulTies = 1e3;
 // A direction that moves an observation by this share of its largest entry is far from flat.
@@ -112,7 +114,7 @@ inline constexpr double kSameVertex = 1e-11;
 inline constexpr double kRoundedData = 1e-13;
 // Weights, or bounds and the response, further apart than this need extended precision.
 inline constexpr double kWidestScales = 1e7;
-// So do columns further apart than this, if a penalty or constraint ties them together.
+// So do columns further apart than this, if a penalty or constraint ties them together, and rows.
 inline constexpr double kWidestCoupling = 1e5;
 // Further apart than this, they need the widest precision.
 inline constexpr double kWidestExtendedCoupling = 1e13;

@@ -21,7 +21,13 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
   const double significance =
       multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
   if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
-  if (significance > 1 && !is_collinear(leaving, judged_at)) return Verdict::kLeaves;
+  // On a flat optimum, the rounding of each refresh can point to the other end of the edge.
+  const bool is_doubted_again = significance > 1 && significance < kDoubtfulViolation &&
+                                multipliers_->pricing() != Pricing::kBreakpoint &&
+                                ++doubtful_pivots_ > kMostDoubtfulPivots;
+  if (significance > 1 && !is_doubted_again && !is_collinear(leaving, judged_at)) {
+    return Verdict::kLeaves;
+  }
   multipliers_->forgive(leaving, judged_at);
   return Verdict::kStays;
 }

@@ -30,6 +30,7 @@ void Simplex::restore(std::vector<Status> status) {
 void Simplex::set_costs(const Costs& costs, Real parameter) {
   costs_ = costs;
   parameter_ = parameter;
+  doubtful_pivots_ = 0;
 }
 
 void Simplex::set_status(Index row, Status status) {

@@ -96,6 +96,7 @@ class Simplex {
   Index basic_observations_ = 0;
   Offset pivots_ = 0;
   Offset stale_pivots_ = 0;
+  Offset doubtful_pivots_ = 0;  // at these costs
   bool has_grown_ = false;
 
   Direction direction_;

@@ -13,6 +13,7 @@ from .chunks import slices
 
 _ENTRIES_PER_CHUNK = 1 << 19
 _SEGMENTS_PER_CHUNK = 256
+_MOST_CANCELLED = 100
 
 
 def held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
@@ -51,7 +52,9 @@ class _Rows:
         self.reach = np.sqrt((sizes * (1 / self.scales)) ** 2 @ np.ones(len(self.scales)))
 
     def loss(self, intercepts: Floats, coefs: Floats) -> Floats:
-        middle = len(coefs) // 2
+        middle, sizes = len(coefs) // 2, np.abs(intercepts) + np.abs(coefs) @ self.scales
+        if sizes[middle] > _MOST_CANCELLED * sizes.min():  # its rounding would swamp the others
+            middle = int(sizes.argmin())
         excess = self.X @ coefs[middle] + intercepts[middle] - self.y
         shifts, moves = intercepts - intercepts[middle], coefs - coefs[middle]
         used = np.flatnonzero(moves.any(axis=0))
