@@ -96,7 +96,9 @@ def test_a_tiny_constant_response_is_its_own_intercept(level):
     assert qp.fit_path(X, y, constraints=qp.Bounds(-1, 1)).intercept[0] == level
 
 
-@pytest.mark.parametrize("seed", [65, 185, 420, 701, 1086, 1113, 1200, 1455, 1720, 8497])
+@pytest.mark.parametrize(
+    "seed", [65, 185, 420, 701, 1086, 1113, 1200, 1455, 1720, 8497, 13759, 13884]
+)
 def test_columns_eighteen_decades_apart_under_any_penalty(seed):
     check(coupled_units, seed, with_oracle=True)
 

@@ -62,14 +62,25 @@ double Model::leverage() const {
 }
 
 void Model::choose_precision() {
-  const double coupled = std::max(coupled_spread(), leverage());
+  double coupled = std::max(coupled_spread(), leverage());
   has_fine_scales = coupled > kWidestCoupling;
   for (Index row = first_constraint; row < first_anchor; ++row) {
     has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
   }
-  // As in high differences over uneven points, when there is no spline basis to carry them.
-  for (Index row = first_penalty; row < first_constraint && !trend; ++row) {
-    has_fine_scales |= entries(row) > 2 && weight[row] < 1 / kWidestScales;
+  // A heavy penalty that is tied outside the basis drowns the light ones in rounding. Only a spline
+  // basis, or a plain lasso, has no such ties.
+  Spread weights;
+  Spread units;
+  bool can_tie = first_constraint < first_anchor || shape.penalties > shape.features;
+  for (Index row = first_penalty; row < first_constraint; ++row) {
+    if (weight[row] == 0) continue;
+    weights.add(weight[row]);
+    units.add(column_scale[sparse.indices[begin(row)]]);
+    can_tie |= entries(row) > 1;
+  }
+  if (can_tie && !trend && weights.ratio() > kWidestScales) {
+    has_fine_scales = true;
+    coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
   }
   if (has_fine_scales) least_precision = coupled > kWidestExtendedCoupling ? kWidest : kExtended;
 }
