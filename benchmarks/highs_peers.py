@@ -1,5 +1,6 @@
 """HiGHS on the dual linear programme: warm-started through highspy, and cold through SciPy."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -120,7 +121,12 @@ def warm_highs(job: Job) -> Measurement:
             solutions.append(highs.getSolution())
         return solutions
 
-    runs = [fastest(partial(run, pricing)) for pricing in _PRICING_RULES.values()]
+    runs = []
+    for pricing in _PRICING_RULES.values():
+        with suppress(RuntimeError):  # a rule that gets lost in rounding does not count
+            runs.append(fastest(partial(run, pricing)))
+    if not runs:
+        raise RuntimeError("HiGHS failed under each pricing rule")
     seconds, solutions = min(runs, key=lambda timed: timed[0])
     return Measurement(seconds, {k: -np.array(s.row_dual) for k, s in enumerate(solutions)})
 

@@ -25,10 +25,13 @@ sparse_input <- function(name) {
 sparse_problems <- function() {
   rows <- sparse_input("rows")
   problem <- list(X = rows, y = input("y"), rhs = input("rhs"))
-  # The default work space is too small for factors that fill in.
-  room <- min(ncol(rows)^2, 100 * ncol(rows) + 1e6)
-  problem$control <- list(tmpmax = room, nnzlmax = 2 * room, nsubmax = 2 * room)
   if (method == "sfnc") problem <- c(problem, list(C = sparse_input("C"), d = input("d")))
+  # Factors that fill in need more than the default work space, and more than they need is slower.
+  for (room in c(0, 6 * ncol(rows) * 4^(0:6))) {
+    problem$control <- list(warn.mesg = FALSE)
+    if (room > 0) problem$control[c("tmpmax", "nnzlmax", "nsubmax")] <- room + 4 * length(rows@ra)
+    if (!inherits(try(solver(problem), silent = TRUE), "try-error")) break
+  }
   list(problem)
 }
 
@@ -40,12 +43,15 @@ dense_problems <- function() {
   lapply(seq_len(shape[3]), function(k) list(X = designs[, columns, k], y = y[, k]))
 }
 
+# Codes from 1 to 12 ask for more work space.
+checked <- function(fit) if (fit$ierr %in% 1:12) stop("no room") else fit$coefficients
+
 solver <- switch(method,
   br = function(p) rq.fit.br(p$X, p$y, tau)$coefficients,
   fnb = function(p) rq.fit.fnb(p$X, p$y, tau)$coefficients,
   pfn = function(p) rq.fit.pfn(p$X, p$y, tau)$coefficients,
-  sfn = function(p) rq.fit.sfn(p$X, p$y, tau, p$rhs, p$control)$coefficients,
-  sfnc = function(p) rq.fit.sfnc(p$X, p$y, p$C, p$d, tau, p$rhs, p$control)$coefficients,
+  sfn = function(p) checked(rq.fit.sfn(p$X, p$y, tau, p$rhs, p$control)),
+  sfnc = function(p) checked(rq.fit.sfnc(p$X, p$y, p$C, p$d, tau, p$rhs, p$control)),
   process = function(p) {
     steps <- rq(p$y ~ p$X - 1, tau = -1)$sol # tau and two other rows, then the coefficients
     steps[-(1:3), findInterval(input("levels"), steps[1, ])]

@@ -12,7 +12,7 @@ import quantilepath as qp
 from campaign import check
 from cases import regression
 from checks import assert_same_path, close
-from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, coupled_units, spline_on_counts
+from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, coupled_units, mixed, spline_on_counts
 from oracle import Case, optimum
 from rational import exact_optimum
 
@@ -184,3 +184,12 @@ def test_a_row_without_weight_may_hold_anything(sentinel, form):
     weights = np.arange(700) > 0
     assert_same_path(qp.fit_path(form(X), y, sample_weight=weights), qp.fit_path(X[1:], y[1:]))
     assert_allclose(qp.fit(form(X), y, sample_weight=weights).coef, qp.fit(X[1:], y[1:]).coef)
+
+
+@pytest.mark.parametrize("seed", [*range(10), 1786])
+def test_penalty_weights_over_twelve_decades(seed):
+    def kind(rng):
+        case = mixed(rng)
+        return replace(case, D=case.D * 10.0 ** rng.integers(-6, 7, (len(case.D), 1)))
+
+    check(kind, seed, with_oracle=False)
