@@ -186,7 +186,7 @@ def test_a_row_without_weight_may_hold_anything(sentinel, form):
     assert_allclose(qp.fit(form(X), y, sample_weight=weights).coef, qp.fit(X[1:], y[1:]).coef)
 
 
-@pytest.mark.parametrize("seed", [*range(10), 1786])
+@pytest.mark.parametrize("seed", [*range(10), 1786, 2374])
 def test_penalty_weights_over_twelve_decades(seed):
     def kind(rng):
         case = mixed(rng)

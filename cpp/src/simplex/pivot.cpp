@@ -37,7 +37,7 @@ bool Simplex::is_collinear(const Leaving& leaving, Real judged_at) const {
   const Index row = basis_->rows()[leaving.position];
   if (multipliers_->pricing() == Pricing::kTied) return model_.is_anchor(row);
   return (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
-         judged_at < kInfiniteParameter &&
+         (judged_at < kInfiniteParameter || model_.is_anchor(row)) &&
          multipliers_->descent(leaving, judged_at) <=
              kDataRounding * multipliers_->constant_scale();
 }
