@@ -36,10 +36,14 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
 bool Simplex::is_collinear(const Leaving& leaving, Real judged_at) const {
   const Index row = basis_->rows()[leaving.position];
   if (multipliers_->pricing() == Pricing::kTied) return model_.is_anchor(row);
+  const Real descent = multipliers_->descent(leaving, judged_at) / multipliers_->constant_scale();
+  // At an infinite parameter the penalty can tie columns that closely, so only far less is
+  // rounding.
+  if (judged_at >= kInfiniteParameter) {
+    return model_.is_anchor(row) && descent <= kDataRounding * kDataRounding;
+  }
   return (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
-         (judged_at < kInfiniteParameter || model_.is_anchor(row)) &&
-         multipliers_->descent(leaving, judged_at) <=
-             kDataRounding * multipliers_->constant_scale();
+         descent <= kDataRounding;
 }
 
 std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
