@@ -17,7 +17,7 @@ Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder:
 bool Walk::run(Offset pivots, bool is_restored) {
   simplex_.log_to(recorder_);
   if (is_restored) {
-    // A vertex from the other precision may need a few pivots to be optimal in this one.
+    // A vertex from another precision may need a few pivots to be optimal in this one.
     simplex_.refine();
     repair();
   }
