@@ -201,6 +201,68 @@ def grid_graph(rng):
     )
 
 
+def _shape(rng, p, x):
+    """Constraints that a rising line meets."""
+    line, steps = np.linspace(0, 1, p), difference_matrix(p)
+    C, d = [
+        (steps, np.zeros(p - 1)),
+        (np.diff(steps / np.diff(x)[:, None], axis=0), np.zeros(p - 2)),
+        (np.eye(p), np.zeros(p)),
+        (np.vstack([steps, -np.eye(p)]), np.r_[np.zeros(p - 1), -np.ones(p)]),
+    ][rng.integers(4)]
+    E = np.eye(p)[: rng.choice([0, 0, 1])]
+    return {"C": C, "d": d, "E": E, "f": E @ line}
+
+
+def _with_gaps(rng, case):
+    """Some points are repeated, and others left out or weightless."""
+    if rng.random() < 0.6:
+        return case
+    rows = np.sort(rng.integers(len(case.y), size=len(case.y)))
+    y = case.y[rows] + rng.integers(2, size=len(rows))
+    return replace(case, X=case.X[rows], y=y, weights=rng.integers(0, 4, len(rows)) / 2)
+
+
+def shaped_trend(rng):
+    n = rng.integers(60, 110)
+    x = np.cumsum(rng.choice([1, 2], n)) if rng.random() < 0.5 else np.arange(n)
+    case = replace(_series(rng, n, rng.integers(2, 5)), **_shape(rng, n, x))
+    return _with_gaps(rng, case)
+
+
+def network(rng):
+    n = rng.integers(5, 90)
+    ends = rng.integers(n, size=(2, rng.integers(1, 3 * n)))
+    edges = (np.eye(n)[ends[0]] - np.eye(n)[ends[1]]) * rng.choice([0.3, 1, 2], (ends.shape[1], 1))
+    case = replace(_series(rng, n, 1), D=np.vstack([edges, 0.2 * np.eye(n)[: rng.choice([0, n])]]))
+    if rng.random() < 0.5:
+        case = replace(case, **_shape(rng, n, np.arange(n)))
+    return _with_gaps(rng, case)
+
+
+def surface(rng):
+    side = rng.integers(8, 11)
+    bends, same = difference_matrix(side, 2), np.eye(side)
+    D = np.vstack([np.kron(bends, same), np.kron(same, bends)])
+    return replace(_series(rng, side**2, 1), D=D)
+
+
+def fixed_effects(rng):
+    """All levels are kept, so the columns are collinear."""
+    n = rng.integers(100, 400)
+    case = _plain(rng, n, rng.integers(1, 3))
+    factors = [np.eye(size)[rng.integers(size, size=n)] for size in (4, rng.integers(65, 80))]
+    X = np.hstack([case.X[:, rng.integers(2) :], *factors])
+    return _maybe_rounded(rng, replace(case, X=X, D=np.eye(X.shape[1])[: rng.choice([3, 99])]))
+
+
+def many_inequalities(rng):
+    case = many_free_columns(rng)
+    C = rng.normal(size=(rng.integers(5, 100), case.X.shape[1]))
+    E = C[: rng.integers(2)] + 1
+    return replace(case, C=C, d=np.full(len(C), -1.0), E=E, f=np.zeros(len(E)))
+
+
 def long_fusion(rng):
     p = rng.integers(410, 450)
     return replace(_plain(rng, rng.integers(8, 25), p), D=difference_matrix(p))
@@ -256,6 +318,11 @@ LARGE = [
     tall_sparse,
     sparse_design,
     grid_graph,
+    shaped_trend,
+    network,
+    surface,
+    fixed_effects,
+    many_inequalities,
     long_fusion,
     spline_on_counts,
 ]

@@ -1,7 +1,8 @@
 set(QUANTILEPATH_CPP ${PROJECT_SOURCE_DIR}/cpp)
 
 file(GLOB QUANTILEPATH_COMMON_SOURCES CONFIGURE_DEPENDS
-  ${QUANTILEPATH_CPP}/src/model/*.cpp ${QUANTILEPATH_CPP}/src/api/*.cpp)
+  ${QUANTILEPATH_CPP}/src/model/*.cpp ${QUANTILEPATH_CPP}/src/start/*.cpp
+  ${QUANTILEPATH_CPP}/src/api/*.cpp)
 # These are compiled once for each precision.
 file(GLOB QUANTILEPATH_SOLVER_SOURCES CONFIGURE_DEPENDS
   ${QUANTILEPATH_CPP}/src/numeric/*.cpp ${QUANTILEPATH_CPP}/src/basis/*.cpp

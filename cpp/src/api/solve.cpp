@@ -2,12 +2,13 @@
 #include <limits>
 
 #include "api/escalate.hpp"
-#include "api/start.hpp"
 #include "quantilepath/quantilepath.hpp"
+#include "start/start.hpp"
 
 namespace quantilepath {
 namespace {
 
+using detail::Costs;
 using detail::Engine;
 using detail::Model;
 using detail::Monitor;
@@ -25,15 +26,15 @@ Monitor reporting(const Progress& progress, double parameter) {
 }
 
 detail::Start start_of_fit(const Model& model, const Problem& problem, const FitOptions& options,
-                           Monitor& monitor) {
-  if (options.start.values != nullptr)
+                           const Costs& costs, double parameter, Monitor& monitor) {
+  if (options.start.values != nullptr) {
     return warm_start(model, options.start, options.start_intercept);
-  const Objective objective = Objective::in_lambda(model);
-  const double parameter = objective.from_user(options.lambda);
-  if (auto start = interpolating_start(model, parameter)) return std::move(*start);
+  }
   if (auto start = tied_start(model, problem, options)) return std::move(*start);
-  return interior_start(model, objective.costs, parameter,
-                        smoothed_start(model, objective.costs, parameter, monitor), monitor);
+  detail::Start near = smoothed_start(model, costs, parameter, monitor);
+  if (auto start = interior_start(model, costs, parameter, near, monitor)) return std::move(*start);
+  if (auto start = interpolating_start(model, parameter)) return std::move(*start);
+  return near;
 }
 
 // Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
@@ -92,19 +93,29 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
 Solution fit(const Problem& problem, const FitOptions& options) {
   require(options.lambda >= 0, "lambda must be zero or positive");
   Monitor monitor = reporting(options.progress, options.lambda);
-  const Model model(problem, detail::Ownership::kBorrow, monitor);
+  Model model(problem, detail::Ownership::kBorrow, monitor);
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
 
-  const detail::Start start = start_of_fit(model, problem, options, monitor);
+  const detail::Start start =
+      start_of_fit(model, problem, options, objective.costs, parameter, monitor);
+  // What is left after a sparse interior point are pivots that move few columns.
+  if (!start.multipliers.empty() && model.screened_rows > 0) model.set_screened(false);
   return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
-    const auto engine = solver_in(precision).make_engine(model, objective, monitor);
+    const auto solve_from = [&](const detail::Start& first) {
+      const auto engine = solver_in(precision).make_engine(model, objective, monitor);
+      engine->optimise(first, parameter, parameter < detail::kInfiniteParameter);
+      return engine->solution();
+    };
+    if (precision == detail::kStandard || (!start.is_warm && start.basis.empty())) {
+      return solve_from(start);
+    }
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.
-    const bool starts_anew =
-        precision != detail::kStandard && (start.is_warm || !start.basis.empty());
-    engine->optimise(starts_anew ? cold_start(model, model.tau) : start, parameter,
-                     parameter < detail::kInfiniteParameter);
-    return engine->solution();
+    try {
+      if (!start.multipliers.empty()) return solve_from(start);
+    } catch (const detail::Trouble&) {
+    }
+    return solve_from(cold_start(model, model.tau));
   });
 }
 

@@ -15,6 +15,41 @@ void SparseBasis::crash(const std::vector<Index>& candidates) {
     position_of_node_[node] = column;
   }
   adopt_factors();
+  if (model_.difference_order > 1) strengthen(candidates);
+}
+
+// Among dependent higher differences, elimination can choose rows that extrapolate from one another
+// without bound. A row that was passed over then has a large weight on one of them, and replaces
+// it.
+void SparseBasis::strengthen(const std::vector<Index>& candidates) {
+  constexpr Index kMostSwaps = 50;
+  std::vector<std::uint8_t> is_basic(model_.rows);
+  for (const Index row : rows_) is_basic[row] = 1;
+  Combination spares;
+  for (const Index row : candidates) {
+    if (is_basic[row] == 0) spares.push_back({row, 0});
+  }
+  Random random;
+  Expansion weights(model_.columns);
+  Direction edge(model_.columns);
+  for (Index swaps = 0; swaps < kMostSwaps && !spares.empty(); ++swaps) {
+    for (Term& spare : spares) spare.factor = random.uniform() - 0.5;
+    expand(spares, weights);
+    Index position = 0;
+    const Real most = weights.values.cwiseAbs().maxCoeff(&position);
+    if (!(most > kLargestSpareWeight)) return;
+    direction(position, edge);
+    Vector move = Vector::Zero(model_.columns);
+    for (Index k = 0; k < edge.size; ++k) move[edge.columns[k]] = edge.values[k];
+    Index best = 0;
+    Vector::NullaryExpr(count(spares), [&](Eigen::Index at) {
+      return abs(dot(model_, spares[at].row, move));
+    }).maxCoeff(&best);
+    const Index entering = std::exchange(spares[best].row, rows_[position]);
+    if (model_.is_anchor(spares[best].row)) spares.erase(spares.begin() + best);
+    expand({{entering, 1}}, weights);
+    exchange(position, entering, edge, weights);
+  }
 }
 
 void SparseBasis::factorize(const std::vector<Index>& rows) {

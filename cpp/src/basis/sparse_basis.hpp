@@ -31,6 +31,7 @@ class SparseBasis final : public FactoredBasis {
   };
 
   void adopt_factors();
+  void strengthen(const std::vector<Index>& candidates);
   // Solves one triangle for what the queue holds, and calls keep(node, value) with the result.
   template <bool kUpper, bool kRising, class Keep>
   void sweep(Keep keep);

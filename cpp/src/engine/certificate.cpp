@@ -81,7 +81,7 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
     store_multiplier(model, row, rounded(multiplier), solution);
   };
   for (Index row = 0; row < model.first_anchor; ++row) {
-    if (is_nonbasic(simplex.states().status[row])) {
+    if (const Status status = simplex.states().status[row]; status != kBasic && status != kIdle) {
       count_row(row, simplex.nonbasic_multiplier(row).at(parameter));
     }
   }

@@ -80,7 +80,9 @@ Index Freedom::degrees() {
   watch();
   if (ties_are_spanned_) return simplex_.basic_observations();
   try {
-    if (can_frame_) {
+    // For one vertex with few degrees, a frame costs more to build than it saves.
+    constexpr Index kFewDegrees = 200;
+    if (can_frame_ && (ranked_at_ >= 0 || simplex_.basic_observations() > kFewDegrees)) {
       residuals.take_changed_rows(changed_);
       if (!frame_) build();
       follow_changes();

@@ -16,6 +16,21 @@ double Model::runs_per_row() const {
   return runs / first_penalty;
 }
 
+void Model::describe_rows() {
+  reads_single_columns = dense_rows == 0;
+  for (Index row = 0; row < first_penalty && reads_single_columns; ++row) {
+    reads_single_columns = entries(row) == 1;
+  }
+  is_network = reads_single_columns;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    const double* values = sparse.values.data() + begin(row);
+    is_network &= entries(row) < 2 || (entries(row) == 2 && values[0] == -values[1]);
+    if (entries(row) <= std::max(columns / 8, 2)) {
+      difference_order = std::max(difference_order, entries(row) - 1);
+    }
+  }
+}
+
 void Model::choose_layout() {
   // A dense basis costs the square of its rows that are not unit rows, at every pivot.
   constexpr Index kSmallBasis = 64;
@@ -41,7 +56,11 @@ void Model::choose_layout() {
 
   row_cost = dense_rows > 0 ? columns : kSparseCost * stored / n;
   packs_rows = dense_rows > 0 || (dense_suits && columns <= row_cost);
-  screened_rows = packs_rows || is_tall ? n : 0;
+  set_screened(packs_rows || is_tall);
+}
+
+void Model::set_screened(bool is_screened) {
+  screened_rows = is_screened ? first_penalty : 0;
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);
 }

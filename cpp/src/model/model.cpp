@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "numeric/tolerances.hpp"
-
 namespace quantilepath::detail {
 namespace {
 
@@ -98,8 +96,8 @@ Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
   monitor.look();
   read_structure(problem);
   monitor.look();
-
   read_targets(problem);
+  describe_rows();
   choose_layout();
   monitor.look();
   trend = find_trend(*this, problem.trend_points);
@@ -198,9 +196,7 @@ void Model::read_weights(const VectorView& weights) {
   for (Index row = 0; row < shape.observations; ++row) {
     weight[row] = weights.values[row] / weight_unit;
   }
-  for (Index row = 0; row < shape.observations; ++row) {
-    if (weight[row] > 0 && weight[row] < 1 / kWidestScales) least_precision = kExtended;
-  }
+
   mean_weight =
       std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
 }

@@ -32,6 +32,9 @@ class Model {
 
   void visit_problem(const std::function<void(const Problem&)>& visit) const;
 
+  // Whether the observations are screened, or found by column. Dense ones must be screened.
+  void set_screened(bool is_screened);
+
   [[nodiscard]] bool is_observation(Index row) const { return row < first_penalty; }
   [[nodiscard]] bool is_constraint(Index row) const {
     return row >= first_constraint && row < first_anchor;
@@ -57,6 +60,7 @@ class Model {
                             first_penalty) -
            indices;
   }
+  [[nodiscard]] double runs_per_row() const;
   [[nodiscard]] double target_of(Index row) const { return is_anchor(row) ? 0 : target[row]; }
 
   // Conversions between the model's units and the user's.
@@ -79,6 +83,10 @@ class Model {
 
   std::unique_ptr<const TrendLayout> trend;  // if set, the basis is a spline
   BasisKind basis_kind = BasisKind::kDense;
+  bool reads_single_columns = false;  // each observation does, as with no X
+  bool is_network = false;            // so does each other row, or it is the difference of two
+  // Of the longest short penalty or constraint, taken for a difference: its entries less one.
+  Index difference_order = 0;
   Index screened_rows = 0;  // the observations if they are screened, else none
   double row_cost = 0;      // of a product with an observation, in packed entries
   bool packs_rows = true;   // whether they are full enough to be multiplied as dense ones
@@ -110,7 +118,7 @@ class Model {
   void choose_precision();
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
-  [[nodiscard]] double runs_per_row() const;
+  void describe_rows();
   void choose_layout();
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
 

@@ -82,6 +82,10 @@ void Model::choose_precision() {
     has_fine_scales = true;
     coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
   }
+  const auto is_tiny = [](double share) { return share > 0 && share < 1 / kWidestScales; };
+  if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny)) {
+    least_precision = kExtended;
+  }
   if (has_fine_scales) least_precision = coupled > kWidestExtendedCoupling ? kWidest : kExtended;
 }
 

@@ -15,7 +15,7 @@ bool reads_points_in_order(const Model& model, Index order) {
   Index weighted_points = 0;
   Index last_weighted = -1;
   for (Index row = 0; row < model.first_penalty; ++row) {
-    if (model.entries(row) != 1 || model.sparse.values[model.begin(row)] != 1 ||
+    if (model.sparse.values[model.begin(row)] != 1 ||
         model.column_scale[point_of(model, row)] != 1 ||
         (row > 0 && point_of(model, row) < point_of(model, row - 1))) {
       return false;
@@ -77,8 +77,9 @@ void assign_keys(const Model& model, TrendLayout& layout) {
 std::unique_ptr<const TrendLayout> find_trend(const Model& model, const VectorView& points) {
   TrendLayout layout;
   layout.order = model.columns - model.shape.penalties - 1;
-  if (model.has_intercept || model.dense_rows > 0 || model.first_constraint < model.first_anchor ||
-      model.shape.penalties == 0 || layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
+  if (model.has_intercept || !model.reads_single_columns ||
+      model.first_constraint < model.first_anchor || model.shape.penalties == 0 ||
+      layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
       !reads_points_in_order(model, layout.order)) {
     return nullptr;
   }

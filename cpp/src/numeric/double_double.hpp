@@ -1,14 +1,14 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <cmath>
-#include <limits>
+
+#include "numeric/wide_number.hpp"
 
 namespace quantilepath::detail {
 
 // About 31 significant digits, as an unevaluated sum of two doubles. The compiler must not
 // contract or reorder the arithmetic here.
-class DoubleDouble {
+class DoubleDouble : WideNumber<DoubleDouble> {
  public:
   DoubleDouble() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): it stands in for double.
@@ -24,7 +24,6 @@ class DoubleDouble {
     const double error = (a.high_ - (sum - part)) + (b.high_ - part);
     return normalised(sum, error + (a.low_ + b.low_));
   }
-  friend DoubleDouble operator-(DoubleDouble a, DoubleDouble b) { return a + -b; }
   friend DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
     const double product = a.high_ * b.high_;
     const double error = std::fma(a.high_, b.high_, -product);
@@ -34,10 +33,6 @@ class DoubleDouble {
     const double quotient = a.high_ / b.high_;
     return normalised(quotient, (a - b * quotient).high_ / b.high_);
   }
-  DoubleDouble& operator+=(DoubleDouble other) { return *this = *this + other; }
-  DoubleDouble& operator-=(DoubleDouble other) { return *this = *this - other; }
-  DoubleDouble& operator*=(DoubleDouble other) { return *this = *this * other; }
-  DoubleDouble& operator/=(DoubleDouble other) { return *this = *this / other; }
 
   friend bool operator==(DoubleDouble a, DoubleDouble b) {
     return a.high_ == b.high_ && a.low_ == b.low_;
@@ -45,12 +40,6 @@ class DoubleDouble {
   friend bool operator<(DoubleDouble a, DoubleDouble b) {
     return a.high_ < b.high_ || (a.high_ == b.high_ && a.low_ < b.low_);
   }
-  friend bool operator<=(DoubleDouble a, DoubleDouble b) { return a < b || a == b; }
-  friend bool operator!=(DoubleDouble a, DoubleDouble b) { return !(a == b); }
-  friend bool operator>(DoubleDouble a, DoubleDouble b) { return b < a; }
-  friend bool operator>=(DoubleDouble a, DoubleDouble b) { return b <= a; }
-
-  friend DoubleDouble abs(DoubleDouble a) { return a.high_ < 0 ? -a : a; }
 
  private:
   constexpr DoubleDouble(double high, double low) : high_(high), low_(low) {}
@@ -67,11 +56,5 @@ class DoubleDouble {
 }  // namespace quantilepath::detail
 
 template <>
-struct Eigen::NumTraits<quantilepath::detail::DoubleDouble> : Eigen::NumTraits<double> {
-  using Real = quantilepath::detail::DoubleDouble;
-  using NonInteger = Real;
-  using Literal = Real;
-  using Nested = Real;
-  static constexpr int AddCost = 10;
-  static constexpr int MulCost = 10;
-};
+struct Eigen::NumTraits<quantilepath::detail::DoubleDouble>
+    : quantilepath::detail::WideTraits<quantilepath::detail::DoubleDouble, 10> {};

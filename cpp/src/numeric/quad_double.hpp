@@ -1,14 +1,15 @@
 #pragma once
 
-#include <Eigen/Core>
 #include <array>
 #include <cmath>
+
+#include "numeric/wide_number.hpp"
 
 namespace quantilepath::detail {
 
 // About 62 significant digits, as an unevaluated sum of four doubles of falling size. It is the
 // last resort, so it is written to be short. The compiler must not contract or reorder it.
-class QuadDouble {
+class QuadDouble : WideNumber<QuadDouble> {
  public:
   QuadDouble() = default;
   // NOLINTNEXTLINE(google-explicit-constructor): it stands in for double.
@@ -29,7 +30,6 @@ class QuadDouble {
     }
     return sum_of(terms);
   }
-  friend QuadDouble operator-(QuadDouble a, QuadDouble b) { return a + -b; }
   friend EIGEN_DONT_INLINE QuadDouble operator*(QuadDouble a, QuadDouble b) {
     // Each of the six large products and its rounding error, then the four small ones together.
     std::array<double, 13> terms{};
@@ -51,19 +51,9 @@ class QuadDouble {
     }
     return sum_of(terms);
   }
-  QuadDouble& operator+=(QuadDouble other) { return *this = *this + other; }
-  QuadDouble& operator-=(QuadDouble other) { return *this = *this - other; }
-  QuadDouble& operator*=(QuadDouble other) { return *this = *this * other; }
-  QuadDouble& operator/=(QuadDouble other) { return *this = *this / other; }
 
   friend bool operator==(QuadDouble a, QuadDouble b) { return a.parts_ == b.parts_; }
   friend bool operator<(QuadDouble a, QuadDouble b) { return a.parts_ < b.parts_; }
-  friend bool operator<=(QuadDouble a, QuadDouble b) { return a < b || a == b; }
-  friend bool operator!=(QuadDouble a, QuadDouble b) { return !(a == b); }
-  friend bool operator>(QuadDouble a, QuadDouble b) { return b < a; }
-  friend bool operator>=(QuadDouble a, QuadDouble b) { return b <= a; }
-
-  friend QuadDouble abs(QuadDouble a) { return a.parts_[0] < 0 ? -a : a; }
 
  private:
   static constexpr int kParts = 4;
@@ -100,11 +90,5 @@ class QuadDouble {
 }  // namespace quantilepath::detail
 
 template <>
-struct Eigen::NumTraits<quantilepath::detail::QuadDouble> : Eigen::NumTraits<double> {
-  using Real = quantilepath::detail::QuadDouble;
-  using NonInteger = Real;
-  using Literal = Real;
-  using Nested = Real;
-  static constexpr int AddCost = 200;
-  static constexpr int MulCost = 300;
-};
+struct Eigen::NumTraits<quantilepath::detail::QuadDouble>
+    : quantilepath::detail::WideTraits<quantilepath::detail::QuadDouble, 250> {};

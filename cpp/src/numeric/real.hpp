@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "model/buffer.hpp"
 #include "model/types.hpp"
@@ -37,12 +38,23 @@ inline constexpr bool kIsExtended = kPrecision != kStandard;
 inline constexpr Tolerances kTolerance = tolerances_of(kPrecision);
 
 using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
 using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
 
 using std::abs;
 inline Real larger(Real a, Real b) { return a > b ? a : b; }
 inline Real smaller(Real a, Real b) { return a < b ? a : b; }
 inline double rounded(Real value) { return static_cast<double>(value); }
+
+inline Vector to_reals(const std::vector<double>& values) {
+  return Eigen::Map<const Eigen::VectorXd>(values.data(), count(values)).cast<Real>();
+}
+
+// Counted from 0.
+inline Real nth_largest(Array values, Index place) {
+  std::nth_element(values.begin(), values.begin() + place, values.end(), std::greater<>());
+  return values[place];
+}
 
 inline double tie_tolerance(double theta_magnitude) {
   return kTolerance.tie + kTolerance.tie_per_magnitude * theta_magnitude;

@@ -73,6 +73,10 @@ inline constexpr double kWrongVisibleTies = 1e6;
 inline constexpr double kLargestFrameError = 1e-3;
 // A sparse factorisation is renewed after an update with an entry this large.
 inline constexpr double kLargestUpdate = 1e4;
+// A row that depends on a first basis replaces one of its rows if it needs more than this of it.
+inline constexpr double kLargestSpareWeight = 1e8;
+// A pivot of the normal equations that has cancelled to this share needs more than one double.
+inline constexpr double kInexactPivot = 1e-12;
 // A path is refreshed once its loss or its parameter has fallen to this share: what has mostly
 // cancelled is left with the rounding error of what it was.
 inline constexpr double kCancelled = 1e-3;

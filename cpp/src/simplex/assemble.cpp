@@ -1,6 +1,7 @@
 #include "simplex/assemble.hpp"
 
 #include "basis/dense_basis.hpp"
+#include "basis/forest_basis.hpp"
 #include "basis/schur_basis.hpp"
 #include "basis/sparse_basis.hpp"
 #include "simplex/general_residuals.hpp"
@@ -14,6 +15,7 @@ std::unique_ptr<Basis> make_basis(const Model& model, Monitor& monitor) {
   if (model.trend) return std::make_unique<SplineBasis>(model);
   if (model.basis_kind == BasisKind::kDense) return std::make_unique<DenseBasis>(model, monitor);
   if (model.basis_kind == BasisKind::kSchur) return std::make_unique<SchurBasis>(model, monitor);
+  if (model.is_network) return std::make_unique<ForestBasis>(model);
   return std::make_unique<SparseBasis>(model);
 }
 

@@ -42,6 +42,17 @@ std::vector<Index> place_structure(const Model& model, const Costs& costs, const
   return tight;
 }
 
+void rest_tied_rows(const Model& model, const Start& start, const Vector& theta,
+                    RowStates& states) {
+  states.resting = start.multipliers;
+  for (Index row = 0; row < count(start.multipliers); ++row) {
+    if (start.multipliers[row] != 0 &&
+        abs(model.target[row] - dot(model, row, theta)) <= states.wrong_side()) {
+      states.status[row] = kResting;
+    }
+  }
+}
+
 bool is_multiple(const Model& model, Index row, double ratio, Index other) {
   bool is_alike = model.entries(row) == model.entries(other);
   for (Offset at = model.begin(row), from = model.begin(other); is_alike && at < model.end(row);
@@ -66,45 +77,51 @@ Status constrained_side(const Model& model, Index row) {
   return kResting;
 }
 
+// The tight rows that are worth a place in the basis. Constraints with fewer entries than `width`
+// are not.
+std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight, Index width,
+                                    RowStates& states) {
+  const auto is_passed_over = [&](Index row) {
+    if (model.is_constraint(row)) return model.entries(row) < width;
+    // A penalty on its side and out of the basis costs no pivot.
+    return !model.is_observation(row) && states.status[row] != kResting;
+  };
+  for (const Index row : tight) {
+    if (states.status[row] == kResting) states.status[row] = constrained_side(model, row);
+  }
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_passed_over), tight.end());
+  return tight;
+}
+
 }  // namespace
 
 void Simplex::start_at(const Start& start, const Costs& costs) {
   monitor_.look();
-  theta_ = Eigen::Map<const Eigen::VectorXd>(start.theta.data(), model_.columns).cast<Real>();
+  theta_ = to_reals(start.theta);
   if (!start.basis.empty()) {
-    basis_->factorize(start.basis);
+    start.multipliers.empty() ? basis_->factorize(start.basis) : basis_->crash(start.basis);
     refine();
   }
   set_tie_tolerance(largest_magnitude(theta_));
   RowStates& states = residuals_->states;
   states.status.assign(model_.rows, kIdle);
   place_observations(model_, theta_, states);
-
   const bool is_sparse = model_.basis_kind == BasisKind::kSparse && !model_.trend;
-  // A flat start meets higher differences and shape constraints alike. The optimum keeps most of
-  // the differences, so they are the better basis.
-  const Index width = is_sparse && !start.is_warm && model_.shape.penalties > 0
-                          ? model_.entries(model_.first_penalty)
-                          : 0;
-  const bool has_higher_differences = width > 2;
-  std::vector<Index> candidates;
   const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
-  for (const Index row : place_structure(model_, costs, theta_, first, states)) {
-    Status& status = states.status[row];
+  std::vector<Index> tight = place_structure(model_, costs, theta_, first, states);
 
-    if (status == kResting) {
-      status = constrained_side(model_, row);
-      if (status != kResting) continue;  // on its side and out of the basis, it costs no pivot
-    }
-    if (has_higher_differences && model_.is_constraint(row) && model_.entries(row) < width)
-      continue;
-    candidates.push_back(row);
+  if (start.basis.empty()) {
+    // A flat start meets higher differences and shape constraints alike. The optimum keeps most of
+    // the differences, so they are the better basis.
+    const Index width = model_.shape.penalties > 0 ? model_.entries(model_.first_penalty) : 0;
+    const bool has_long_edges = is_sparse && !start.is_warm && width > 2;
+    basis_->crash(basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states));
+    if (has_long_edges) estimate_edge_lengths();
   }
-  if (start.basis.empty()) basis_->crash(candidates);
+  rest_tied_rows(model_, start, theta_, states);
   for (const Index row : basis_->rows()) {
     if (row != kVacant) states.status[row] = kBasic;
   }
-  if (has_higher_differences) estimate_edge_lengths();
 }
 
 // The edges of higher differences are far from the length 1 that pricing starts with. A random

@@ -11,10 +11,14 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 struct RowStates {
   std::vector<Status> status;
   Buffer<Real> slack;
+  std::vector<double> resting;  // the multipliers at which rows rest; if empty, all are zero
   double tie = kTolerance.tie;
   double visible_tie = kTolerance.tie;  // below which a residual is reported as zero
   Random random;
 
+  [[nodiscard]] double resting_multiplier(Index row) const {
+    return resting.empty() ? 0 : resting[row];
+  }
   Real infinitesimal() { return kInfinitesimal * random.uniform(); }
   static bool is_real(Real size) { return size > kSmallestReal; }
   [[nodiscard]] double wrong_side() const {

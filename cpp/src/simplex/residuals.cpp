@@ -7,6 +7,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 Residuals::Residuals(const Model& model)
     : model_(model), is_tied_(model.first_anchor - model.first_penalty), is_changed_(is_tied_) {
   states.slack.resize(model.first_anchor);
+
   lanes_.reserve(1);
   crossings_.reserve(64);
   crossed_.reserve(64);

@@ -131,8 +131,11 @@ class Residuals {
   bool avoid_small_pivot(const Edge& edge);
   // The part of the descent that crossing this lane's row takes.
   [[nodiscard]] Real gain_of(Index lane, const Costs& costs, Real parameter) const {
-    const Real width = costs.of<Real>(model_, lanes_.row[lane]).width().at(parameter);
-    return lanes_.rate[lane] * (lanes_.slack[lane] == kRestingSlack ? width * 0.5 : width);
+    const Index row = lanes_.row[lane];
+    const Box<Real> box = costs.of<Real>(model_, row);
+    if (lanes_.slack[lane] != kRestingSlack) return lanes_.rate[lane] * box.width().at(parameter);
+    const Real bound = box.bound(lanes_.sign[lane] > 0 ? kLower : kUpper).at(parameter);
+    return lanes_.rate[lane] * abs(bound - states.resting_multiplier(row));
   }
   Real gather_shell(Real lower, Real upper, const Costs& costs, Real parameter);
   Index long_step(Index nearest, Real descent, const Costs& costs, Real parameter);

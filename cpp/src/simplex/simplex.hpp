@@ -48,6 +48,7 @@ class Simplex {
 
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
     const Status status = states().status[row];
+    if (status == kResting) return {states().resting_multiplier(row), 0};
     return is_nonbasic(status) ? costs_.of<Real>(model_, row).bound(status) : Affine<Real>{};
   }
 

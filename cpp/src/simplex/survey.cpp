@@ -19,15 +19,30 @@ void Survey::run(const Model& model, const Costs& costs, const Basis& basis, con
   tied_loss = infeasibility = slope_scale = squares_ = 0;
   flipped.clear();
   is_infeasible = false;
+  if (!residuals.states.resting.empty())
+    survey_resting_observations(model, theta, residuals.states);
   survey_observations(model, costs.observation, theta, residuals.states);
   survey_structure(model, costs, basis, theta, residuals);
   constant_scale = std::max({1.0, std::sqrt(squares_), largest_magnitude(gradient_constant)});
   slope_scale = std::max(slope_scale, largest_magnitude(gradient_slope));
 }
 
+void Survey::survey_resting_observations(const Model& model, const Vector& theta,
+                                         RowStates& states) {
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    if (states.status[row] != kResting) continue;
+    const Real residual = model.target[row] - dot(model, row, theta);
+    if (abs(residual) <= states.wrong_side()) {
+      add_row(model, row, states.resting[row], gradient_constant);
+      tied_loss += rounded(model.weight[row] * abs(residual));
+    } else {
+      states.status[row] = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
+    }
+  }
+}
+
 void Survey::survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
                                  RowStates& states) {
-  using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
   const Real tie = states.tie;
   Array signs;
   for (RowChunk chunk(model, 1, theta); chunk.advance();) {
@@ -87,7 +102,10 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
     double allowed = states.wrong_side() * tie_scale;
     if (side == kResting) {
       residuals.set_tied(row, true);
-      if (abs(residual) <= allowed) continue;
+      if (abs(residual) <= allowed) {
+        add_row(model, row, states.resting_multiplier(row), gradient_constant);
+        continue;
+      }
       side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
     }
     if (model.is_constraint(row) && side == kLower && residual > states.tie) {

@@ -21,6 +21,7 @@ class Survey {
            Residuals& residuals);
 
  private:
+  void survey_resting_observations(const Model& model, const Vector& theta, RowStates& states);
   void survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
                            RowStates& states);
   void survey_structure(const Model& model, const Costs& costs, const Basis& basis,

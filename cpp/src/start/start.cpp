@@ -1,4 +1,4 @@
-#include "api/start.hpp"
+#include "start/start.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -22,20 +22,19 @@ Start cold_start(const Model& model, double tau) {
 
 std::optional<Start> interpolating_start(const Model& model, double parameter) {
   constexpr Index kFewestRows = 256;
-
-  if (model.dense_rows > 0 || model.trend || model.first_penalty < kFewestRows ||
-      model.shape.penalties == 0)
+  if (!model.reads_single_columns || model.trend || model.first_penalty < kFewestRows ||
+      model.shape.penalties == 0 || model.difference_order == 0) {
     return std::nullopt;
-  // About the length of a piece under differences with this many entries.
-  const Index width = model.entries(model.first_penalty);
-  const double piece = std::pow(parameter * model.weight[model.first_penalty], 1 / (width - 1.5));
-  if (width < 2 || piece > std::sqrt(model.columns) / 2) return std::nullopt;
+  }
+  const double piece =  // about its length
+      std::pow(parameter * model.weight[model.first_penalty], 1 / (model.difference_order - 0.5));
+  if (piece > std::sqrt(model.columns) / 2) return std::nullopt;
   // Shape constraints on constant pieces take few pivots from a flat start.
-  if (width == 2 && model.first_constraint < model.first_anchor) return std::nullopt;
+  if (model.difference_order == 1 && model.first_constraint < model.first_anchor)
+    return std::nullopt;
 
   Start start{std::vector<double>(model.columns), true};
   for (Index row = 0; row < model.first_penalty; ++row) {
-    if (model.entries(row) != 1) return std::nullopt;
     start.theta[model.sparse.indices[model.begin(row)]] =
         model.target[row] / model.sparse.values[model.begin(row)];
   }

@@ -2,10 +2,10 @@
 // pivots that they save, and leave so short a way that nearly all rows can be screened out.
 #include <Eigen/Cholesky>
 
-#include "api/gram.hpp"
-#include "api/start.hpp"
 #include "numeric/row_chunk.hpp"
 #include "numeric/rows.hpp"
+#include "start/gram.hpp"
+#include "start/start.hpp"
 
 namespace quantilepath::detail {
 namespace {

@@ -14,9 +14,9 @@ Start cold_start(const Model& model, double tau);
 // Near the optimum where the rows far outnumber the columns; otherwise a cold start.
 Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor);
 
-// Goes on from `near` to about the optimal basis, where many columns are free.
-Start interior_start(const Model& model, const Costs& costs, double parameter, Start near,
-                     Monitor& monitor);
+// Goes on from `near` to about the optimal basis, where many columns are free. Else empty.
+std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
+                                    const Start& near, Monitor& monitor);
 
 // Where each observation reads one coefficient and the pieces will be short, pivots that join
 // small pieces are cheaper than those that split large ones. Empty for other problems.

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <Eigen/Core>
+
+namespace quantilepath::detail {
+
+// What follows for a number made of several doubles from its +, *, /, negation, == and <.
+template <class Number>
+class WideNumber {
+  friend Number operator-(Number a, Number b) { return a + -b; }
+  friend Number& operator+=(Number& a, Number b) { return a = a + b; }
+  friend Number& operator-=(Number& a, Number b) { return a = a - b; }
+  friend Number& operator*=(Number& a, Number b) { return a = a * b; }
+  friend Number& operator/=(Number& a, Number b) { return a = a / b; }
+
+  friend bool operator<=(Number a, Number b) { return a < b || a == b; }
+  friend bool operator!=(Number a, Number b) { return !(a == b); }
+  friend bool operator>(Number a, Number b) { return b < a; }
+  friend bool operator>=(Number a, Number b) { return b <= a; }
+
+  friend Number abs(Number a) { return static_cast<double>(a) < 0 ? -a : a; }
+};
+
+// `kCost` is about that of an operation, in those on doubles.
+template <class Number, int kCost>
+struct WideTraits : Eigen::NumTraits<double> {
+  using Real = Number;
+  using NonInteger = Number;
+  using Literal = Number;
+  using Nested = Number;
+  static constexpr int AddCost = kCost;
+  static constexpr int MulCost = kCost;
+};
+
+}  // namespace quantilepath::detail

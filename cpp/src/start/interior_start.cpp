@@ -1,0 +1,127 @@
+// With many free columns, even a close start is several pivots a column from the optimum, each
+// bound by memory. A few interior-point steps name nearly all of the optimal basis instead.
+#include "numeric/row_chunk.hpp"
+#include "numeric/rows.hpp"
+#include "start/dense_equations.hpp"
+#include "start/interior_point.hpp"
+#include "start/start.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+// The observations nearest to theta, and the other rows that have a cost.
+std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double parameter,
+                                const std::vector<double>& theta) {
+  constexpr Index kRowsPerColumn = 20;
+  const Index observations = model.first_penalty;
+  Eigen::ArrayXd closeness = Eigen::ArrayXd::Zero(observations);
+  double least = 0;
+  // Sparse rows are cheap, and a rare column needs all of its own. A cold start is near to none.
+  const bool is_cold =
+      std::all_of(theta.begin(), theta.end() - 1, [](double value) { return value == 0; });
+  if (model.packs_rows && model.columns < observations / kRowsPerColumn && !is_cold) {
+    const Eigen::VectorXd near = standard::to_reals(theta);
+    for (standard::RowChunk chunk(model, 1, near); chunk.advance();) {
+      for (Index k = 0; k < chunk.size(); ++k) {
+        const double size =
+            model.dense_rows > 0 ? standard::dense_row(model, chunk.row(k)).norm() : 1;
+        closeness[chunk.row(k)] =
+            chunk.weights()[k] > 0 ? -std::abs(chunk.residuals()[k]) / (1 + size) : -kUnbounded;
+      }
+    }
+    least = standard::nth_largest(closeness, kRowsPerColumn * model.columns);
+  }
+  std::vector<Index> rows;
+  for (Index row = 0; row < model.first_anchor; ++row) {
+    if (costs.of<double>(model, row).width().at(parameter) > 0 &&
+        (row >= observations || closeness[row] >= least)) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+// Whether most columns will stay at zero, so that few pivots are needed. After Newton steps that
+// is plain to see. Sparse columns hardly interact, so their gradients tell.
+bool holds_most_columns(const Model& model, const Costs& costs, double parameter,
+                        const std::vector<double>& theta) {
+  const bool is_sparse = model.basis_kind == BasisKind::kSparse;
+  if (is_sparse && model.difference_order > 0) return false;
+  Eigen::ArrayXd hold = Eigen::ArrayXd::Zero(model.columns);
+  for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
+    const double strength = costs.of<double>(model, row).upper.at(parameter);
+    if (model.is_constraint(row) && model.entries(row) > 1) continue;
+    standard::for_each_entry(model, row, [&](Index column, double) {
+      if (theta[column] == 0) hold[column] += strength;
+    });
+  }
+  const auto holds_against = [&](const auto& pull) {
+    return 2 * (hold > pull).count() > model.columns;
+  };
+  if (!is_sparse || !holds_against(0.0)) return holds_against(0.0);
+  return holds_against(
+      gradient_without(model, costs, parameter, standard::to_reals(theta), {}).array().abs());
+}
+
+// Null where pivots are the cheaper way.
+std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
+                                                    const std::vector<Index>& rows) {
+  constexpr Index kMostDenseColumns = 3000;
+  constexpr double kManyRuns = 2.5;  // with fewer, the basis is nearly a tree
+  if (model.basis_kind == BasisKind::kSparse &&
+      (model.difference_order > 1 ||
+       Offset{model.columns} * model.columns > model.begin(model.first_anchor))) {
+    if (auto equations = standard::sparse_equations(model, rows)) return equations;
+    if (model.runs_per_row() < kManyRuns) return nullptr;
+  }
+  return model.columns > kMostDenseColumns ? nullptr : std::make_unique<DenseEquations>(model);
+}
+
+// Where tight shape constraints span a difference, they are the better rows for the basis: they
+// magnify errors less, and their multipliers have more room.
+void drop_implied_differences(const Model& model, std::vector<Index>& tight) {
+  const auto columns_of = [&model](Index row) { return &model.sparse.indices[model.begin(row)]; };
+  std::vector<Index> constraint_from(model.columns, -1);
+  for (const Index row : tight) {
+    if (model.is_constraint(row) && model.entries(row) > 1) constraint_from[*columns_of(row)] = row;
+  }
+  const auto is_implied = [&](Index row) {
+    if (model.is_observation(row) || model.is_constraint(row)) return false;
+    const Index* last = columns_of(row) + model.entries(row);
+    for (const Index* first = columns_of(row); first < last; ++first) {
+      const Index constraint = constraint_from[*first];
+      if (constraint < 0 || model.entries(constraint) > last - first) break;
+      const Index* end = first + model.entries(constraint);
+      if (!std::equal(first, end, columns_of(constraint))) break;
+      if (end == last) return true;
+    }
+    return false;
+  };
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_implied), tight.end());
+}
+
+}  // namespace
+
+std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
+                                    const Start& near, Monitor& monitor) {
+  constexpr Index kFewestColumns = 60;
+  if (model.columns < kFewestColumns || parameter >= kInfiniteParameter) return std::nullopt;
+  const bool passes_dominate = model.first_penalty / 4 / model.columns > model.columns;
+  const bool dense_gains = model.basis_kind == BasisKind::kDense && !passes_dominate &&
+                           model.first_penalty > model.columns &&
+                           model.least_precision == kStandard;
+  const bool sparse_gains =
+      model.basis_kind == BasisKind::kSparse && !model.trend && !model.is_network;
+  if (!(dense_gains || sparse_gains) || holds_most_columns(model, costs, parameter, near.theta)) {
+    return std::nullopt;
+  }
+  std::vector<Index> rows = nearest_rows(model, costs, parameter, near.theta);
+  auto equations = count(rows) > model.columns ? suitable_equations(model, rows) : nullptr;
+  if (!equations) return std::nullopt;
+  InteriorPoint point(model, costs, parameter, near.theta, std::move(rows));
+  std::optional<Start> start = point.run(std::move(equations), monitor);
+  if (start && !start->multipliers.empty()) drop_implied_differences(model, start->basis);
+  return start;
+}
+
+}  // namespace quantilepath::detail
