@@ -253,7 +253,7 @@ def fixed_effects(rng):
     case = _plain(rng, n, rng.integers(1, 3))
     factors = [np.eye(size)[rng.integers(size, size=n)] for size in (4, rng.integers(65, 80))]
     X = np.hstack([case.X[:, rng.integers(2) :], *factors])
-    return _maybe_rounded(rng, replace(case, X=X, D=np.eye(X.shape[1])[: rng.choice([3, 99])]))
+    return _maybe_rounded(rng, Case(X, case.y, case.tau, np.eye(X.shape[1])[: rng.choice([3, 99])]))
 
 
 def many_inequalities(rng):

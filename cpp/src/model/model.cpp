@@ -141,19 +141,26 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
 }
 
 // A column that X says nothing about takes its scale from the columns that it shares a row with.
+// Entries as unlike as those of a difference do not tell of other units: along a run of such
+// columns, their ratios would multiply.
 void Model::scale_empty_columns() {
+  constexpr double kAlikeEntries = 1e3;
   for (Index row = first_penalty; row < first_anchor; ++row) {
     double largest = 0;
+    double its_scale = 1;
     for (Offset at = begin(row); at < end(row); ++at) {
       const Index column = sparse.indices[at];
-      if (column_density[column] > 0) {
-        largest = std::max(largest, std::abs(sparse.values[at]) * column_scale[column]);
-      }
+      const double size = std::abs(sparse.values[at]) * column_scale[column];
+      if (column_density[column] == 0 || size <= largest) continue;
+      largest = size;
+      its_scale = column_scale[column];
     }
     for (Offset at = begin(row); at < end(row) && largest > 0; ++at) {
       const Index column = sparse.indices[at];
       if (column_density[column] > 0) continue;
-      column_scale[column] = power_of_two(largest / std::abs(sparse.values[at]));
+      const double scale = power_of_two(largest / std::abs(sparse.values[at]));
+      const bool is_alike = std::max(scale / its_scale, its_scale / scale) < kAlikeEntries;
+      column_scale[column] = is_alike ? its_scale : scale;
       column_density[column] = 1;
     }
   }

@@ -46,6 +46,9 @@ void rest_tied_rows(const Model& model, const Start& start, const Vector& theta,
                     RowStates& states) {
   states.resting = start.multipliers;
   for (Index row = 0; row < count(start.multipliers); ++row) {
+    // Constraints that leave no room between them, as the halves of an equality, can have any
+    // multipliers that cancel. Huge ones would drown the rest in rounding.
+    if (model.is_constraint(row) && start.multipliers[row] > model.first_penalty) continue;
     if (start.multipliers[row] != 0 &&
         abs(model.target[row] - dot(model, row, theta)) <= states.wrong_side()) {
       states.status[row] = kResting;

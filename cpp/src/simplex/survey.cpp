@@ -17,13 +17,15 @@ void Survey::run(const Model& model, const Costs& costs, const Basis& basis, con
   gradient_slope.setZero(model.columns);
   objective = {};
   tied_loss = infeasibility = slope_scale = squares_ = 0;
+  constant_scale = 1;
   flipped.clear();
   is_infeasible = false;
   if (!residuals.states.resting.empty())
     survey_resting_observations(model, theta, residuals.states);
   survey_observations(model, costs.observation, theta, residuals.states);
   survey_structure(model, costs, basis, theta, residuals);
-  constant_scale = std::max({1.0, std::sqrt(squares_), largest_magnitude(gradient_constant)});
+  constant_scale =
+      std::max({constant_scale, std::sqrt(squares_), largest_magnitude(gradient_constant)});
   slope_scale = std::max(slope_scale, largest_magnitude(gradient_slope));
 }
 
@@ -104,6 +106,7 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
       residuals.set_tied(row, true);
       if (abs(residual) <= allowed) {
         add_row(model, row, states.resting_multiplier(row), gradient_constant);
+        constant_scale = std::max(constant_scale, std::abs(states.resting_multiplier(row)));
         continue;
       }
       side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
