@@ -93,6 +93,32 @@ def rising_spline(rng: Generator, n: int, p: int) -> Problem:
     return _rising(Problem(BSpline.design_matrix(x, knots, 3), _stairs(rng, x)), p, 1)
 
 
+def convex_trend(rng: Generator, n: int) -> Problem:
+    x = np.linspace(0, 1, n)
+    y = 8 * np.abs(x - 0.4) + np.sin(9 * x) / 2 + rng.standard_t(3, n)
+    bends = differences(n, 2)
+    return Problem(None, y, 0.5, qp.Trend(1), bends, 0.0, inequalities=(bends, np.zeros(n - 2)))
+
+
+def surface(rng: Generator, side: int) -> Problem:
+    """Second differences along both axes of a grid."""
+    bends, same = differences(side, 2), differences(side, 0)
+    D = sparse.csr_array(sparse.vstack([sparse.kron(same, bends), sparse.kron(bends, same)]))
+    row, column = np.indices((side, side)).reshape(2, -1) / side
+    y = 3 * np.sin(4 * row) * column + rng.standard_t(3, side**2)
+    return Problem(None, y, 0.5, D, D, sparsity=0.0)
+
+
+def words(rng: Generator, n: int, p: int) -> Problem:
+    """Indicators that get rarer by a power law."""
+    X = sparse.csr_array((rng.random((n, p)) < np.arange(2, p + 2) ** -0.8).astype(float))
+    return _linear(rng, X, 3 * sparse_coefficients(rng, p))
+
+
+def as_counts(rng: Generator, problem: Problem) -> Problem:
+    return replace(problem, y=rng.poisson(np.exp(0.5 + 0.3 * problem.y.clip(-4, 4))).astype(float))
+
+
 def _path(title: str, build: Build, ratio: float = 0.01) -> Workload:
     return Workload(
         f"path, {title}", lambda rng: path_from_the_top(build(rng), ratio), 2, ("highs",)
@@ -136,12 +162,30 @@ VARIATIONS = {
     "fit-square": _fit(
         "1,500 x 500", lambda rng: regression(rng, 1_500, 500), 0, "rq.fit.fnb", "conquer"
     ),
+    "fit-square-lasso": _fit(
+        "lasso 1,500 x 600", lambda rng: regression(rng, 1_500, 600), 3, "highs"
+    ),
     "sparse-tall": _path("sparse 6,000 x 300", lambda rng: scattered(rng, 6_000, 300)),
     "sparse-wide": _path("sparse 800 x 2,000", lambda rng: scattered(rng, 800, 2_000), 0.1),
     "fit-sparse": _fit(
         "sparse 20,000 x 500", lambda rng: scattered(rng, 20_000, 500), 0, *_SPARSE_PEERS
     ),
+    "fit-words": _fit(
+        "lasso on words 3,000 x 5,000", lambda rng: words(rng, 3_000, 5_000), 1.3, "highs"
+    ),
     "one-hot": _path("three factors, 6,000 x 350", lambda rng: one_hot(rng, 6_000, [20, 80, 250])),
+    "groups": _path(
+        "two factors, 20,000 x 1,000", lambda rng: one_hot(rng, 20_000, [30, 1_000]), 0.002
+    ),
+    "small-groups": _path(
+        "one factor, 20,000 x 4,000", lambda rng: one_hot(rng, 20_000, [4_000]), 1e-4
+    ),
+    "fit-counts": _fit(
+        "three factors and counts, 50,000 x 240",
+        lambda rng: as_counts(rng, one_hot(rng, 50_000, [10, 30, 200])),
+        0,
+        *_SPARSE_PEERS,
+    ),
     "fit-one-hot": _fit(
         "two factors, 30,000 x 2,000",
         lambda rng: one_hot(rng, 30_000, [50, 1_950]),
@@ -151,6 +195,12 @@ VARIATIONS = {
     "inequalities": _path(
         "1,000 x 50, 3,000 dense inequalities", lambda rng: inequalities(rng, 1_000, 50, 3_000)
     ),
+    "fit-inequalities": _fit(
+        "300 x 30, 20,000 dense inequalities",
+        lambda rng: inequalities(rng, 300, 30, 20_000),
+        0,
+        *_SPARSE_PEERS,
+    ),
     "fused": _path("fused 150 x 2,000", lambda rng: fused(rng, 150, 2_000, 0.0)),
     "fused-lasso": _path("fused lasso 150 x 2,000", lambda rng: fused(rng, 150, 2_000, 0.1), 0.05),
     "spline": _path_between(
@@ -158,6 +208,12 @@ VARIATIONS = {
     ),
     "rising": _path_between(
         "rising linear trend, n = 3,000", lambda rng: rising_trend(rng, 3_000, 1), 1e4, 0.1
+    ),
+    "rising-quadratic": _path_between(
+        "rising quadratic trend, n = 3,000", lambda rng: rising_trend(rng, 3_000, 2), 1e5, 1
+    ),
+    "fit-convex": _fit(
+        "convex trend, n = 20,000", lambda rng: convex_trend(rng, 20_000), 10, *_SPARSE_PEERS
     ),
     "fit-rising": _fit(
         "rising quadratic trend, n = 8,000",
@@ -170,4 +226,6 @@ VARIATIONS = {
     ),
     "grid": _path_between("80 x 80 grid", lambda rng: image(rng, 80), 10, 0.05),
     "fit-grid": _fit("150 x 150 grid", lambda rng: image(rng, 150), 1, *_SPARSE_PEERS),
+    "surface": _path_between("smooth 25 x 25 surface", lambda rng: surface(rng, 25), 100, 0.1),
+    "fit-surface": _fit("smooth 60 x 60 surface", lambda rng: surface(rng, 60), 2, *_SPARSE_PEERS),
 }

@@ -249,7 +249,7 @@ def surface(rng):
 
 def fixed_effects(rng):
     """All levels are kept, so the columns are collinear."""
-    n = rng.integers(100, 400)
+    n = rng.integers(100, 700)
     case = _plain(rng, n, rng.integers(1, 3))
     factors = [np.eye(size)[rng.integers(size, size=n)] for size in (4, rng.integers(65, 80))]
     X = np.hstack([case.X[:, rng.integers(2) :], *factors])

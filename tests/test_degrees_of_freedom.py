@@ -4,7 +4,7 @@ import pytest
 import quantilepath as qp
 from cases import difference_matrix, mixed_case
 from checks import close, some_segments
-from hard_cases import grid_graph, monotone_trend
+from hard_cases import fixed_effects, grid_graph, monotone_trend, network, surface
 from oracle import Case, rank_df
 
 pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
@@ -46,6 +46,15 @@ def test_df_is_the_rank_on_graphs_and_constrained_trends(kind, seed):
     case = kind(np.random.default_rng(seed))
     path = qp.fit_path(**case.arguments())
     assert path.df.tolist() == [rank_df(case, fit) for fit in path]
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("kind", [network, surface, fixed_effects])
+def test_df_is_the_rank_in_large_sparse_fits(kind, seed):
+    case = kind(np.random.default_rng(seed))
+    for lam in (0.3, 2.0):
+        fit = qp.fit(**case.arguments(), lam=lam)
+        assert fit.df == rank_df(case, fit)
 
 
 @pytest.mark.parametrize("seed", range(5))

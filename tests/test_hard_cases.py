@@ -12,7 +12,15 @@ import quantilepath as qp
 from campaign import check
 from cases import regression
 from checks import assert_same_path, close
-from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, coupled_units, mixed, spline_on_counts
+from hard_cases import (
+    BADLY_SCALED,
+    DEGENERATE,
+    LARGE,
+    coupled_units,
+    mixed,
+    shaped_trend,
+    spline_on_counts,
+)
 from oracle import Case, optimum
 from rational import exact_optimum
 
@@ -193,3 +201,20 @@ def test_penalty_weights_over_twelve_decades(seed):
         return replace(case, D=case.D * 10.0 ** rng.integers(-6, 7, (len(case.D), 1)))
 
     check(kind, seed, with_oracle=False)
+
+
+@pytest.mark.parametrize("seed", [420, 504, 533])
+def test_the_halves_of_an_equality_do_not_cancel_in_rounding(seed):
+    check(shaped_trend, seed, with_oracle=True)
+
+
+def test_a_trend_that_fades_out_along_zero_stays_above_it():
+    path = qp.fit_path(**shaped_trend(np.random.default_rng(1258)).arguments())
+    assert min(fit.coef.min() for fit in path) == path.coef.min() == 0
+
+
+def test_a_gap_in_a_trend_needs_no_wider_precision():
+    rng = np.random.default_rng(0)
+    y, weights = np.linspace(0, 30, 60) + rng.normal(size=60), np.arange(60) // 20 != 1
+    options = {"penalty": qp.Trend(1), "constraints": qp.Monotone(), "sample_weight": weights}
+    assert not qp.fit_path(None, y, **options)._core.extended.any()

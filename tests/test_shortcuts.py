@@ -219,3 +219,34 @@ def test_a_penalty_that_repeats_a_constraint(degree, sign):
     y = sign * np.linspace(-1, 2, 150) ** 2 + np.random.default_rng(degree).standard_t(3, 150)
     D = difference_matrix(150, degree)
     assert_exact(sparse.identity(150, format="csr"), y, 0.4, D, 3.0 * sign * D, False)
+
+
+@pytest.mark.parametrize("decimals", [0, 15])
+def test_a_path_with_many_small_groups(decimals):
+    rng = np.random.default_rng(0)
+    groups = [
+        sparse.identity(size, format="csr")[rng.integers(size, size=1500)] for size in (9, 300)
+    ]
+    X = sparse.csr_array(sparse.hstack([rng.normal(3, 1, (1500, 2)), *groups]))
+    assert_exact(X, (X @ rng.normal(size=311) + rng.standard_t(3, 1500)).round(decimals))
+
+
+@pytest.mark.parametrize("decimals", [0, 15])
+@pytest.mark.parametrize(("degree", "lam"), [(2, 0.0), (2, 30.0), (3, 1e3), (3, 1e5), (4, 1e4)])
+@pytest.mark.parametrize("shape", [0, 1, 2])
+def test_one_fit_of_a_long_shaped_trend(shape, degree, lam, decimals):
+    x = np.linspace(0, 1, 700)
+    y = (4 * x + np.sin(9 * x) - 1 + np.random.default_rng(0).standard_t(3, 700)).round(decimals)
+    D, C = difference_matrix(700, degree), difference_matrix(700, shape)
+    fit = qp.fit(None, y, 0.6, lam, penalty=D, constraints=qp.Inequality(C, np.zeros(len(C))))
+    assert (C @ fit.coef).min() >= -1e-10
+    found = loss_of(np.eye(700), y, 0.6, 0, fit.coef[None])[0] + lam * np.abs(D @ fit.coef).sum()
+    assert found == close(highs(np.eye(700), y, 0.6, lam, D, C, False), 1e-6)
+
+
+def test_one_fit_of_a_smooth_surface():
+    bends, same = difference_matrix(30, 2), np.eye(30)
+    D = np.vstack([np.kron(bends, same), np.kron(same, bends)])
+    y = np.sin(np.arange(900) / 150) + np.random.default_rng(0).standard_t(3, 900)
+    fit = qp.fit(None, y, lam=2.0, penalty=D)
+    assert fit.objective == close(highs(np.eye(900), y, 0.5, 2.0, D, None, False))

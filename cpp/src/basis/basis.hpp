@@ -64,7 +64,9 @@ using Swaps = std::vector<std::pair<Index, Index>>;
 // their matrix B. The pivot sees no more of the linear algebra than this.
 class Basis {
  public:
-  Basis(const Model& model, Index positions) : model_(model), rows_(positions) {}
+  Basis(const Model& model, Index positions) : model_(model), rows_(positions) {
+    anchors_.reserve(model.trend ? 0 : model.columns);
+  }
   Basis(const Basis&) = delete;
   Basis& operator=(const Basis&) = delete;
   virtual ~Basis() = default;
@@ -101,6 +103,14 @@ class Basis {
 
   // Whether a direction can be expanded like a row, as steepest-edge pricing needs.
   [[nodiscard]] virtual bool has_edge_lengths() const { return true; }
+  // The last direction's products with the others, at least where the entering row has weight.
+  virtual void overlap(const Direction& direction, Index /*entering*/, Expansion& out) {
+    anchors_.resize(direction.size);
+    for (Index k = 0; k < direction.size; ++k) {
+      anchors_[k] = {model_.first_anchor + direction.columns[k], direction.values[k]};
+    }
+    expand(anchors_, out);
+  }
 
   // Directions and expansions cover only the positions below `tracked`. A basis may let the
   // caller leave out those from `first_optional` on.
@@ -115,6 +125,9 @@ class Basis {
  protected:
   const Model& model_;
   std::vector<Index> rows_;
+
+ private:
+  Combination anchors_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

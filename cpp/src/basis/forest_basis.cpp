@@ -22,6 +22,13 @@ ForestBasis::Link ForestBasis::link_of(Index row) const {
   return {columns[0], model_.entries(row) == 2 ? columns[1] : ground_, model_.sparse.values[at]};
 }
 
+ForestBasis::Link ForestBasis::outward_link(Index row, const Direction& direction) const {
+  const Link link = link_of(row);
+  const Index place = place_[link.node];
+  const bool is_inside = place < direction.size && direction.columns[place] == link.node;
+  return is_inside ? link : Link{link.other, link.node, -link.value};
+}
+
 // Breadth first, which keeps the subtrees small.
 void ForestBasis::crash(const std::vector<Index>& candidates) {
   SparseMatrix ends;
@@ -134,6 +141,15 @@ void ForestBasis::expand(const Combination& combination, Expansion& out) {
   sums_[ground_] = 0;
 }
 
+// On the way up from within the direction, each subtree lies in it or holds it.
+void ForestBasis::overlap(const Direction& direction, Index entering, Expansion& out) {
+  const Link link = outward_link(entering, direction);
+  climb(link.node, link.other, [&](Index node, int sign) {
+    const double shared = sign > 0 ? std::min(nodes_[node].size, direction.size) : 0;
+    out.values[nodes_[node].position] = direction.values[0] * shared / nodes_[node].value;
+  });
+}
+
 // The direction's subtree is cut off, and hung again by the end of the entering row that is in it.
 Index ForestBasis::exchange(Index position, Index entering, const Direction& direction,
                             const Expansion& expansion) {
@@ -141,10 +157,7 @@ Index ForestBasis::exchange(Index position, Index entering, const Direction& dir
   rows_[position] = entering;
   const Index* subtree = direction.columns.data();
   const Index size = direction.size;
-  Link link = link_of(entering);
-  if (place_[link.node] >= size || subtree[place_[link.node]] != link.node) {
-    link = {link.other, link.node, -link.value};
-  }
+  const Link link = outward_link(entering, direction);
   climb(link.other, nodes_[subtree[0]].parent,
         [&](Index node, int sign) { nodes_[node].size += sign * size; });
   join(previous_[subtree[0]], next_[subtree[size - 1]]);

@@ -20,6 +20,7 @@ class ForestBasis final : public FactoredBasis {
   void expand(const Combination& combination, Expansion& out) override;
   Index exchange(Index position, Index entering, const Direction& direction,
                  const Expansion& expansion) override;
+  void overlap(const Direction& direction, Index entering, Expansion& out) override;
   void solve(Vector& vector) override;
   void solve_transposed(Vector& vector) override;
   [[nodiscard]] Index exchanges_per_factorization() const override { return 30; }
@@ -40,6 +41,8 @@ class ForestBasis final : public FactoredBasis {
   };
 
   [[nodiscard]] Link link_of(Index row) const;
+  // From its end within the last direction.
+  [[nodiscard]] Link outward_link(Index row, const Direction& direction) const;
   void join(Index first, Index second) {
     next_[first] = second;
     previous_[second] = first;

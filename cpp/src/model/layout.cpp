@@ -31,7 +31,7 @@ void Model::describe_rows() {
   }
 }
 
-void Model::choose_layout() {
+void Model::choose_layout(bool is_path) {
   // A dense basis costs the square of its rows that are not unit rows, at every pivot.
   constexpr Index kSmallBasis = 64;
   constexpr Index kManyCoupledRows = 400;
@@ -51,8 +51,13 @@ void Model::choose_layout() {
 
   // A screened pivot costs at least the columns; one that is not, the entries of those that move.
   const double stored = dense_rows > 0 ? 0 : static_cast<double>(begin(first_penalty));
-  const bool is_tall =
-      dense_suits ? n > 2 * columns : columns < 2 * std::sqrt(stored) && n > 4 * columns;
+  // A dense column moves all rows, but only on a path are the steps short enough to screen them.
+  const bool has_dense_column =
+      std::any_of(column_density.begin(), column_density.begin() + shape.features,
+                  [](double density) { return density >= 0.5; });
+  const bool screening_pays =
+      columns < 2 * std::sqrt(stored) || (is_path && has_dense_column && !reads_single_columns);
+  const bool is_tall = dense_suits ? n > 2 * columns : n > 4 * columns && screening_pays;
 
   row_cost = dense_rows > 0 ? columns : kSparseCost * stored / n;
   packs_rows = dense_rows > 0 || (dense_suits && columns <= row_cost);

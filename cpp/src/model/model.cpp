@@ -98,7 +98,7 @@ Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
   monitor.look();
   read_targets(problem);
   describe_rows();
-  choose_layout();
+  choose_layout(ownership == Ownership::kCopy);  // only a path keeps its data
   monitor.look();
   trend = find_trend(*this, problem.trend_points);
   choose_precision();

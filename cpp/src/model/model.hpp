@@ -119,7 +119,7 @@ class Model {
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
   void describe_rows();
-  void choose_layout();
+  void choose_layout(bool is_path);
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
 
   std::vector<double> row_unit_;  // what each penalty and constraint was divided by

@@ -2,6 +2,19 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+namespace {
+
+using Rows = Eigen::Array<Index, kPack, 1>;
+
+Rows rows_from(Index first) { return Rows{0, 1, 2, 3, 4, 5, 6, 7} + first; }
+
+// Whether a pack of slacks all do.
+bool exceed(const Real* slacks, Real least) {
+  return Eigen::Map<const Pack>(slacks).minCoeff() > least;
+}
+
+}  // namespace
+
 GeneralResiduals::GeneralResiduals(const Model& model)
     : Residuals(model),
       screen_(model, states, lanes_),
@@ -47,11 +60,24 @@ Offset GeneralResiduals::scatter(const Direction& direction) {
     const Real value = direction.values[k];
     const Offset end = columns.end(column);
     entries += end - columns.begin(column);
-    for (Offset at = columns.begin(column); at < end; ++at) {
-      products[columns.indices[at] - first_row] += value * columns.values[at];
+    Offset at = columns.begin(column);
+    const auto add_until = [&](Offset last) {
+      for (; at < last; ++at)
+        products[columns.indices[at] - first_row] += value * columns.values[at];
+    };
+    // Dense columns and dense constraints come in runs of rows.
+    while (at + kPack <= end) {
+      if (columns.indices[at + kPack - 1] - columns.indices[at] >= kPack) {
+        add_until(at + kPack);
+        continue;
+      }
+      Eigen::Map<Pack>(products + columns.indices[at] - first_row) +=
+          Eigen::Map<const Eigen::Array<double, kPack, 1>>(&columns.values[at]).cast<Real>() *
+          value;
+      at += kPack;
     }
+    add_until(end);
   }
-
   return entries;
 }
 
@@ -71,9 +97,22 @@ inline void GeneralResiduals::add_lane(const Edge& edge, Index row) {
                  abs(product) > kOrdinaryRate * edge.direction.largest;
 }
 
+// For neighbours that all have a real slack, and so a side.
+inline void GeneralResiduals::add_pack(Index row, const Pack& products) {
+  const Index lane = std::exchange(lanes_.size, lanes_.size + kPack);
+  Eigen::Map<Rows>(&lanes_.row[lane]) = rows_from(row);
+  Real* signs = &lanes_.sign[lane];
+  const Status* status = &states.status[row];
+  QUANTILEPATH_INDEPENDENT
+  for (Index k = 0; k < kPack; ++k) signs[k] = static_cast<double>(status[k]);
+  Eigen::Map<Pack>(&lanes_.slack[lane]) = Eigen::Map<const Pack>(&states.slack[row]);
+  Eigen::Map<Pack>(&lanes_.rate[lane]) = products;
+}
+
 // Moves the products that are not zero into the lanes.
 void GeneralResiduals::gather(const Edge& edge, Offset entries) {
-  lanes_.reserve(lanes_.screened + static_cast<Index>(std::min<Offset>(entries, count(products_))));
+  lanes_.reserve(lanes_.screened +
+                 static_cast<Index>(std::min<Offset>(4 * entries, count(products_))));
   lanes_.size = lanes_.screened;
   is_stopped_ = false;
   if (4 * entries <= count(products_)) {
@@ -88,14 +127,14 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
   // With so many it is quicker to look at all rows. The last are the likeliest to be tied.
   for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
     Eigen::Map<Pack> products(&products_[first]);
-    if ((products == Real{0}).all()) continue;
+    if (products.abs().maxCoeff() == 0) continue;
     const Index row = model_.screened_rows + first;
-    if (is_stopped_ && row + kPack <= model_.first_anchor &&
-        (Eigen::Map<const Pack>(&states.slack[row]) > Real{kSmallestReal}).all()) {
-      products.setZero();
-    } else {
+    if (row + kPack > model_.first_anchor || !exceed(&states.slack[row], kSmallestReal)) {
       for (Index k = 0; k < kPack; ++k) add_lane(edge, row + k);
+      continue;
     }
+    if (!is_stopped_) add_pack(row, products);
+    products.setZero();
   }
 }
 
@@ -109,8 +148,19 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
   if (entering_lane_ < lanes_.screened) screen_.release(entering_lane_, step.entering);
   lower_slacks(0, step.length);
 
+  const double clear = std::max(kDoubtfulTies * states.tie, states.visible_tie);
   for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
-    if (lane != entering_lane_) store(lanes_.row[lane], lanes_.slack[lane], 1);
+    const Index row = lanes_.row[lane];
+    if (lane == entering_lane_) continue;
+    // Neighbours that were and are clear of zero need no note of their ties.
+    if (lane + kPack <= lanes_.size && lanes_.row[lane + kPack - 1] == row + kPack - 1 &&
+        (Eigen::Map<const Rows>(&lanes_.row[lane]) - rows_from(row)).abs().maxCoeff() == 0 &&
+        exceed(&lanes_.slack[lane], clear) && exceed(&states.slack[row], clear)) {
+      std::copy_n(&lanes_.slack[lane], kPack, &states.slack[row]);
+      lane += kPack - 1;
+    } else {
+      store(row, lanes_.slack[lane], 1);
+    }
   }
 
   if (model_.is_anchor(leaving)) return;

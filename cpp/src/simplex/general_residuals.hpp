@@ -24,6 +24,7 @@ class GeneralResiduals final : public Residuals {
   Offset scatter(const Direction& direction);
   void gather(const Edge& edge, Offset entries);
   void add_lane(const Edge& edge, Index row);
+  void add_pack(Index row, const Pack& products);
   void drop_rounded_rates(const Edge& edge);
 
   RowScreen screen_;

@@ -10,6 +10,8 @@ constexpr double kSmallestVariance = 0.05;  // times a column's density
 constexpr double kRoundUp = 1 + 1e-6;
 constexpr float kSmallestReach = 1e-15F;
 
+constexpr double kRare = 0.05;  // a density
+
 constexpr Index kMostWhitened = 400;  // columns
 // Whitening pays once correlation has made the bound about this many times too long.
 constexpr double kLooseBound = 2.2;
@@ -17,7 +19,21 @@ constexpr double kLooseBound = 2.2;
 }  // namespace
 
 MoveMetric::MoveMetric(const Model& model)
-    : model_(model), reader_(model), is_admitted_(model.columns) {}
+    : model_(model), reader_(model), is_admitted_(model.columns) {
+  constexpr Index kFewRareEntries = 4;
+  for (Index row = 0; !model.packs_rows && row < model.screened_rows; ++row) {
+    Index rare = 0;
+    for_each_entry(model, row, [&](Index column, double) {
+      if (model.column_density[column] < kRare) ++rare;
+    });
+    rare_entries_ = std::max(rare_entries_, rare);
+  }
+  if (rare_entries_ > kFewRareEntries) rare_entries_ = 0;
+}
+
+bool MoveMetric::is_rare(Index column) const {
+  return rare_entries_ > 0 && model_.column_density[column] < kRare;
+}
 
 void MoveMetric::admit(const std::vector<Index>& columns) {
   const Index first_new = count(columns_);
@@ -66,6 +82,9 @@ void MoveMetric::describe_columns(Index first_new) {
     const double least = kSmallestVariance * model_.column_density[columns_[k]];
     if (k >= first_new) spread_[k] = std::sqrt(std::max(values.square().mean(), least));
     values /= spread_[k];
+    if (!is_rare(columns_[k])) continue;
+    centre_[k] = 0;
+    spread_[k] = 1;
   }
 
   whitening_.resize(0, 0);
@@ -150,15 +169,19 @@ double MoveMetric::length(const Vector& move) {
   // Centring the columns shifts part of the move onto the intercept.
   standardised_.resize(count(columns_));
   double shift = 0;
+  double rare = 0;
   Index intercept = -1;
   for (Index k = 0; k < count(columns_); ++k) {
     const double value = rounded(move[columns_[k]]);
     shift += centre_[k] * value;
     standardised_[k] = spread_[k] * value;
+    if (is_rare(columns_[k])) rare = std::max(rare, std::abs(std::exchange(standardised_[k], 0.0)));
     if (columns_[k] == model_.shape.features) intercept = k;
   }
   if (intercept >= 0) standardised_[intercept] += shift;
-  if (whitening_.size() == 0) return standardised_.norm() * kRoundUp;
+  if (whitening_.size() == 0) {
+    return std::sqrt(standardised_.squaredNorm() + rare_entries_ * rare * rare) * kRoundUp;
+  }
   whitened_.noalias() = whitening_ * standardised_;
   return whitened_.norm() * kRoundUp;
 }

@@ -9,7 +9,9 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // A norm on moves of theta, with its dual on observations: |a_i . move| <= reach(i) length(move).
 //
 // It covers only the columns that have been admitted, and standardises them, or whitens them if
-// they are correlated. That tightens the bound; any such transform would keep it true.
+// they are correlated. That tightens the bound; any such transform would keep it true. Where a
+// row has only a few entries in rare columns, as with fixed effects, their largest move stands for
+// them all.
 class MoveMetric {
  public:
   explicit MoveMetric(const Model& model);
@@ -19,6 +21,11 @@ class MoveMetric {
   // Costs a pass over the observations.
   void admit(const std::vector<Index>& columns);
 
+  // About how many directions share the length of a move of so many columns.
+  [[nodiscard]] Index dimensions(Index moving) const {
+    constexpr Index kCommonColumns = 30;
+    return rare_entries_ > 0 ? std::min(moving, kCommonColumns) : moving;
+  }
   [[nodiscard]] double reach(Index row) const { return reach_[row]; }
   [[nodiscard]] double length(const Vector& move);
 
@@ -38,6 +45,7 @@ class MoveMetric {
   }
 
  private:
+  [[nodiscard]] bool is_rare(Index column) const;
   void describe_columns(Index first_new);
   void extend_reaches(Index first_new);
   void measure_whole_rows();
@@ -46,6 +54,7 @@ class MoveMetric {
   RowReader reader_;
   std::vector<std::uint8_t> is_admitted_;
   std::vector<Index> columns_;
+  Index rare_entries_ = 0;                         // the most in a row, if they are few
   Eigen::ArrayXd centre_, spread_;                 // in the order of columns_
   Eigen::MatrixXd whitening_, inverse_whitening_;  // the first is empty unless it is used
   Eigen::VectorXd standardised_, whitened_;

@@ -132,13 +132,7 @@ void Simplex::update_multipliers(const Leaving& leaving, Index entering,
                                  const Affine<Real>& before) {
   const bool weighs_edges =
       multipliers_->pricing() != Pricing::kBreakpoint && basis_->has_edge_lengths();
-  if (weighs_edges) {
-    combination_.resize(direction_.size);
-    for (Index k = 0; k < direction_.size; ++k) {
-      combination_[k] = {model_.first_anchor + direction_.columns[k], direction_.values[k]};
-    }
-    basis_->expand(combination_, overlap_);
-  }
+  if (weighs_edges) basis_->overlap(direction_, entering, overlap_);
   combination_.assign(1, {entering, 1});
   basis_->expand(combination_, expansion_);
   if (weighs_edges) {

@@ -6,6 +6,7 @@ namespace {
 constexpr Index kFewestScreened = 384;  // rows, below which all are packed
 constexpr double kSmallestSet = 64;
 constexpr Index kLevelRatio = 4;
+constexpr double kLocalRatio = 3;     // of a set to what one step adds, and of the grown set to it
 constexpr double kWideLifetime = 12;  // steps that cost about as much as packing the rows again
 constexpr double kUnboundedRadius = 1e100;
 constexpr Index kSampledKeys = 128;
@@ -22,6 +23,8 @@ RowScreen::RowScreen(const Model& model, RowStates& states, Lanes& lanes)
       depth_of_row_(model.screened_rows),
       is_packed_(model.screened_rows),
       usual_size_(4 * kSmallestSet) {
+  if (!model.packs_rows)
+    by_column_.transpose(model.sparse, 0, model.screened_rows, 0, model.columns);
   levels_[0].rows.reserve(model.screened_rows);
   for (Index row = 0; row < model.screened_rows; ++row) {
     if (model.weight[row] > 0) levels_[0].rows.push_back(row);
@@ -37,6 +40,8 @@ void RowScreen::reset() {
 
 void RowScreen::measure(const Direction& direction) {
   if (model_.screened_rows == 0) return;
+  is_local_ = !is_stale_ && !model_.packs_rows && gather_local_rows(direction);
+  if (is_local_) return measure_sparse_rows(direction);
   if (count(levels_[0].rows) >= kFewestScreened) admit_columns(direction);
   moving_ = direction.size;
   if (is_stale_) {
@@ -54,6 +59,43 @@ void RowScreen::measure(const Direction& direction) {
   packed_.multiply(0, lanes_.screened, direction.size, direction.values.data(), lanes_.rate.data());
 }
 
+// A rare column moves far, and would use up any ball. If the direction touches few rows, they all
+// join the working set instead, and the others never learn of the step.
+bool RowScreen::gather_local_rows(const Direction& direction) {
+  const SparseMatrix& rows = by_column_;
+  Offset entries = 0;
+  for (Index k = 0; k < direction.size; ++k) {
+    entries += rows.end(direction.columns[k]) - rows.begin(direction.columns[k]);
+  }
+  if (kLocalRatio * entries > usual_size_) return false;
+  if (lanes_.screened > kLocalRatio * (wanted_ + moving_)) {
+    wanted_ = static_cast<Index>(usual_size_);
+    rebuild(wanted_);
+  }
+  for (Index k = 0; k < direction.size; ++k) {
+    const Index column = direction.columns[k];
+    for (Offset at = rows.begin(column); at < rows.end(column); ++at) {
+      const Index row = rows.indices[at];
+      if (depth_of_row_[row] == depth_ || model_.weight[row] == 0) continue;
+      Real moved = 0;
+      while (depth_of_row_[row] < depth_) {
+        Level& level = levels_[++depth_of_row_[row]];
+        moved += dot(model_, row, level.moved);
+        level.rows.push_back(row);
+      }
+      move_slack(row, moved, states_.tie_after(abs(moved)));
+      add(row, states_.slack[row]);
+    }
+  }
+  return true;
+}
+
+void RowScreen::move_slack(Index row, Real fitted, double tie) {
+  const Real slack = states_.slack[row] - fitted * static_cast<double>(states_.status[row]);
+  states_.slack[row] = slack > tie ? slack : states_.infinitesimal();
+  has_missed_rows_ |= slack < -tie && optimism_ > 0;
+}
+
 void RowScreen::measure_sparse_rows(const Direction& direction) {
   trial_.setZero(model_.columns);
   for (Index k = 0; k < direction.size; ++k) trial_[direction.columns[k]] = direction.values[k];
@@ -69,6 +111,7 @@ double RowScreen::target_lifetime() const {
 }
 
 bool RowScreen::try_step(const Direction& direction, Real step) {
+  if (is_local_) return true;
   if (depth_ > 0) {
     Level& level = levels_[depth_];
     trial_ = level.moved;
@@ -155,11 +198,7 @@ void RowScreen::pop_level() {
     const double tie = states_.tie_after(size);
     metric_.prepare(level.moved);
     for (const Index row : parent.rows) {
-      if (depth_of_row_[row] == depth_) continue;
-      const Real slack = states_.slack[row] - metric_.product(row, level.moved) *
-                                                  static_cast<double>(states_.status[row]);
-      states_.slack[row] = slack > tie ? slack : states_.infinitesimal();
-      has_missed_rows_ |= slack < -tie && optimism_ > 0;
+      if (depth_of_row_[row] < depth_) move_slack(row, metric_.product(row, level.moved), tie);
     }
     if (depth_ > 1) parent.moved += level.moved;
   }

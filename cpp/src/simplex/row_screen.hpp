@@ -30,7 +30,7 @@ class RowScreen {
   // Takes the step if no row outside the lanes can block it. If one might, it rebuilds the
   // working set, and the direction must be measured again.
   bool try_step(const Direction& direction, Real step);
-  [[nodiscard]] bool holds_all_rows() const { return depth_ == 0; }
+  [[nodiscard]] bool holds_all_rows() const { return depth_ == 0 || is_local_; }
 
   // The lane, which held this row, is vacant.
   void release(Index lane, Index row);
@@ -48,6 +48,8 @@ class RowScreen {
   void pop_level();
   void refill_lanes();
   void store_lanes();
+  bool gather_local_rows(const Direction& direction);
+  void move_slack(Index row, Real fitted, double tie);
   void measure_sparse_rows(const Direction& direction);
   void pack(Index lane, Index first, Index columns);
   void match_columns(const Direction& direction);
@@ -55,13 +57,16 @@ class RowScreen {
   void shrink_radii();
   [[nodiscard]] Real room_left(Index depth);
   [[nodiscard]] double target_lifetime() const;
-  [[nodiscard]] double stretch() const { return std::max(optimism_ * std::sqrt(moving_), 1.0); }
+  [[nodiscard]] double stretch() const {
+    return std::max(optimism_ * std::sqrt(metric_.dimensions(moving_)), 1.0);
+  }
 
   const Model& model_;
   RowStates& states_;
   Lanes& lanes_;
   RowReader reader_;
   MoveMetric metric_;
+  SparseMatrix by_column_;  // the observations, unless they are packed
 
   std::vector<Level> levels_;  // the first holds every row
   Index depth_ = 0;
@@ -77,7 +82,8 @@ class RowScreen {
   double optimism_ = 0;
   bool has_missed_rows_ = false;
   bool is_stale_ = true;
-  Index moving_ = 0;  // columns, in the last direction
+  bool is_local_ = false;  // the last direction moves no row outside the lanes
+  Index moving_ = 0;       // columns, in the last direction
   double usual_size_ = 0;
   Index wanted_ = 0;
   Index lifetime_ = 0;  // steps since the working set was built

@@ -41,8 +41,7 @@ std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double p
   return rows;
 }
 
-// Whether most columns will stay at zero, so that few pivots are needed. After Newton steps that
-// is plain to see. Sparse columns hardly interact, so their gradients tell.
+// Whether most columns will stay at zero, so that few pivots are needed.
 bool holds_most_columns(const Model& model, const Costs& costs, double parameter,
                         const std::vector<double>& theta) {
   const bool is_sparse = model.basis_kind == BasisKind::kSparse;
@@ -55,12 +54,16 @@ bool holds_most_columns(const Model& model, const Costs& costs, double parameter
       if (theta[column] == 0) hold[column] += strength;
     });
   }
-  const auto holds_against = [&](const auto& pull) {
-    return 2 * (hold > pull).count() > model.columns;
-  };
-  if (!is_sparse || !holds_against(0.0)) return holds_against(0.0);
-  return holds_against(
-      gradient_without(model, costs, parameter, standard::to_reals(theta), {}).array().abs());
+  if (2 * (hold > 0).count() <= model.columns) return false;
+
+  // Dense columns that pull far harder than noise mostly share one cause, and few of them move.
+  constexpr double kSharedPull = 5;
+  const double noise =
+      model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
+  const Eigen::ArrayXd pull =
+      gradient_without(model, costs, parameter, standard::to_reals(theta), {}).cwiseAbs();
+  const double shared = is_sparse ? kUnbounded : kSharedPull * noise;
+  return 2 * (hold > pull || (hold > 0 && pull > shared)).count() > model.columns;
 }
 
 // Null where pivots are the cheaper way.
