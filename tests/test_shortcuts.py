@@ -238,7 +238,7 @@ def test_one_fit_of_a_long_shaped_trend(shape, degree, lam, decimals):
     x = np.linspace(0, 1, 700)
     y = (4 * x + np.sin(9 * x) - 1 + np.random.default_rng(0).standard_t(3, 700)).round(decimals)
     D, C = difference_matrix(700, degree), difference_matrix(700, shape)
-    fit = qp.fit(None, y, 0.6, lam, penalty=D, constraints=qp.Inequality(C, np.zeros(len(C))))
+    fit = qp.fit(None, y, 0.6, lam=lam, penalty=D, constraints=qp.Inequality(C, np.zeros(len(C))))
     assert (C @ fit.coef).min() >= -1e-10
     found = loss_of(np.eye(700), y, 0.6, 0, fit.coef[None])[0] + lam * np.abs(D @ fit.coef).sum()
     assert found == close(highs(np.eye(700), y, 0.6, lam, D, C, False), 1e-6)
