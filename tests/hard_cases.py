@@ -278,6 +278,16 @@ def spline_on_counts(rng):
     return replace(case, C=np.eye(p), d=np.zeros(p)) if rng.random() < 0.3 else case
 
 
+def spline_with_intercept(rng):
+    """The basis sums to 1, and so repeats the intercept, but only up to rounding."""
+    p = rng.choice([10, 25, 70])
+    x, knots = rng.random(5 * p), np.r_[0, 0, 0, np.linspace(0, 1, p - 2), 1, 1, 1]
+    X, y = BSpline.design_matrix(x, knots, 3).toarray(), 3 * x + rng.normal(size=len(x))
+    C = difference_matrix(p, rng.integers(3))[: rng.choice([0, p])]
+    D = difference_matrix(p, rng.integers(1, 3))
+    return _maybe_rounded(rng, Case(X, y, rng.choice([0.1, 0.5]), D, C, np.zeros(len(C))))
+
+
 def mixed(rng):
     return _mixed(rng)
 

@@ -20,6 +20,7 @@ from hard_cases import (
     mixed,
     shaped_trend,
     spline_on_counts,
+    spline_with_intercept,
 )
 from oracle import Case, optimum
 from rational import exact_optimum
@@ -218,3 +219,28 @@ def test_a_gap_in_a_trend_needs_no_wider_precision():
     y, weights = np.linspace(0, 30, 60) + rng.normal(size=60), np.arange(60) // 20 != 1
     options = {"penalty": qp.Trend(1), "constraints": qp.Monotone(), "sample_weight": weights}
     assert not qp.fit_path(None, y, **options)._core.extended.any()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_spline_basis_beside_the_intercept_does_not_fit_its_rounding(seed):
+    case = spline_with_intercept(np.random.default_rng(seed))
+    # HiGHS would fit the rounding too. The intercept adds nothing but a way around any bounds.
+    differences = case.C.sum(axis=1) == 0
+    plain = replace(case, C=case.C[differences], d=case.d[differences], intercept=False)
+    expected = optimum(plain, 0.0)
+    for fit in qp.fit(**case.arguments()), qp.fit_path(**case.arguments())[-1]:
+        assert fit.loss == close(expected, 1e-7)
+        assert case.objective(fit, 0.0) == close(expected, 1e-7)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_gap_among_very_uneven_points_is_like_tiny_weights(seed, order):
+    rng = np.random.default_rng(seed)
+    x = np.cumsum(np.resize([1e-4, 1], 100))
+    y, weights = np.sin(x / 7) + rng.normal(0, 0.3, 100), 1.0 * (np.arange(100) // 25 != 1)
+    options = {"lam": 0.1, "penalty": qp.Trend(order, x), "constraints": qp.Convex(x)}
+    fit = qp.fit(None, y, sample_weight=weights, **options)
+    faint = qp.fit(None, y, sample_weight=weights + 1e-10, **options)
+    assert fit.objective == close(faint.objective, 1e-7)
+    assert np.diff(np.diff(fit.coef) / np.diff(x)).min() > -1e-8

@@ -107,15 +107,17 @@ Solution fit(const Problem& problem, const FitOptions& options) {
       engine->optimise(first, parameter, parameter < detail::kInfiniteParameter);
       return engine->solution();
     };
-    if (precision == detail::kStandard || (!start.is_warm && start.basis.empty())) {
-      return solve_from(start);
-    }
     // A start can itself be the trouble: the rows that fit it may be nearly dependent.
+    const bool is_suspect =
+        precision != detail::kStandard && (start.is_warm || !start.basis.empty());
+    if (!is_suspect) return solve_from(start);
+    const detail::Start cold = cold_start(model, model.tau);
     try {
-      if (!start.multipliers.empty()) return solve_from(start);
+      return solve_from(start.multipliers.empty() ? cold : start);
     } catch (const detail::Trouble&) {
+      if (start.multipliers.empty()) throw;
+      return solve_from(cold);
     }
-    return solve_from(cold_start(model, model.tau));
   });
 }
 

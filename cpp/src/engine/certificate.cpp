@@ -153,6 +153,7 @@ void list_sets(Simplex& simplex, Solution& solution) {
 }  // namespace
 
 Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted) {
+  simplex.require_representable();
   Solution solution;
   const Real parameter = finite_parameter(simplex, screen);
   if (simplex.multipliers().has_forgiven()) simplex.refresh();

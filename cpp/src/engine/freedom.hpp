@@ -13,7 +13,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // If the basic ones span the others, as they do for continuous y, that is the number of basic
 // observations. Otherwise their rank is kept in a frame, which holds as many of them as are
 // independent. Third and higher differences make frames ill-conditioned, so with those the vertex's
-// own basis is asked each time.
+// own basis is asked each time, as it is for a first vertex with few degrees.
 class Freedom {
  public:
   explicit Freedom(Simplex& simplex);

@@ -224,6 +224,7 @@ void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
 }
 
 void Walk::mark_verified() {
+  simplex_.require_representable();
   if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();
   close_segment();
   verified_ = recorder_.mark();

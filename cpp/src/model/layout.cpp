@@ -17,10 +17,6 @@ double Model::runs_per_row() const {
 }
 
 void Model::describe_rows() {
-  reads_single_columns = dense_rows == 0;
-  for (Index row = 0; row < first_penalty && reads_single_columns; ++row) {
-    reads_single_columns = entries(row) == 1;
-  }
   is_network = reads_single_columns;
   for (Index row = first_penalty; row < first_anchor; ++row) {
     const double* values = sparse.values.data() + begin(row);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/shares.hpp"
+
 namespace quantilepath::detail {
 namespace {
 
@@ -39,6 +41,20 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
     if (ones_column >= 0) out.push(ones_column, 1);
     out.end_line();
   }
+}
+
+// A copy, by rows.
+std::vector<double> with_even_shares(const DenseView& X) {
+  SparseMatrix rows;
+  append_rows(X, "X", static_cast<Index>(X.rows), 1, -1, rows);
+  even_out_shares(rows, static_cast<Index>(X.columns));
+  std::vector<double> values(X.rows * X.columns);
+  for (Index row = 0; row < rows.lines(); ++row) {
+    for (Offset at = rows.begin(row); at < rows.end(row); ++at) {
+      values[row * X.columns + rows.indices[at]] = rows.values[at];
+    }
+  }
+  return values;
 }
 
 Offset stored_entries(const MatrixView& matrix) {
@@ -111,7 +127,12 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    dense = DenseDesign(*view, weight.data(), has_intercept, ownership, monitor);
+    const std::vector<double> evened =
+        has_shares(*view) ? with_even_shares(*view) : std::vector<double>();
+    dense = evened.empty()
+                ? DenseDesign(*view, weight.data(), has_intercept, ownership, monitor)
+                : DenseDesign({evened.data(), view->rows, view->columns, view->columns, 1},
+                              weight.data(), has_intercept, Ownership::kCopy, monitor);
     for (Index column = 0; column < shape.features; ++column) {
       column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
       column_density[column] = dense.density[column];
@@ -120,10 +141,13 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
     return;
   }
   append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
+  even_out_shares(sparse, columns);
   std::vector<double> total(columns);
   std::vector<double> nonzeros(columns);
   double weighted = 0;
+  reads_single_columns = true;
   for (Index row = 0; row < first_penalty; ++row) {
+    reads_single_columns &= entries(row) == 1;
     if (weight[row] == 0) continue;
     ++weighted;
     for (Offset at = begin(row); at < end(row); ++at) {
@@ -141,26 +165,30 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
 }
 
 // A column that X says nothing about takes its scale from the columns that it shares a row with.
-// Entries as unlike as those of a difference do not tell of other units: along a run of such
-// columns, their ratios would multiply.
+// Entries as unlike as those of a difference do not tell of other units. Nor do any along a run of
+// such columns, where their ratios would multiply, or between the points of a series.
 void Model::scale_empty_columns() {
   constexpr double kAlikeEntries = 1e3;
+  std::vector<std::uint8_t> is_inferred(columns);
   for (Index row = first_penalty; row < first_anchor; ++row) {
     double largest = 0;
-    double its_scale = 1;
+    Index source = 0;
     for (Offset at = begin(row); at < end(row); ++at) {
       const Index column = sparse.indices[at];
       const double size = std::abs(sparse.values[at]) * column_scale[column];
       if (column_density[column] == 0 || size <= largest) continue;
       largest = size;
-      its_scale = column_scale[column];
+      source = column;
     }
     for (Offset at = begin(row); at < end(row) && largest > 0; ++at) {
       const Index column = sparse.indices[at];
       if (column_density[column] > 0) continue;
       const double scale = power_of_two(largest / std::abs(sparse.values[at]));
-      const bool is_alike = std::max(scale / its_scale, its_scale / scale) < kAlikeEntries;
-      column_scale[column] = is_alike ? its_scale : scale;
+      const double given = column_scale[source];
+      const bool is_alike = reads_single_columns || is_inferred[source] != 0 ||
+                            std::max(scale / given, given / scale) < kAlikeEntries;
+      column_scale[column] = is_alike ? given : scale;
+      is_inferred[column] = 1;
       column_density[column] = 1;
     }
   }

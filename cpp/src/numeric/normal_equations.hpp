@@ -26,9 +26,11 @@ class NormalEquations {
                      Eigen::ArrayXd& terms) = 0;
 };
 
-// For any of these rows, which rise. Null if the factors would fill in.
+// For any of these rows, which rise. Null if the factors would fill in, or take more than so many
+// products for each entry of the rows.
 using SparseEquationsMaker = std::unique_ptr<NormalEquations>(const Model& model,
-                                                              const std::vector<Index>& rows);
+                                                              const std::vector<Index>& rows,
+                                                              Offset products);
 namespace standard {
 SparseEquationsMaker sparse_equations;
 }

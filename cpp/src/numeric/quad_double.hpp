@@ -70,7 +70,7 @@ class QuadDouble : WideNumber<QuadDouble> {
 
   template <std::size_t kTerms>
   static QuadDouble sum_of(std::array<double, kTerms>& terms) {
-    QuadDouble sum{};
+    QuadDouble sum = 0;
     for (int k = 0; k < kParts; ++k) {
       distil(terms.data() + k, terms.data() + kTerms);
       sum.parts_[k] = terms[k];

@@ -37,7 +37,7 @@ class SparseEquations final : public NormalEquations {
   std::vector<Offset> first_slot_;
   std::vector<Index> slots_;
   Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, Index> column_of_step_, step_of_column_;
-  Compressed<Real> factor_;   // L by columns, each after the reciprocal of its pivot
+  Compressed<Real> factor_;   // L D by columns, with the reciprocal of each pivot
   Compressed<Real> earlier_;  // the pattern of L by rows
   std::vector<Offset> next_;  // each column's entry in the row that is being worked on
   Vector work_, block_;
@@ -185,23 +185,25 @@ inline Offset SparseEquations::subtract_columns(Offset link, Offset last_link) {
 NormalEquations::Factors SparseEquations::factorize(const std::vector<Index>& rows,
                                                     const Eigen::ArrayXd& weights,
                                                     Monitor& monitor) {
+  constexpr Index kColumnsPerLook = 256;
   assemble(rows, weights);
-  monitor.look();
   next_ = factor_.starts;
   block_.resize(model_.columns);
   const Index* indices = factor_.indices.data();
   Real* values = factor_.values.data();
   work_.resize(model_.columns);
   Factors factors = Factors::kSound;
+
   for (Index step = 0; step < model_.columns; ++step) {
+    if (step % kColumnsPerLook == 0) monitor.look();
     const Offset first = factor_.begin(step);
     const Offset last = factor_.end(step);
     for (Offset at = first; at < last; ++at) work_[indices[at]] = values[at];
-
     for (Offset link = earlier_.begin(step); link < earlier_.end(step) - 1;) {
       link = subtract_columns(link, earlier_.end(step) - 1);
     }
     if (work_[step] < kInexactPivot * values[first]) factors = Factors::kInexact;
+
     // A column whose pivot has cancelled altogether is held still.
     values[first] = work_[step] > kTolerance.drop / 10 * values[first] ? 1 / work_[step] : 0;
     for (Offset at = first + 1; at < last; ++at) values[at] = work_[indices[at]];
@@ -232,9 +234,7 @@ void SparseEquations::solve_in_place(Vector& vector) {
 }  // namespace
 
 std::unique_ptr<NormalEquations> sparse_equations(const Model& model,
-                                                  const std::vector<Index>& rows) {
-  // For each entry of the rows. Under higher differences, pivots fill in as well.
-  const Offset products = model.difference_order > 1 ? 3000 : 40;
+                                                  const std::vector<Index>& rows, Offset products) {
   const Offset entries = model.begin(model.first_anchor);
   Offset pairs = 0;
   for (const Index row : rows) pairs += Offset{model.entries(row)} * (model.entries(row) + 1) / 2;

@@ -7,6 +7,8 @@ namespace quantilepath::detail {
 // What follows for a number made of several doubles from its +, *, /, negation, == and <.
 template <class Number>
 class WideNumber {
+  friend Number;
+  WideNumber() = default;
   friend Number operator-(Number a, Number b) { return a + -b; }
   friend Number& operator+=(Number& a, Number b) { return a = a + b; }
   friend Number& operator-=(Number& a, Number b) { return a = a - b; }

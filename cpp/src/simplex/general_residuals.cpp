@@ -8,8 +8,8 @@ using Rows = Eigen::Array<Index, kPack, 1>;
 
 Rows rows_from(Index first) { return Rows{0, 1, 2, 3, 4, 5, 6, 7} + first; }
 
-// Whether a pack of slacks all do.
-bool exceed(const Real* slacks, Real least) {
+// Whether every slack of a pack is above `least`.
+bool are_above(const Real* slacks, Real least) {
   return Eigen::Map<const Pack>(slacks).minCoeff() > least;
 }
 
@@ -111,11 +111,11 @@ inline void GeneralResiduals::add_pack(Index row, const Pack& products) {
 
 // Moves the products that are not zero into the lanes.
 void GeneralResiduals::gather(const Edge& edge, Offset entries) {
-  lanes_.reserve(lanes_.screened +
-                 static_cast<Index>(std::min<Offset>(4 * entries, count(products_))));
+  const bool are_few = 4 * entries <= count(products_);
+  lanes_.reserve(lanes_.screened + (are_few ? static_cast<Index>(entries) : count(products_)));
   lanes_.size = lanes_.screened;
   is_stopped_ = false;
-  if (4 * entries <= count(products_)) {
+  if (are_few) {
     const SparseMatrix& columns = model_.by_column;
     for (Index k = 0; k < edge.direction.size; ++k) {
       const Index column = edge.direction.columns[k];
@@ -129,7 +129,7 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
     Eigen::Map<Pack> products(&products_[first]);
     if (products.abs().maxCoeff() == 0) continue;
     const Index row = model_.screened_rows + first;
-    if (row + kPack > model_.first_anchor || !exceed(&states.slack[row], kSmallestReal)) {
+    if (row + kPack > model_.first_anchor || !are_above(&states.slack[row], kSmallestReal)) {
       for (Index k = 0; k < kPack; ++k) add_lane(edge, row + k);
       continue;
     }
@@ -155,7 +155,7 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
     // Neighbours that were and are clear of zero need no note of their ties.
     if (lane + kPack <= lanes_.size && lanes_.row[lane + kPack - 1] == row + kPack - 1 &&
         (Eigen::Map<const Rows>(&lanes_.row[lane]) - rows_from(row)).abs().maxCoeff() == 0 &&
-        exceed(&lanes_.slack[lane], clear) && exceed(&states.slack[row], clear)) {
+        are_above(&lanes_.slack[lane], clear) && are_above(&states.slack[row], clear)) {
       std::copy_n(&lanes_.slack[lane], kPack, &states.slack[row]);
       lane += kPack - 1;
     } else {

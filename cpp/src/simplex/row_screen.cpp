@@ -67,7 +67,7 @@ bool RowScreen::gather_local_rows(const Direction& direction) {
   for (Index k = 0; k < direction.size; ++k) {
     entries += rows.end(direction.columns[k]) - rows.begin(direction.columns[k]);
   }
-  if (kLocalRatio * entries > usual_size_) return false;
+  if (kLocalRatio * static_cast<double>(entries) > usual_size_) return false;
   if (lanes_.screened > kLocalRatio * (wanted_ + moving_)) {
     wanted_ = static_cast<Index>(usual_size_);
     rebuild(wanted_);

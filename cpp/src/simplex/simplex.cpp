@@ -45,6 +45,17 @@ void Simplex::set_tie_tolerance(double magnitude) {
   residuals_->states.visible_tie = visible_tie(model_, magnitude);
 }
 
+void Simplex::require_representable() const {
+  if (!kIsExtended || !model_.has_intercept) return;
+  const double response =
+      Eigen::Map<const Eigen::VectorXd>(model_.target.data(), model_.first_anchor)
+          .lpNorm<Eigen::Infinity>();
+  if (kRoundedData * abs(theta_[model_.shape.features]) > 1 + response) {
+    throw Trouble(
+        "columns of X repeat the intercept but for rounding; leave it or one of them out");
+  }
+}
+
 bool Simplex::is_due_for_refresh() const {
   constexpr Offset kFewestPivots = 500;
   return has_grown_ || stale_pivots_ > kFewestPivots + model_.first_anchor / 4;

@@ -29,6 +29,8 @@ class Simplex {
   void set_costs(const Costs& costs, Real parameter);
   void set_status(Index row, Status status);
 
+  // Throws if the coefficients cancel beyond what doubles can hold.
+  void require_representable() const;
   void refine() { basis_->refine(theta_); }
   // Recomputes theta, every residual and every multiplier from the data. Pricing comes next.
   void refresh();

@@ -57,9 +57,10 @@ void InteriorPoint::centre(const Array& widths) {
   emphasis_.head(observations).setOnes();
   emphasis_.tail(constraints) *= kConstraintEmphasis;
 
+  constexpr double kOutlier = 100;  // a typical response is 1
   const Array halves = (widths * residuals_).abs() / 2;
   const double caution = is_sparse_ ? 2 : 0.8;  // a dense start has been smoothed, and is nearer
-  const Array products = emphasis_ * caution * halves.head(observations).mean();
+  const Array products = emphasis_ * caution * halves.head(observations).min(kOutlier).mean();
   const Array least =
       (products + products.square() / ((halves.square() + products.square()).sqrt() + halves)) /
       widths;
@@ -116,9 +117,9 @@ bool InteriorPoint::predict(bool needs_accuracy, Monitor& monitor) {
   constexpr double kStuck = 1e-3;
   using Factors = NormalEquations::Factors;
   Factors factors = equations_->factorize(rows_, firmness_, monitor);
-
   if (factors == Factors::kInexact && needs_accuracy && !std::exchange(is_extended_, true)) {
-    if (auto wider = extended::sparse_equations(model_, rows_)) equations_ = std::move(wider);
+    if (auto wider = extended::sparse_equations(model_, rows_, kMostProducts))
+      equations_ = std::move(wider);
     factors = equations_->factorize(rows_, firmness_, monitor);
   }
   if (factors == Factors::kUseless) return false;

@@ -8,6 +8,8 @@
 
 namespace quantilepath::detail {
 
+inline constexpr Offset kMostProducts = 3000;  // of a sparse factorisation, for each entry
+
 // The sum of the observations but `rows`, which rise, each times its multiplier at theta.
 Eigen::VectorXd gradient_without(const Model& model, const Costs& costs, double parameter,
                                  const Eigen::VectorXd& theta, const std::vector<Index>& rows);

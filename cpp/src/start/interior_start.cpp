@@ -17,8 +17,8 @@ std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double p
   Eigen::ArrayXd closeness = Eigen::ArrayXd::Zero(observations);
   double least = 0;
   // Sparse rows are cheap, and a rare column needs all of its own. A cold start is near to none.
-  const bool is_cold =
-      std::all_of(theta.begin(), theta.end() - 1, [](double value) { return value == 0; });
+  const bool is_cold = std::all_of(theta.begin(), theta.begin() + model.shape.features,
+                                   [](double value) { return value == 0; });
   if (model.packs_rows && model.columns < observations / kRowsPerColumn && !is_cold) {
     const Eigen::VectorXd near = standard::to_reals(theta);
     for (standard::RowChunk chunk(model, 1, near); chunk.advance();) {
@@ -74,8 +74,12 @@ std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
   if (model.basis_kind == BasisKind::kSparse &&
       (model.difference_order > 1 ||
        Offset{model.columns} * model.columns > model.begin(model.first_anchor))) {
-    if (auto equations = standard::sparse_equations(model, rows)) return equations;
-    if (model.runs_per_row() < kManyRuns) return nullptr;
+    constexpr Offset kFewProducts = 40;
+    // On a surface, pivots fill in as well.
+    const Offset products =
+        model.difference_order > 1 && model.reads_single_columns ? kMostProducts : kFewProducts;
+    if (auto equations = standard::sparse_equations(model, rows, products)) return equations;
+    if (model.difference_order > 0 || model.runs_per_row() < kManyRuns) return nullptr;
   }
   return model.columns > kMostDenseColumns ? nullptr : std::make_unique<DenseEquations>(model);
 }
