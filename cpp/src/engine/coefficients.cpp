@@ -23,8 +23,7 @@ Coefficients::Coefficients(const Model& model)
             -model.sparse.values[at + 1] * model.column_scale[model.sparse.indices[at]]) {
       role = kJoins;
     }
-    // A penalised coefficient that is tied comes out as zero without help, unless tiny ones are
-    // kept.
+    // A tied penalty leaves a zero without help, unless tiny coefficients are kept.
     if (role == kPins && !model.is_constraint(row) && !model.has_fine_scales) role = kNone;
     has_bounds_ |= role == kPins;
     has_differences_ |= role == kJoins;

@@ -43,20 +43,6 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
   }
 }
 
-// A copy, by rows.
-std::vector<double> with_even_shares(const DenseView& X) {
-  SparseMatrix rows;
-  append_rows(X, "X", static_cast<Index>(X.rows), 1, -1, rows);
-  even_out_shares(rows, static_cast<Index>(X.columns));
-  std::vector<double> values(X.rows * X.columns);
-  for (Index row = 0; row < rows.lines(); ++row) {
-    for (Offset at = rows.begin(row); at < rows.end(row); ++at) {
-      values[row * X.columns + rows.indices[at]] = rows.values[at];
-    }
-  }
-  return values;
-}
-
 Offset stored_entries(const MatrixView& matrix) {
   const auto* sparse = std::get_if<SparseView>(&matrix);
   return sparse == nullptr ? 0 : sparse->row_starts[sparse->rows];
@@ -127,8 +113,7 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    const std::vector<double> evened =
-        has_shares(*view) ? with_even_shares(*view) : std::vector<double>();
+    const std::vector<double> evened = with_even_shares(*view);
     dense = evened.empty()
                 ? DenseDesign(*view, weight.data(), has_intercept, ownership, monitor)
                 : DenseDesign({evened.data(), view->rows, view->columns, view->columns, 1},
@@ -231,7 +216,6 @@ void Model::read_weights(const VectorView& weights) {
   for (Index row = 0; row < shape.observations; ++row) {
     weight[row] = weights.values[row] / weight_unit;
   }
-
   mean_weight =
       std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
 }

@@ -98,7 +98,6 @@ class Model {
   std::vector<double> column_scale;
   std::vector<double> column_density;  // the share of the observations with an entry
   std::vector<Index> centred_columns;
-
   double response_centre = 0;
   double response_unit = 1;
   double weight_unit = 1;
