@@ -57,7 +57,7 @@ Path::Path(std::shared_ptr<const detail::Model> model, PathRecord record)
     : model_(std::move(model)), record_(std::move(record)) {}
 
 Path::Path(const Problem& problem, PathRecord record)
-    : Path(std::make_shared<const detail::Model>(problem, detail::Ownership::kCopy),
+    : Path(std::make_shared<const detail::Model>(problem, detail::Use::kStoredPath),
            std::move(record)) {
   check_record(*model_, record_);
 }

@@ -93,7 +93,7 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
 Solution fit(const Problem& problem, const FitOptions& options) {
   require(options.lambda >= 0, "lambda must be zero or positive");
   Monitor monitor = reporting(options.progress, options.lambda);
-  Model model(problem, detail::Ownership::kBorrow, monitor);
+  Model model(problem, detail::Use::kFit, monitor);
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
 
@@ -128,7 +128,7 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
   require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
           "lambda_min_ratio must lie between 0 and 1");
   require(options.max_df >= 0, "max_df must be zero or positive");
-  const auto model = std::make_shared<const Model>(problem, detail::Ownership::kCopy,
+  const auto model = std::make_shared<const Model>(problem, detail::Use::kPath,
                                                    reporting(options.progress, options.lambda_max));
   const Objective objective = Objective::in_lambda(*model);
   const detail::PathRange range{objective.from_user(options.lambda_max),
@@ -141,7 +141,7 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
 Path fit_process(const Problem& problem, double lambda, const Progress& progress) {
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   const auto model =
-      std::make_shared<const Model>(problem, detail::Ownership::kCopy, reporting(progress, 1));
+      std::make_shared<const Model>(problem, detail::Use::kPath, reporting(progress, 1));
   const Objective objective = Objective::in_tau(*model, lambda);
   Recorder recorder(objective, {1}, *model);
   recorder.record.in_tau = true;

@@ -67,7 +67,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
   require(options.max_df >= 0, "max_df must be zero or positive");
   require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
           "lambda_per_residual must be finite, and zero or positive");
-  const Model model(problem, Ownership::kBorrow);
+  const Model model(problem, Use::kFit);
   require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
   const Design design(model);
   require(std::isnormal(loss_unit(model)) && std::isnormal(lambda_unit(model)) &&
@@ -91,7 +91,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
 
 Solution certify(const Problem& problem, const VectorView& coef, double lambda,
                  const std::vector<std::int8_t>& status) {
-  const Model model(problem, Ownership::kBorrow);
+  const Model model(problem, Use::kFit);
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   require(coef.size == model.shape.features, "coef must have one entry for each column of X");
   require(count(status) == model.rows - model.first_penalty,

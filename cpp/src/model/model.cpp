@@ -72,7 +72,7 @@ double typical_magnitude(Index first, Index last, Value value) {
 
 }  // namespace
 
-Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
+Model::Model(const Problem& problem, Use use, Monitor monitor)
     : shape(validate(problem)),
       has_intercept(problem.fit_intercept),
       tau(problem.tau),
@@ -94,26 +94,28 @@ Model::Model(const Problem& problem, Ownership ownership, Monitor monitor)
   sparse.indices.reserve(entries);
   sparse.values.reserve(entries);
   read_weights(problem.sample_weight);
-  read_design(problem.X, ownership, monitor);
+  read_design(problem.X, use, monitor);
   monitor.look();
   read_structure(problem);
   monitor.look();
   read_targets(problem);
   describe_rows();
-  choose_layout(ownership == Ownership::kCopy);  // only a path keeps its data
+  choose_layout(use != Use::kFit);
   monitor.look();
   trend = find_trend(*this, problem.trend_points);
   choose_precision();
-  if (ownership == Ownership::kCopy) {
+  if (use != Use::kFit) {
     user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
   }
 }
 
-void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monitor) {
+void Model::read_design(const MatrixView& X, Use use, Monitor& monitor) {
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    const std::vector<double> evened = with_even_shares(*view);
+    const std::vector<double> evened =
+        use == Use::kStoredPath ? std::vector<double>() : with_even_shares(*view);
+    const Ownership ownership = use == Use::kFit ? Ownership::kBorrow : Ownership::kCopy;
     dense = evened.empty()
                 ? DenseDesign(*view, weight.data(), has_intercept, ownership, monitor)
                 : DenseDesign({evened.data(), view->rows, view->columns, view->columns, 1},
@@ -126,7 +128,7 @@ void Model::read_design(const MatrixView& X, Ownership ownership, Monitor& monit
     return;
   }
   append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
-  even_out_shares(sparse, columns);
+  if (use != Use::kStoredPath) even_out_shares(sparse, columns);
   std::vector<double> total(columns);
   std::vector<double> nonzeros(columns);
   double weighted = 0;

@@ -13,6 +13,10 @@
 
 namespace quantilepath::detail {
 
+// A path keeps a copy of its data. A stored one takes them as they are, since its bases were
+// chosen for those very numbers.
+enum class Use : std::uint8_t { kFit, kPath, kStoredPath };
+
 enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 
 // The problem as one kind of row, in units where the tolerances hold.
@@ -25,7 +29,7 @@ enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 // All scales are powers of two, so the model is the user's problem exactly.
 class Model {
  public:
-  Model(const Problem& problem, Ownership ownership, Monitor monitor = Monitor({}));
+  Model(const Problem& problem, Use use, Monitor monitor = Monitor({}));
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;
@@ -110,7 +114,7 @@ class Model {
   bool has_fine_scales = false;
 
  private:
-  void read_design(const MatrixView& X, Ownership ownership, Monitor& monitor);
+  void read_design(const MatrixView& X, Use use, Monitor& monitor);
   void scale_empty_columns();
   void read_structure(const Problem& problem);
   [[nodiscard]] double coupled_spread() const;
