@@ -110,10 +110,10 @@ void bind_path(py::module_& module) {
 
 void bind_calls(py::module_& module) {
   module.def("fit", [](const py::tuple& parts, double lambda, py::handle start,
-                       double start_intercept) {
+                       double start_intercept, py::handle progress) {
     Viewer viewer;
     const Problem problem = viewer.problem(parts);
-    const FitOptions options{lambda, viewer.vector(start), start_intercept, reporting_to(Py_None)};
+    const FitOptions options{lambda, viewer.vector(start), start_intercept, reporting_to(progress)};
     return without_gil([&] { return fit(problem, options); });
   });
   module.def("fit_path", [](const py::tuple& parts, double lambda_max, double lambda_min,

@@ -78,7 +78,13 @@ class Path:
     def state(self) -> dict[str, Any]:
         """Plain arrays, tuples and numbers, from which ``restore_path`` rebuilds the path."""
 
-def fit(problem: _Problem, lam: float, start: _Floats | None, start_intercept: float) -> Solution:
+def fit(
+    problem: _Problem,
+    lam: float,
+    start: _Floats | None,
+    start_intercept: float,
+    progress: _Progress,
+) -> Solution:
     """``lam`` may be infinite. ``start`` holds coefficients near the answer."""
 
 def fit_path(

@@ -163,7 +163,7 @@ def solve(
 ) -> _core.Solution:
     """The optimum of a checked problem, with no warnings."""
     try:
-        return _core.fit(problem.arrays, lam, start, start_intercept)
+        return _core.fit(problem.arrays, lam, start, start_intercept, None)
     except (_core.Infeasible, _core.NumericalFailure) as failure:
         raise public_error(failure, problem, math.inf) from None
 
