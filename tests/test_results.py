@@ -74,6 +74,7 @@ def test_requests_beyond_memory_say_what_to_ask_for():
 
 def test_select_needs_no_room_for_all_coefficients(path, monkeypatch):
     monkeypatch.setattr("os.sysconf", lambda name: 10)  # 10 pages of 10 bytes
+    monkeypatch.setattr("quantilepath._memory.SMALL_SIZE", 0)
     assert path.select().df > 1
     for name in ("coef", "coef_sparse"):
         with pytest.raises(MemoryError, match="select"):

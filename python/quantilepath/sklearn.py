@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, check_scalar
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import Fit, cross_validate, fit, fit_path
 from ._csr import Floats
-from ._input.arrays import as_flag, as_level, as_nonnegative
+from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
 from ._input.frames import column_names
+from ._input.parameters import nested_parameters, with_parameters
 from ._results.state import check_format, versioned
 
 __all__ = ["QuantileRegressor", "QuantileRegressorCV", "QuantileRegressorIC"]
 
 _SPARSE_FORMATS = ("csr", "csc", "coo")
 _SOLVERS = ("highs", "highs-ds", "highs-ipm", "revised simplex")
+_TERMS = ("penalty", "constraints")
 _Estimator = TypeVar("_Estimator", bound="_LinearQuantileModel")
 
 
@@ -33,6 +38,15 @@ def _is_empty(constraints: Any) -> bool:
     return constraints is None or (isinstance(constraints, (list, tuple)) and not constraints)
 
 
+def _takes_groups(cv: Any) -> bool:
+    """Routed groups may be meant for an outer splitter alone."""
+    if not get_config()["enable_metadata_routing"]:
+        return True
+    if hasattr(cv, "get_metadata_routing"):
+        return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+    return not isinstance(cv, Iterable)
+
+
 class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """What the estimators share. Once fitted they hold plain arrays, and none of the data."""
 
@@ -41,8 +55,27 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     penalty: Any
     constraints: Any
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With ``deep``, also ``penalty__sparsity``, ``constraints__0__upper`` and the like."""
+        parameters: dict[str, Any] = super().get_params(deep)
+        for name in _TERMS if deep else ():
+            parameters |= nested_parameters(getattr(self, name), name)
+        return parameters
+
+    def set_params(self: _Estimator, **parameters: Any) -> _Estimator:
+        """A penalty or constraint is immutable, so a change to its parameters replaces it."""
+        for name in _TERMS:
+            keys = [key for key in parameters if key.startswith(f"{name}__")]
+            if changes := {key: parameters.pop(key) for key in keys}:
+                term = parameters.get(name, getattr(self, name))
+                parameters[name] = with_parameters(term, name, changes)
+        super().set_params(**parameters)
+        return self
+
     def _training(self, X: Any, y: Any, sample_weight: Any, least_rows: int = 1) -> _Training:
         tau = as_level(self.quantile, "quantile")
+        for name, values in ("X", X), ("y", y), ("sample_weight", sample_weight):
+            check_unmasked(values, name)
         matrix, y = validate_data(
             self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True, ensure_min_samples=least_rows
         )
@@ -77,6 +110,7 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         """The fitted quantile at each row."""
         check_is_fitted(self)
+        check_unmasked(X, "X")
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)
 
@@ -214,6 +248,9 @@ class QuantileRegressorCV(_LinearQuantileModel):
         for each step of the curve.
     """
 
+    # Under metadata routing ``groups`` arrive unasked, as at scikit-learn's group splitters.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         *,
@@ -246,7 +283,7 @@ class QuantileRegressorCV(_LinearQuantileModel):
         curve = cross_validate(
             **training.arguments,
             cv=5 if self.cv is None else self.cv,
-            groups=groups,
+            groups=groups if _takes_groups(self.cv) else None,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
             max_df=self.max_df,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from .._csr import Csr, Floats
+from .._memory import check_fits_in_memory as check_fits_in_memory
 from . import frames
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _FLOAT64 = np.dtype(np.float64)
+# Of random draws or resamples. With this many, simulation error is already below 0.1%.
+MAX_DRAWS = 10_000_000
 
 
 def is_sparse(value: object) -> bool:
@@ -32,8 +34,7 @@ def as_numbers(value: Any, name: str) -> Floats | Csr:
         return _from_sparse(value, name)
     if (numbers := frames.to_numbers(value, name)) is not None:
         return numbers
-    if frames.is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
-        raise ValueError(f"{name} has masked entries; drop or fill them")
+    check_unmasked(value, name)
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -45,6 +46,18 @@ def as_numbers(value: Any, name: str) -> Floats | Csr:
     return array.astype(np.float64, copy=False)
 
 
+def check_unmasked(value: Any, name: str) -> None:
+    """NumPy's conversions drop a mask, and show the values that it hid."""
+    if frames.is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; drop or fill them")
+
+
+def is_missing(value: Any) -> bool:
+    """NaN and NaT differ from themselves; NA and a masked entry compare to neither truth value."""
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
 def _from_sparse(matrix: Any, name: str) -> Floats | Csr:
     if matrix.dtype.kind not in "biuf":
         raise frames.refusal(name, matrix.dtype.kind, matrix.dtype)
@@ -54,6 +67,9 @@ def _from_sparse(matrix: Any, name: str) -> Floats | Csr:
     if not rows.has_canonical_format:
         rows = rows.copy()  # the buffers may be the user's
         rows.sum_duplicates()
+    if not rows.data.all():  # code that reads the pattern takes every stored entry for nonzero
+        rows = rows.copy()
+        rows.eliminate_zeros()
     return Csr(
         np.ascontiguousarray(rows.indptr, dtype=np.int64),
         np.ascontiguousarray(rows.indices, dtype=np.int32),
@@ -114,12 +130,21 @@ def as_levels(values: Any, name: str) -> Floats:
     return np.array([as_level(level, name) for level in levels.tolist()])
 
 
-def as_count(value: Any, name: str, least: int) -> int:
+def as_count(value: Any, name: str, least: int, most: float = np.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, np.integer)):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if value < least:
         raise ValueError(f"{name} must be at least {least}, but is {value}")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}, but is {value:,}")
     return int(value)
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """From a seed, a generator or a ``RandomState``, which NumPy itself takes only from 2.2."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.Generator(random_state._bit_generator)
+    return np.random.default_rng(random_state)
 
 
 def as_flag(value: Any, name: str) -> bool:
@@ -147,14 +172,3 @@ def read_only_sparse(matrix: csr_array[np.float64]) -> csr_array[np.float64]:
     for array in (matrix.indptr, matrix.indices, matrix.data):
         array.setflags(write=False)
     return matrix
-
-
-def check_fits_in_memory(size_in_bytes: float, what: str, advice: str) -> None:
-    """Unix grants such an allocation and kills the process later; Windows refuses it itself."""
-    if sys.platform != "win32":
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if size_in_bytes > memory:
-            raise MemoryError(
-                f"{what} needs {size_in_bytes / 1e9:,.1f} GB, and this machine has "
-                f"{memory / 1e9:,.1f} GB; {advice}"
-            )

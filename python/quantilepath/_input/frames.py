@@ -117,6 +117,11 @@ def select_columns(value: Any, wanted: tuple[str, ...]) -> Any:
     return by_position[:, find_columns(wanted, names)]
 
 
+def row_index(value: Any) -> Any:
+    """The labels of the rows, or None: only pandas has them."""
+    return value.index if is_instance(value, "pandas", "DataFrame", "Series") else None
+
+
 def check_same_index(**arguments: Any) -> None:
     """Rows pair by position, which would silently be wrong for differently ordered indexes."""
     indexed = [

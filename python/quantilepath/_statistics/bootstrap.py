@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._csr import Floats, Indices
+from .._input.arrays import MAX_DRAWS, as_count, as_generator
 from .._input.problem import Problem
+from .._memory import check_fits_in_memory
 from .._quantile.solve import solve
+from .._stopping import check_not_stopped
 from .parallel import run_all
 
 if TYPE_CHECKING:
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
 # Batches have their own seeds and a fixed size, so that no draw depends on who computes it.
 _BATCH = 25
+# The draws, and the copies of them that their covariance takes.
+_BYTES_PER_TERM = 25
 
 
 def resample(
@@ -29,8 +34,14 @@ def resample(
     progress: bool,
 ) -> Floats:
     """A row of terms per resample, with NaN for those that it does not identify."""
+    as_count(count, "n_resamples", 2, MAX_DRAWS)
+    check_fits_in_memory(
+        _BYTES_PER_TERM * count * (1 + problem.design.columns),
+        f"a bootstrap of {count:,} resamples",
+        "lower n_resamples",
+    )
     sizes = np.diff(np.r_[0:count:_BATCH, count]).tolist()
-    seeds = np.random.default_rng(random_state).integers(1 << 63, size=len(sizes)).tolist()
+    seeds = as_generator(random_state).integers(1 << 63, size=len(sizes)).tolist()
     work = partial(_batch, problem, np.array(solution.coef), solution.intercept, clusters)
     return np.vstack(
         run_all(work, list(zip(seeds, sizes, strict=True)), n_jobs, progress, "batches")
@@ -52,6 +63,7 @@ def _batch(
     draws = np.empty((size, 1 + len(coef)))
     terms = draws[:, 0 if problem.model.has_intercept else 1 :]
     for number in range(size):
+        check_not_stopped()
         counts = np.bincount(generator.integers(units, size=units), minlength=units)
         counts = counts if clusters is None else counts[clusters]
         weights[rows] = own_weights * counts

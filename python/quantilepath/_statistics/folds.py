@@ -9,7 +9,7 @@ import numpy as np
 
 from .._csr import Indices
 from .._input import frames
-from .._input.arrays import as_count
+from .._input.arrays import as_count, as_generator, is_missing
 from .._input.problem import Problem
 
 
@@ -20,19 +20,24 @@ class Fold(NamedTuple):
 
 def label_codes(labels: Any, name: str, kept: Indices, rows: int) -> Indices:
     """The labels of the kept rows as 0, 1, ..., in order of first appearance."""
-    values = np.asarray(labels)
+    values = _label_array(labels)
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"{name} must hold {rows} labels, but has shape {values.shape}")
     codes: dict[Any, int] = {}
-    numbers = [codes.setdefault(label, len(codes)) for label in values.ravel()[kept].tolist()]
-    # NaN differs from itself, and pandas' NA compares to neither True nor False.
-    if any(label is None or (label == label) is not True for label in map(_plain, codes)):
-        raise ValueError(f"{name} has missing labels")
-    return np.array(numbers, dtype=np.int64)
+    present = _present_labels(values.ravel(), name, kept)
+    return np.array([codes.setdefault(label, len(codes)) for label in present], dtype=np.int64)
 
 
-def _plain(label: Any) -> Any:
-    return label.item() if isinstance(label, np.generic) else label
+def _label_array(labels: Any) -> np.ndarray[Any, Any]:
+    # Left to choose a type for a list, NumPy would turn NaN and 1 beside text into "nan" and "1".
+    return np.asanyarray(labels, dtype=object if isinstance(labels, (list, tuple)) else None)
+
+
+def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> list[Any]:
+    labels: list[Any] = values[kept].tolist()  # None where masked
+    if any(missing := list(map(is_missing, labels))):
+        raise ValueError(f"{name} has missing labels, first at [{kept[missing.index(True)]}]")
+    return labels
 
 
 def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
@@ -50,10 +55,12 @@ def build_folds(
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise TypeError(f"cv must be a number of folds, a splitter or index pairs, not {cv!r}")
     if hasattr(cv, "split"):
+        if (labels := _label_array(groups)).shape in ((rows,), (rows, 1)):
+            _present_labels(labels.ravel(), "groups", np.flatnonzero(weights))
         cv = cv.split(np.empty((rows, 0)) if X is None else X, y, groups)
     elif groups is not None:
         raise ValueError("groups has no effect when cv holds index pairs; pass only one of them")
-    folds = [_checked_fold(pair, rows) for pair in cv]
+    folds = [_checked_fold(pair, rows, X, y) for pair in cv]
     if not folds:
         raise ValueError("cv gave no folds")
     for number, fold in enumerate(folds):
@@ -73,14 +80,17 @@ def _numbered_folds(count: int, groups: Any, random_state: Any, problem: Problem
     if size < count:
         raise ValueError(f"cv is {count}, but there are only {size} {noun} of positive weight")
     if not problem.model.identity_design:
-        units = np.random.default_rng(random_state).permutation(size)[units]
+        units = as_generator(random_state).permutation(size)[units]
     return dealt(kept, units, count)
 
 
-def _checked_fold(pair: Any, rows: int) -> Fold:
-    if not isinstance(pair, Iterable) or len(parts := list(map(np.asarray, pair))) != 2:
+def _checked_fold(pair: Any, rows: int, X: Any, y: Any) -> Fold:
+    if not isinstance(pair, Iterable) or len(given := list(pair)) != 2:
         raise TypeError("cv must give pairs of training and held-out rows")
-    for part in parts:
+    parts = list(map(np.asarray, given))
+    for labelled, part in zip(given, parts, strict=True):
+        if part.dtype == bool:
+            frames.check_same_index(X=X, y=y, mask=labelled)
         if part.ndim != 1 or (part.size and part.dtype.kind not in "biu"):
             raise TypeError("cv must give rows as vectors of positions or as boolean masks")
     try:

@@ -9,6 +9,7 @@ import numpy as np
 from .._csr import Csr, Floats, Indices
 from .._input.problem import Problem
 from .._results.path import Path
+from .._stopping import check_not_stopped
 from .chunks import slices
 
 _ENTRIES_PER_CHUNK = 1 << 19
@@ -26,6 +27,7 @@ def held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
     loss = np.empty(len(path))
     step = min(1 + _ENTRIES_PER_CHUNK // max(problem.design.columns, 1), _SEGMENTS_PER_CHUNK)
     for start in range(0, len(path), step):
+        check_not_stopped()
         segments = np.arange(start, min(start + step, len(path)))
         coefs = path._coefficients(segments)
         if design is None:
@@ -66,6 +68,7 @@ class _Rows:
         loss: Floats = slopes @ excess + shifts * slopes.sum() + moves @ (slopes @ self.X)[used]
         near = np.flatnonzero(~is_far)
         for part in slices(len(near), len(coefs)):
+            check_not_stopped()
             rows = near[part]
             changes = moves @ self.X[rows][:, used].T
             changes += shifts[:, None]

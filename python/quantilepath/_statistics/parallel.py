@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from .._display.progress import counting
+from .._stopping import Workers
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
@@ -18,12 +20,29 @@ def run_all(
     progress: bool,
     unit: str,
 ) -> list[_Result]:
-    """The results in the order of the tasks. None and 1 need no joblib."""
-    results: Iterable[_Result] = map(work, tasks)
-    if n_jobs is not None and n_jobs != 1:
-        from joblib import Parallel, delayed
+    """The results in the order of the tasks. Ctrl-C, or an error in one task, stops them all."""
+    if n_jobs is None:
+        n_jobs = _configured_jobs()
+    if n_jobs == 1:
+        return list(counting(map(work, tasks), progress, unit, len(tasks)))
+    from joblib import Parallel, delayed
 
-        # The core releases the GIL, and threads share the data.
-        pool = Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
-        results = pool(map(delayed(work), tasks))
-    return list(counting(results, progress, unit, len(tasks)))
+    # The core releases the GIL, and threads share the data.
+    pool = Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
+    workers = Workers()
+    try:
+        results = pool(delayed(workers.run)(work, task) for task in tasks)
+        return list(counting(results, progress, unit, len(tasks)))
+    finally:
+        workers.stop()
+
+
+def _configured_jobs() -> int:
+    """What an enclosing ``joblib.parallel_config`` asks for. There is none without joblib."""
+    if sys.modules.get("joblib") is None:
+        return 1
+    from joblib.parallel import get_active_backend
+
+    # Under a preference for threads, joblib would forget the configured number.
+    backend, n_jobs = get_active_backend(prefer=None)
+    return int(backend.default_n_jobs if n_jobs is None else n_jobs)

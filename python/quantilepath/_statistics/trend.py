@@ -12,7 +12,14 @@ from .. import _csr
 from .._csr import Floats, Indices
 from .._display import text
 from .._input import frames
-from .._input.abscissae import Abscissae, as_abscissae, on_axis_of
+from .._input.abscissae import (
+    Abscissae,
+    as_abscissae,
+    axis_of,
+    distance,
+    distinct_points,
+    points_up_to,
+)
 from .._input.arrays import as_vector, check_finite, read_only
 from .._input.constraints import Concave, Convex
 from .._input.design import Design
@@ -67,10 +74,9 @@ class TrendFit:
 
     def predict(self, x: Any) -> Floats:
         """The trend at any x. Beyond the data the end pieces continue; order 0 carries forward."""
-        grid = on_axis_of(self.grid, self.grid)
-        points = on_axis_of(self.grid, as_abscissae(x, "x"))
+        grid, points = self.grid, as_abscissae(x, "x")
         # The discrete spline: the polynomial through the next grid point and `order` before it.
-        first = grid.searchsorted(points, "right") - max(self.order, 1)
+        first = points_up_to(grid, points) - max(self.order, 1)
         first = np.clip(first, 0, len(grid) - self.order - 1)
         trend = np.zeros(len(points))
         for node in range(self.order + 1):
@@ -78,7 +84,7 @@ class TrendFit:
             for other in range(self.order + 1):
                 if other != node:
                     root = grid[first + other]
-                    term *= (points - root) / (grid[first + node] - root)
+                    term *= distance(root, points) / distance(root, grid[first + node])
             trend += term
         return trend
 
@@ -141,6 +147,7 @@ def fit_trend(
     Parameters
     ----------
     x : numbers, dates or durations, in any order and with repeats. Time is counted in days.
+        Numbers that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats.
         None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
     y : the responses. NaN marks a gap, which the trend spans.
     order : 0 for constant pieces, 1 for linear ones, and so on.
@@ -155,21 +162,21 @@ def fit_trend(
     order = Trend(order).order
     response = as_vector(y, "y").copy()
     if x is None:
-        is_series = frames.is_instance(y, "pandas", "Series", "DataFrame")
-        x = y.index if is_series else np.arange(len(response))
+        index = frames.row_index(y)
+        x = np.arange(len(response)) if index is None else index
     x = as_abscissae(x, "x")
     weights = (
         np.ones(len(x)) if sample_weight is None else as_vector(sample_weight, "sample_weight")
     )
     rows = _counted_rows(x, response, weights)
-    grid, places = np.unique(x[rows], return_inverse=True)
+    grid, places = distinct_points(x[rows])
     if len(grid) <= order:
         raise ValueError(
             f"a trend of order {order} needs y at {order + 1} or more distinct x, "
             f"but there are {len(grid)}"
         )
 
-    axis, turns = on_axis_of(grid, grid), np.arange(len(rows))
+    axis, turns = axis_of(grid), np.arange(len(rows))
     X = None
     if len(grid) < len(rows):
         X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
