@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import quantilepath as qp
 from cases import regression
 from checks import close
+from quantilepath._memory import Limit
 
 X, y = regression(41, 4)
 FRAME = pd.DataFrame(X, columns=["age", "bmi", "dose", "sex"])
@@ -73,7 +74,7 @@ def test_requests_beyond_memory_say_what_to_ask_for():
 
 
 def test_select_needs_no_room_for_all_coefficients(path, monkeypatch):
-    monkeypatch.setattr("os.sysconf", lambda name: 10)  # 10 pages of 10 bytes
+    monkeypatch.setattr("quantilepath._memory.tightest_limit", lambda: Limit("memory", 100, 0))
     monkeypatch.setattr("quantilepath._memory.SMALL_SIZE", 0)
     assert path.select().df > 1
     for name in ("coef", "coef_sparse"):
