@@ -1,126 +1,115 @@
-"""Solves many hard problems and counts wrong answers, hangs and errors.
+"""Solves seeded problems through every public call, and counts wrong answers, errors and hangs.
 
-Every path is checked for continuity at each breakpoint, and at a few segments against its own
-multipliers and against a direct fit. Every tenth is also compared with HiGHS or, where the scales
-defeat it, with exact rational arithmetic.
+Each failure is printed with the arguments that repeat it. A single problem is run in this process,
+and shows its traceback.
 """
 
 import argparse
+import os
 import signal
-import warnings
-from collections import Counter
+import time
+import traceback
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-import quantilepath as qp
-from hard_cases import BADLY_SCALED, DEGENERATE, LARGE, shaped_trend
-from oracle import optimum
-from rational import exact_optimum
+from trials.schedule import BLOCK, CALLS, GROUPS, KINDS, draw, rota
 
-KINDS = 3 * (DEGENERATE + BADLY_SCALED) + LARGE
-TOLERANCE = 1e-7
-ROUNDING = 1e-14
-HANG_SECONDS = 60
-
-
-def _rounding(case, fit, lam):
-    """What rounding the data and the coefficients to double precision can do to the objective."""
-    terms = np.abs(case.y) + abs(fit.intercept) + np.abs(case.X) @ np.abs(fit.coef)
-    terms += ROUNDING * np.abs(np.r_[case.d, case.f]).sum()
-    return ROUNDING * (case.weights @ terms + lam * (np.abs(case.D) @ np.abs(fit.coef)).sum())
-
-
-def _assert_objective(case, fit, lam, expected, what):
-    found = case.objective(fit, lam)
-    allowed = TOLERANCE * abs(expected) + 100 * _rounding(case, fit, lam)
-    assert abs(found - expected) <= allowed, f"{what}: objective {found}, not {expected}"
-
-
-def _assert_certified(case, fit, tie=0.0):
-    """Feasible coefficients and feasible multipliers with the same objective are both optimal."""
-    size = np.abs(fit.coef) + tie / TOLERANCE
-    assert np.all(case.C @ fit.coef - case.d >= -TOLERANCE * (np.abs(case.C) @ size)), "C"
-    assert np.all(np.abs(case.E @ fit.coef - case.f) <= TOLERANCE * (np.abs(case.E) @ size)), "E"
-    kkt = fit.kkt()
-    z, (inequality, equality) = kkt.observation, kkt.constraints
-    assert np.all(np.abs(z - case.weights * (case.tau - 0.5)) <= case.weights * (0.5 + ROUNDING))
-    assert np.all(np.abs(kkt.penalty) <= fit.lam * (1 + ROUNDING))
-    assert np.all(inequality >= 0)
-    rows = np.vstack([case.X, -case.D, case.C, case.E])
-    multipliers = np.r_[z, kkt.penalty, inequality, equality]
-    scale = np.abs(rows).T @ np.r_[case.weights, np.abs(multipliers[len(z) :])]
-    scale = np.where(np.abs(case.X).T @ case.weights > 0, scale, scale + case.weights.sum())
-    assert np.all(np.abs(rows.T @ multipliers) <= TOLERANCE * scale), "stationarity"
-    assert abs(z.sum()) * case.intercept <= TOLERANCE * case.weights.sum(), "stationarity"
-    targets = np.r_[case.y, np.zeros(len(case.D)), case.d, case.f]
-    found, bound = case.objective(fit, fit.lam), targets @ multipliers
-    allowed = _rounding(case, fit, fit.lam) + ROUNDING * np.abs(targets) @ np.abs(multipliers)
-    assert abs(found - bound) <= TOLERANCE * found + 100 * allowed, f"gap: {found}, {bound}"
-
-
-def check(kind, seed, with_oracle):
-    rng = np.random.default_rng(seed)
-    case = kind(rng)
-    arguments = case.arguments()
-    # A trend can fade out along a constraint, and its last coefficients are then taken for zero.
-    tie = 1e-10 if kind is shaped_trend else 0.0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", qp.QuantilePathWarning)
-        path = qp.fit_path(**arguments)
-        knots = path.lambdas[:-1]
-        assert np.all(np.diff(path.lambdas) < 0)
-        assert path.lambdas[-1] == 0
-        above = path.loss[:-1] + knots * path.penalty[:-1]
-        below = path.loss[1:] + knots * path.penalty[1:]
-        assert np.all(np.abs(above - below) <= TOLERANCE * above), "the objective jumps"
-
-        for segment in {0, len(path) - 1, rng.integers(len(path))}:
-            fit = path[segment]
-            _assert_certified(case, fit, tie)
-            _assert_objective(case, fit, fit.lam, fit.objective, "reported")
-            low = fit.lam_range[0]
-            start = path[rng.integers(len(path))] if rng.random() < 0.3 else None
-            direct = qp.fit(**arguments, lam=low, warm_start=start)
-            _assert_certified(case, direct, tie)
-            _assert_objective(case, fit, low, direct.objective, "direct")
-    if with_oracle and kind not in BADLY_SCALED:
-        expected = optimum(case, fit.lam)
-        assert abs(fit.objective - expected) <= TOLERANCE * (1 + expected), "HiGHS"
-    # Constraints that are met only up to rounding have no exact solution.
-    elif with_oracle and (expected := exact_optimum(case, fit.lam)) < np.inf:
-        _assert_objective(case, fit, fit.lam, float(expected), "exact")
+OUTCOMES = ("right", "wrong", "errors", "hangs")
 
 
 def _stop(*_):
-    raise TimeoutError(f"no answer in {HANG_SECONDS} s")
+    raise TimeoutError("no answer in time")
 
 
-def _outcome(seed):
-    kind = KINDS[seed % len(KINDS)]
-    signal.signal(signal.SIGALRM, _stop)
-    signal.alarm(HANG_SECONDS)
+def _outcome(attempt, arguments):
+    """One of ``OUTCOMES``, and the exception behind it."""
+    # This timer counts processor time, so a busy machine makes no hangs.
+    signal.signal(signal.SIGPROF, _stop)
+    signal.setitimer(signal.ITIMER_PROF, arguments.hang_seconds)
     try:
-        check(kind, seed, with_oracle=seed // len(KINDS) % 10 == 0)
+        attempt()
     except Exception as error:
-        print(f"{kind.__name__}, seed {seed}: {error!r:.150}", flush=True)
-        return {AssertionError: "wrong", TimeoutError: "hangs"}.get(type(error), "errors")
+        if arguments.problems == 1:
+            traceback.print_exc()
+        return {AssertionError: "wrong", TimeoutError: "hangs"}.get(type(error), "errors"), error
     finally:
-        signal.alarm(0)
-    return "right"
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    return "right", None
+
+
+def _run(seeds, kinds, arguments):
+    """The outcomes and the seconds by kind and call, and a line for each failure."""
+    tally, failures = Counter(), []
+    for seed in seeds:
+        start, kind = time.process_time(), kinds[seed // BLOCK % len(kinds)]
+        if drawn := draw(KINDS[kind], seed, arguments.calls):
+            call, attempt = drawn
+            outcome, error = _outcome(attempt, arguments)
+            tally[kind, call, outcome] += 1
+            tally[kind, call, "seconds"] += time.process_time() - start
+            if error:
+                only = f" --calls {call}" if call in CALLS else ""
+                failures.append(f"1 --first-seed {seed} --kinds {kind}{only}  # {error!r:.150}")
+    return tally, failures
+
+
+def _print_table(tally, title, position):
+    rows = defaultdict(Counter)
+    for key, count in sorted(tally.items()):
+        rows[key[position]][key[2]] += count
+    rows["all"] = sum(rows.values(), Counter())
+    print(f"\n{title:26}", *(f"{name:>9}" for name in (*OUTCOMES, "seconds", "ms each")))
+    for name, row in rows.items():
+        each = 1000 * row["seconds"] / max(sum(row[outcome] for outcome in OUTCOMES), 1)
+        counts = (f"{row[outcome]:9,}" for outcome in OUTCOMES)
+        print(f"{name:26}", *counts, f"{row['seconds']:9.1f} {each:9.2f}")
+
+
+def _arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add, kinds = parser.add_argument, [*GROUPS, *KINDS]
+    add("problems", type=int, nargs="?", default=1_000_000)
+    add("--first-seed", type=int, default=0)
+    add("--kinds", nargs="+", choices=kinds, default=GROUPS, metavar="KIND", help=", ".join(kinds))
+    add(
+        "--calls",
+        nargs="+",
+        choices=CALLS,
+        default=list(CALLS),
+        metavar="CALL",
+        help=", ".join(CALLS) + "; the hard cases have one check of their own",
+    )
+    add("--processes", type=int, default=os.cpu_count())
+    add("--hang-seconds", type=float, default=20.0, help="processor time allowed for one problem")
+    return parser.parse_args()
+
+
+def _results(arguments):
+    chosen = [kind for name in arguments.kinds for kind in GROUPS.get(name) or [KINDS[name]]]
+    run = partial(_run, kinds=rota(chosen), arguments=arguments)
+    seeds, size = range(arguments.first_seed, arguments.first_seed + arguments.problems), 10 * BLOCK
+    chunks = [seeds[first : first + size] for first in range(0, len(seeds), size)]
+    if arguments.processes == 1 or len(chunks) == 1:
+        with threadpool_limits(1):
+            yield from map(run, chunks)
+    else:
+        with ProcessPoolExecutor(arguments.processes, None, threadpool_limits, (1,)) as pool:
+            yield from pool.map(run, chunks)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", type=int, nargs="?", default=100_000)
-    parser.add_argument("--first-seed", type=int, default=0)
-    arguments = parser.parse_args()
-    seeds = range(arguments.first_seed, arguments.first_seed + arguments.problems)
-    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        counts = Counter(pool.map(_outcome, seeds, chunksize=100))
-    print(", ".join(f"{counts[name]:,} {name}" for name in ("right", "wrong", "hangs", "errors")))
-    raise SystemExit(counts["right"] != len(seeds))
+    total, failed = Counter(), False
+    for tally, failures in _results(_arguments()):
+        total.update(tally)
+        for failure in failures:
+            failed = True
+            print("python tests/campaign.py", failure, flush=True)
+    _print_table(total, "kind", 0)
+    _print_table(total, "call", 1)
+    raise SystemExit(failed)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def exact(values):
-    return np.vectorize(Fraction, otypes=[object])(np.asarray(values, dtype=float))
+    return np.vectorize(Fraction, otypes=[object])(np.asarray(values).astype(object))
 
 
 def exact_optimum(case, lam):

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import quantilepath as qp
-from campaign import check
 from cases import regression
 from checks import assert_same_path, close
 from hard_cases import (
@@ -24,6 +23,7 @@ from hard_cases import (
 )
 from oracle import Case, optimum
 from rational import exact_optimum
+from trials.solver import check
 
 pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
 
