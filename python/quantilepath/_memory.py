@@ -32,6 +32,37 @@ def check_fits_in_memory(size_in_bytes: float, what: str, advice: str) -> None:
         raise MemoryError(f"{what} needs {_printed(size_in_bytes)}, but {limit}; {advice}")
 
 
+def out_of_memory(what: str, advice: str) -> MemoryError:
+    """The error for work that found its size only as it went."""
+    limit = tightest_limit()
+    named = f": {limit.name} is {_printed(limit.size)}" if limit else ""
+    return MemoryError(f"{what} ran out of memory{named}; {advice}")
+
+
+class MemoryWatch:
+    """Ends growing work just short of a limit. At a container's, the process would be killed."""
+
+    has_refused = False
+    _peak = 0
+
+    def __init__(self, what: str, advice: str) -> None:
+        self._what, self._advice = what, advice
+
+    def check(self) -> None:
+        if sys.platform != "linux":
+            return
+        import resource
+
+        # This one system call is cheap, and the limits are read only after some growth.
+        peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        self._peak = self._peak or peak
+        if peak > self._peak + SMALL_SIZE:
+            self._peak, limit = peak, tightest_limit()
+            if limit and limit.free < 3 * SMALL_SIZE:
+                self.has_refused = True
+                raise out_of_memory(self._what, self._advice)
+
+
 def tightest_limit() -> Limit | None:
     """Unix grants an allocation and kills the process later; Windows refuses it itself."""
     if sys.platform == "win32":

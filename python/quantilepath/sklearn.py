@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import Fit, cross_validate, fit, fit_path
 from ._csr import Floats
 from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
-from ._input.frames import column_names
+from ._input.frames import Labels, column_labels
+from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
 from ._results.state import check_format, versioned
 
@@ -54,6 +55,7 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     fit_intercept: bool
     penalty: Any
     constraints: Any
+    _column_labels: Labels | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With ``deep``, also ``penalty__sparsity``, ``constraints__0__upper`` and the like."""
@@ -79,10 +81,15 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         matrix, y = validate_data(
             self, X, y, accept_sparse=_SPARSE_FORMATS, y_numeric=True, ensure_min_samples=least_rows
         )
+        # scikit-learn remembers and checks only labels that are text.
+        labels = column_labels(X)
+        self.__dict__.pop("_column_labels", None)
+        if labels and not hasattr(self, "feature_names_in_"):
+            self._column_labels = labels
         # A penalty or constraint may name its columns, and only the frame knows the names.
         has_terms = self.penalty is not None or not _is_empty(self.constraints)
         arguments = {
-            "X": X if has_terms and column_names(X) else matrix,
+            "X": X if has_terms and labels else matrix,
             "y": y,
             "tau": tau,
             "penalty": self.penalty,
@@ -111,6 +118,7 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The fitted quantile at each row."""
         check_is_fitted(self)
         check_unmasked(X, "X")
+        X = select_columns(X, self._column_labels)
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
         return np.asarray(X @ self.coef_ + self.intercept_)
 

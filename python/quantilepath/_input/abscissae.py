@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._csr import Floats, Indices
-from .arrays import as_vector, check_finite, check_unmasked, is_missing
+from .arrays import as_vector, check_finite, check_unmasked
+from .frames import is_missing
 
 # float64, datetime64 or timedelta64
 Abscissae: TypeAlias = np.ndarray[Any, Any]
@@ -100,7 +101,7 @@ def distance(start: Abscissae, end: Abscissae) -> Floats:
 def _seconds_and_rest(times: Abscissae) -> tuple[Floats, Indices]:
     """Whole seconds and attoseconds. Differences in the dates' own unit could overflow."""
     unit, count = np.datetime_data(times.dtype)
-    ticks = times.astype(np.int64)
+    ticks: Any = times.astype(np.int64)
     if unit in _SECONDS_IN:
         return ticks * float(count * _SECONDS_IN[unit]), np.zeros_like(ticks)
     per_second = _SECOND // _ATTOSECONDS_IN[unit]
@@ -156,7 +157,7 @@ def _is_rounding(grid: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
     )
     is_small = steps <= rounding[1:]
     if not is_small.any():
-        return is_small
+        return np.asarray(is_small)
     # A run of small steps that is long, or that has other points near, is a fine grid.
     first = np.flatnonzero(np.r_[True, ~is_small])
     last = np.r_[first[1:], len(grid)] - 1

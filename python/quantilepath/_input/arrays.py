@@ -10,6 +10,8 @@ import numpy as np
 from .._csr import Csr, Floats
 from .._memory import check_fits_in_memory as check_fits_in_memory
 from . import frames
+from .frames import Labels, is_sparse
+from .frames import is_missing as is_missing
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -18,10 +20,6 @@ _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _FLOAT64 = np.dtype(np.float64)
 # Of random draws or resamples. With this many, simulation error is already below 0.1%.
 MAX_DRAWS = 10_000_000
-
-
-def is_sparse(value: object) -> bool:
-    return frames.is_instance(value, "scipy.sparse", "sparray", "spmatrix")
 
 
 def as_numbers(value: Any, name: str) -> Floats | Csr:
@@ -39,23 +37,13 @@ def as_numbers(value: Any, name: str) -> Floats | Csr:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
-    if array.dtype.kind == "O":
-        return frames.from_objects(array, name)
-    if array.dtype.kind not in "biuf":
-        raise frames.refusal(name, array.dtype.kind, array.dtype)
-    return array.astype(np.float64, copy=False)
+    return frames.from_array(array, name)
 
 
 def check_unmasked(value: Any, name: str) -> None:
     """NumPy's conversions drop a mask, and show the values that it hid."""
     if frames.is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; drop or fill them")
-
-
-def is_missing(value: Any) -> bool:
-    """NaN and NaT differ from themselves; NA and a masked entry compare to neither truth value."""
-    same = value == value
-    return value is None or not (same is True or same is np.True_)
 
 
 def _from_sparse(matrix: Any, name: str) -> Floats | Csr:
@@ -153,14 +141,18 @@ def as_flag(value: Any, name: str) -> bool:
     raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
-def check_finite(numbers: Floats | Csr, name: str) -> None:
+def check_finite(numbers: Floats | Csr, name: str, labels: Labels | None = None) -> None:
+    """``labels`` are those of a vector's entries, or of a matrix's columns."""
     finite = np.isfinite(numbers.data if isinstance(numbers, Csr) else numbers)
     if finite.all():
         return
     place = np.argwhere(~finite)[0].tolist()
     if isinstance(numbers, Csr):
         place = [int(numbers.entry_rows()[place[0]]), int(numbers.indices[place[0]])]
-    raise ValueError(f"{name} contains NaN or infinity" + (f" at {place}" if place else ""))
+    where = f" at {place}" if place else ""
+    if labels and place:
+        where += f", {'in column' if place[1:] else 'labelled'} {labels[place[-1]]!r}"
+    raise ValueError(f"{name} contains NaN or infinity{where}") from None
 
 
 def read_only(array: _Array) -> _Array:

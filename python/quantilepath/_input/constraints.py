@@ -11,7 +11,8 @@ from .. import _csr
 from .._csr import Csr, Floats
 from . import frames
 from .arrays import as_flag, as_number, as_numbers, check_finite, read_only, read_only_sparse
-from .terms import Term, one_each, stored_abscissae, stored_values
+from .labels import Labelled, matrix_and_labels, plain, with_labels
+from .terms import Term, one_each, stored_abscissae, stored_per_row, stored_values
 
 
 class Ranges(NamedTuple):
@@ -34,10 +35,11 @@ class Inequality(Constraint):
 
     C: Any
     d: Any
+    _per_column = ("C",)
 
     def _checked(self) -> dict[str, Any]:
         matrix = _stored_matrix(self.C, "C")
-        return {"C": matrix, "d": _stored_side(self.d, "d", matrix)}
+        return {"C": matrix, "d": _stored_side(self.d, "d", matrix, "C")}
 
     def _ranges(self, size: int) -> Ranges:
         return Ranges(_rows_of(self.C, "C", size), self.d)
@@ -49,10 +51,11 @@ class Equality(Constraint):
 
     E: Any
     f: Any
+    _per_column = ("E",)
 
     def _checked(self) -> dict[str, Any]:
         matrix = _stored_matrix(self.E, "E")
-        return {"E": matrix, "f": _stored_side(self.f, "f", matrix)}
+        return {"E": matrix, "f": _stored_side(self.f, "f", matrix, "E")}
 
     def _ranges(self, size: int) -> Ranges:
         return Ranges(_rows_of(self.E, "E", size), self.f, self.f)
@@ -79,6 +82,7 @@ class Bounds(Constraint):
 
     lower: Any = -np.inf
     upper: Any = np.inf
+    _per_column = ("lower", "upper")
 
     def _checked(self) -> dict[str, Any]:
         return _stored_limits(lower=self.lower, upper=self.upper)
@@ -128,6 +132,7 @@ class Monotone(Constraint):
 @dataclass(frozen=True, eq=False, repr=False)
 class _Curvature(Constraint):
     x: Any = None
+    _per_column = ("x",)
 
     def _checked(self) -> dict[str, Any]:
         return {"x": stored_abscissae(self.x)}
@@ -162,18 +167,22 @@ def as_constraint(value: Any) -> Constraint:
 
 
 def _stored_matrix(value: Any, name: str) -> Any:
-    """A read-only copy, dense or sparse as given. A vector is one row."""
+    """A read-only copy, dense or sparse as given, with any labels. A vector is one row."""
+    value, rows, columns = matrix_and_labels(value, name)
     matrix = as_numbers(value, name)
     if len(matrix.shape) not in (1, 2):
         raise ValueError(f"{name} must be a matrix or one row, but has shape {matrix.shape}")
-    check_finite(matrix, name)
+    check_finite(matrix, name, columns)
     if not isinstance(matrix, Csr):
-        return read_only(np.array(matrix, ndmin=2))
-    return read_only_sparse(matrix.to_scipy().copy())
+        return with_labels(read_only(np.array(matrix, ndmin=2)), rows, columns)
+    return with_labels(read_only_sparse(matrix.to_scipy().copy()), rows, columns)
 
 
-def _stored_side(value: Any, name: str, matrix: Any) -> Floats:
-    return read_only(one_each(stored_values(value, name), matrix.shape[0], name, "rows"))
+def _stored_side(value: Any, name: str, matrix: Any, matrix_name: str) -> Any:
+    rows = matrix.axes[0] if isinstance(matrix, Labelled) else None
+    side = stored_per_row(stored_values(value, name), rows, name, f"the rows of {matrix_name}")
+    values = read_only(one_each(plain(side), matrix.shape[0], name, "rows"))
+    return side if isinstance(side, Labelled) else values
 
 
 def _stored_limits(**limits: Any) -> dict[str, Any]:
@@ -182,8 +191,10 @@ def _stored_limits(**limits: Any) -> dict[str, Any]:
     for (name, value), open_end in zip(limits.items(), (-np.inf, np.inf), strict=True):
         if isinstance(value, (list, tuple)):
             value = [open_end if entry is None else entry for entry in value]
+        elif isinstance(value, dict):
+            value = {key: open_end if entry is None else entry for key, entry in value.items()}
         limit = stored_values(open_end if value is None else value, name, allow_infinite=True)
-        if np.any(limit == -open_end):
+        if np.any(plain(limit) == -open_end):
             raise ValueError(f"{name} contains {-open_end}, which no coefficients can satisfy")
         stored[name] = limit
     return stored

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats
+from .frames import Labels, index_labels
 
 _ENTRIES_PER_BLOCK = 1 << 18
 
@@ -18,6 +19,17 @@ class Design(NamedTuple):
     columns: int
     feature_names: tuple[str, ...] | None
     weights: Floats | None
+    # Labels of the coefficients that are no feature names: a frame's default numbering, or for the
+    # identity design the pandas index of y, which is long and so read only on demand.
+    other_labels: Any = None
+
+    def labels(self) -> Labels | None:
+        """What labelled penalties and constraints are matched to."""
+        labels = self.feature_names or self.other_labels
+        return labels if isinstance(labels, (tuple, range, type(None))) else index_labels(labels)
+
+    def labels_owner(self) -> str:
+        return "y's rows" if self.matrix is None and not self.feature_names else "X's columns"
 
     def standard_deviations(self) -> Floats:
         """Of each column, weighted, with ddof 0."""

@@ -50,11 +50,14 @@ def build_feasible_set(constraints: Any, held: list[int], design: Design) -> Fea
     named = [(f"constraints[{k}]", as_constraint(item)) for k, item in enumerate(constraints)]
     if held:
         named.append(("infinite penalty weights, as", Bounds(0, 0, on=sorted(set(held)))))
-    blocks, C, d, E, f = [], [], [], [], []
+    blocks: list[Block] = []
+    C, d, E, f = [], [], [], []
     for argument, constraint in named:
         with blaming(argument, constraint):
-            positions = constraint._positions(design)
-            rows, lower, upper = constraint._ranges(len(positions))
+            # The held coefficients are positions, whatever the labels of X.
+            is_own = len(blocks) == len(constraints)
+            positions = np.unique(held) if is_own else constraint._positions(design)
+            rows, lower, upper = constraint._matched(positions, design)._ranges(len(positions))
             lower = one_each(lower, rows.shape[0], "the lower limit", "rows")
             upper = one_each(upper, rows.shape[0], "the upper limit", "rows")
         rows = constraint._widen(rows, positions, design)
@@ -117,11 +120,19 @@ def user_multipliers(blocks: Sequence[Block], of_c: Floats, of_e: Floats) -> lis
 
 
 def infeasible_error(
-    blocks: Sequence[Block], passed: int, of_c: Sequence[int], of_e: Sequence[int]
+    blocks: Sequence[Block],
+    passed: int,
+    names: Sequence[str] | None,
+    of_c: Sequence[int],
+    of_e: Sequence[int],
 ) -> InfeasibleError:
     rows = user_rows(blocks, np.array(of_c, dtype=np.int64), np.array(of_e, dtype=np.int64))
     conflicts = {k: numbers.tolist() for k, numbers in enumerate(rows) if len(numbers)}
-    parts = [f"{blocks[k].name} at {listing(blocks[k].unit, n)}" for k, n in conflicts.items()]
+    parts = []
+    for k, numbers in conflicts.items():
+        block = blocks[k]
+        items = [names[j] for j in numbers] if names and block.unit == "coefficient" else numbers
+        parts.append(f"{block.name} at {listing(block.unit, items)}")
     conflicts.pop(passed, None)
     message = "the constraints are infeasible; these cannot all hold: " + "; ".join(parts)
     return InfeasibleError(message, conflicts)

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._csr import Csr, Floats, product
-from . import frames
-from .arrays import as_design, check_finite, check_fits_in_memory
+from .._memory import check_fits_in_memory
+from .arrays import as_design, check_finite
 from .feasible_set import Block
+from .frames import Labels
+from .labels import select_columns
 
 
 class Model(NamedTuple):
@@ -22,6 +24,11 @@ class Model(NamedTuple):
     identity_design: bool
     blocks: tuple[Block, ...]
     constraints_passed: int
+    is_numbered: bool = False  # whether X was a frame with pandas' default column labels
+
+    def column_labels(self) -> Labels | None:
+        """What the columns of new rows are matched to."""
+        return range(self.columns) if self.is_numbered else self.feature_names
 
     def labels(self, positions: Iterable[Any]) -> list[str]:
         names = self.feature_names
@@ -36,12 +43,10 @@ class Model(NamedTuple):
 
     def rows_like_x(self, X: Any) -> Floats | Csr:
         """New rows, checked. A frame's columns are matched by name."""
-        if self.feature_names is not None:
-            X = frames.select_columns(X, self.feature_names)
-        matrix = as_design(X)
+        matrix = as_design(select_columns(X, self.column_labels()))
         if matrix.shape[1] != self.columns:
             raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {self.columns}")
-        check_finite(matrix, "X")
+        check_finite(matrix, "X", self.feature_names)
         return matrix
 
     def predict(self, X: Any, intercepts: Floats, coefs: Floats) -> Floats:

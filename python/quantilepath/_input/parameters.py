@@ -19,7 +19,7 @@ def _parts(value: Any) -> dict[str, Any]:
 
 def nested_parameters(value: Any, name: str) -> dict[str, Any]:
     """Such as ``penalty__sparsity``, or for a list ``penalty__0`` and ``penalty__0__sparsity``."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, part in _parts(value).items():
         found |= {f"{name}__{key}": part} | nested_parameters(part, f"{name}__{key}")
     return found

@@ -9,9 +9,21 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats, Indices
-from .arrays import as_flag, as_matrix, as_nonnegative, as_numbers, check_finite, read_only
+from .arrays import (
+    as_count,
+    as_flag,
+    as_matrix,
+    as_nonnegative,
+    as_numbers,
+    check_finite,
+    read_only,
+)
 from .design import Design
-from .terms import Term, blaming, one_each, stored_abscissae, stored_values
+from .labels import matching, matrix_and_labels, plain
+from .terms import Term, blaming, one_each, stored_abscissae, stored_per_row, stored_values
+
+# Differences of higher degree cancel more digits than the solver has.
+_MAX_ORDER = 20
 
 
 class Penalty(Term):
@@ -36,6 +48,7 @@ class Lasso(Penalty):
 
     weights: Any = None
     standardize: bool = False
+    _per_column = ("weights",)
 
     def _checked(self) -> dict[str, Any]:
         return {
@@ -76,6 +89,7 @@ class Trend(Penalty):
 
     order: int = 1
     x: Any = None
+    _per_column = ("x",)
 
     def _checked(self) -> dict[str, Any]:
         order = as_nonnegative(self.order, "order")
@@ -84,6 +98,7 @@ class Trend(Penalty):
         return {"order": int(order), "x": stored_abscissae(self.x)}
 
     def _rows(self, positions: Indices, design: Design) -> Csr:
+        as_count(self.order, "order", 0, _MAX_ORDER)
         return _csr.differences(len(positions), self.order + 1, self.x)
 
 
@@ -99,13 +114,15 @@ class Graph(Penalty):
     sparsity: float = 0.0
 
     def _checked(self) -> dict[str, Any]:
-        edges = as_numbers(self.edges, "edges")
+        edges, rows, _ = matrix_and_labels(self.edges, "edges")
+        edges = as_numbers(edges, "edges")
         if isinstance(edges, Csr) or not (edges.shape[1:] == (2,) or edges.shape == (0,)):
             raise ValueError(f"edges must be a dense (m, 2) array, but has shape {edges.shape}")
         check_finite(edges, "edges")
         if np.any((edges < 0) | (edges % 1 != 0) | (edges > np.iinfo(np.int32).max)):
             raise ValueError("edges must hold column positions: whole numbers from 0")
         weights = _stored_weights(self.weights, allow_infinite=False)
+        weights = plain(stored_per_row(weights, rows, "weights", "the rows of edges"))
         _weight_each(weights, len(edges), "edges")
         return {
             "edges": read_only(edges.astype(np.int64).reshape(-1, 2)),
@@ -124,12 +141,12 @@ class Graph(Penalty):
         return _with_sparsity(rows, self.sparsity)
 
 
-def _stored_weights(weights: Any, *, allow_infinite: bool) -> float | Floats | None:
+def _stored_weights(weights: Any, *, allow_infinite: bool) -> Any:
     if weights is None:
         return None
     stored = stored_values(weights, "weights", allow_infinite=allow_infinite)
-    if np.any(stored < 0):
-        raise ValueError(f"weights must not be negative, but holds {np.min(stored)}")
+    if np.any(plain(stored) < 0):
+        raise ValueError(f"weights must not be negative, but holds {np.min(plain(stored))}")
     return stored
 
 
@@ -159,10 +176,14 @@ def _is_whole_penalty(item: Any) -> bool:
 def _matrix_rows(penalty: Any, design: Design) -> Csr:
     if penalty is None or isinstance(penalty, (str, type, Term)):
         raise TypeError(f"penalty must be a matrix or a penalty such as Lasso(), not {penalty!r}")
+    penalty, _, labels = matrix_and_labels(penalty, "penalty")
     matrix = as_matrix(penalty, "penalty", "for a weight per coefficient use Lasso(weights)")
+    check_finite(matrix, "penalty", labels)
+    order = matching(labels, design.labels() if labels else None, "penalty", design.labels_owner())
+    if isinstance(order, list):
+        matrix = _csr.from_matrix(matrix).spread(np.argsort(order), len(order))
     if matrix.shape[1] != design.columns:
         raise ValueError(f"penalty has {matrix.shape[1]} columns, but X has {design.columns}")
-    check_finite(matrix, "penalty")
     return _csr.from_matrix(matrix)
 
 
@@ -184,13 +205,17 @@ def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
             continue
         with blaming("penalty", item):
             positions = item._positions(design)
+            item = item._matched(positions, design)
             blocks.append(item._widen(item._rows(positions, design), positions, design))
             held += item._held(positions).tolist()
     return _csr.stack(blocks, design.columns), held
 
 
-def trend_points(penalty: Any) -> Floats | None:
+def trend_points(penalty: Any, design: Design) -> Floats | None:
     """The ``x`` of a lone ``Trend``, with which the core can treat the fit as a spline."""
     if isinstance(penalty, (list, tuple)) and len(penalty) == 1:
         (penalty,) = penalty
-    return penalty.x if isinstance(penalty, Trend) else None
+    if not isinstance(penalty, Trend):
+        return None
+    points: Floats | None = penalty._matched(penalty._positions(design), design).x
+    return points

@@ -12,6 +12,7 @@ from . import frames
 from .arrays import as_design, as_flag, as_level, as_vector
 from .design import Design
 from .feasible_set import build_feasible_set
+from .labels import as_text
 from .model import Model
 from .penalties import build_penalty, trend_points
 
@@ -89,16 +90,20 @@ def build_problem(
         raise ValueError("X and y have no rows")
     if weights is not None and len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} entries, but y has {rows}")
-    names = None
+    names, other_labels, is_numbered = None, None, False
     if type(X) is not np.ndarray or type(y) is not np.ndarray:
         frames.check_same_index(X=X, y=y, sample_weight=sample_weight)
-        names = frames.column_names(X)
+        labels = frames.column_labels(X)
+        is_numbered = labels == range(columns)
+        names = None if labels is None or is_numbered else as_text(labels)
+        other_labels = frames.row_index(y) if X is None else labels
 
-    design = Design(matrix, rows, columns, names, weights)
+    design = Design(matrix, rows, columns, names, weights, other_labels)
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
+    points = trend_points(penalty, design)
     return Problem(
-        Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, trend_points(penalty)),
+        Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, points),
         design,
-        Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed),
+        Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed, is_numbered),
     )

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .._csr import Csr, Floats, Indices
-from . import frames
-from .arrays import as_vector, check_finite, is_sparse, read_only
+from .arrays import as_vector, check_finite, read_only
+from .chosen_columns import as_selection, chosen_positions
 from .design import Design
+from .frames import Labels, is_sparse
+from .labels import Labelled, as_text, is_numbering, matching, plain, vector_and_labels, with_labels
 
+_Term = TypeVar("_Term", bound="Term")
 _LONGEST_PRINTED = 8
 
 
@@ -22,9 +25,11 @@ class Term:
     """An immutable value that acts on the columns ``on``, in that order; by default on all."""
 
     on: Any = field(default=None, kw_only=True)
+    # The parameters whose last axis runs over the chosen columns.
+    _per_column: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for name, value in {"on": _as_selection(self.on), **self._checked()}.items():
+        for name, value in {"on": as_selection(self.on), **self._checked()}.items():
             object.__setattr__(self, name, value)
 
     def _checked(self) -> dict[str, Any]:
@@ -32,23 +37,23 @@ class Term:
         return {}
 
     def _positions(self, design: Design) -> Indices:
-        positions = np.arange(design.columns)
-        if self.on is None or isinstance(self.on, slice):
-            return positions[self.on or slice(None)]
-        if isinstance(self.on, np.ndarray):
-            return np.flatnonzero(one_each(self.on, design.columns, "the mask on", "columns"))
-        chosen = self.on
-        if chosen and isinstance(chosen[0], str):
-            if design.feature_names is None:
-                raise ValueError("on holds names, but X is not a data frame with named columns")
-            chosen = frames.find_columns(chosen, design.feature_names)
-        for position in chosen:
-            if not -design.columns <= position < design.columns:
-                raise ValueError(f"on holds {position}, but X has {design.columns} columns")
-        positions = positions[list(chosen)]
-        if len(np.unique(positions)) < len(positions):
-            raise ValueError("on holds the same column more than once")
-        return positions
+        return chosen_positions(self.on, design)
+
+    def _matched(self: _Term, positions: Indices, design: Design) -> _Term:
+        """The same term with plain arrays for labelled ones, in the order of the chosen columns."""
+        labelled = {k: v for k, v in vars(self).items() if isinstance(v, Labelled) and k != "on"}
+        if not labelled:
+            return self
+        changes = {name: value.values for name, value in labelled.items()}
+        given = {name: labelled[name].axes[-1] for name in self._per_column if name in labelled}
+        wanted, chosen = design.labels(), None if self.on is None else positions.tolist()
+        if wanted is None:
+            _check_same_labels(given)
+        for name, labels in given.items():
+            order = matching(labels, wanted, name, design.labels_owner(), chosen)
+            values = changes[name]
+            changes[name] = values[order] if values.ndim == 1 else values[:, order]
+        return replace(self, **changes)
 
     def _widen(self, rows: Csr, positions: Indices, design: Design) -> Csr:
         """Rows over the chosen columns, as rows over all of them."""
@@ -67,17 +72,32 @@ class Term:
         shown = [
             f"{item.name}={_printed(value)}"
             for item in sorted(fields(self), key=lambda item: item.name == "on")
-            if np.ndim(value := getattr(self, item.name)) or _hashable(value) != item.default
+            if np.ndim(plain(value := getattr(self, item.name))) or _hashable(value) != item.default
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A dictionary stands for labelled values, so that no pickle names a private class.
+        return {k: vars(v) if isinstance(v, Labelled) else v for k, v in vars(self).items()}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({k: Labelled(**v) if type(v) is dict else v for k, v in state.items()})
         # Copies of arrays come back writeable.
-        vars(self).update(state)
         self.__post_init__()
 
 
+def _check_same_labels(given: dict[str, Labels | None]) -> None:
+    """Without names in X, values pair by position, which is wrong if their own labels disagree."""
+    named = {as_text(labels) for labels in given.values() if labels and not is_numbering(labels)}
+    if len(named) > 1:
+        raise ValueError(
+            f"the labels of {' and '.join(given)} differ, and X has no names to match them to"
+        )
+
+
 def _hashable(value: Any) -> Hashable:
+    if isinstance(value, Labelled):
+        return _hashable(value.values), value.axes
     if is_sparse(value):
         return value.shape, *map(_hashable, (value.indptr, value.indices, value.data))
     if isinstance(value, np.ndarray):
@@ -86,41 +106,43 @@ def _hashable(value: Any) -> Hashable:
 
 
 def _printed(value: Any) -> str:
+    if isinstance(value, Labelled):
+        labels, value = value.axes[-1], value.values
+        if labels and value.ndim == 1 and len(set(labels)) == len(value) <= _LONGEST_PRINTED:
+            return repr(dict(zip(labels, value.tolist(), strict=True)))
     if is_sparse(value) or np.size(value) > _LONGEST_PRINTED:
         return f"<{' x '.join(map(str, np.shape(value)))} values>"
     return repr(np.asarray(value).tolist())
 
 
-def _as_selection(on: Any) -> Any:
-    """None, a slice, a boolean mask, or a tuple of positions or of names."""
-    if on is None or isinstance(on, slice):
-        return on
-    if isinstance(on, Set):
-        raise TypeError("on must be ordered: pass a list, not a set")
-    items = list(on) if isinstance(on, Iterable) and not isinstance(on, str) else [on]
-    if all(isinstance(item, str) for item in items):
-        return tuple(map(str, items))
-    if all(isinstance(item, (bool, np.bool_)) for item in items):
-        return read_only(np.array(items))
-    if all(isinstance(item, (int, np.integer)) for item in items):
-        return tuple(map(int, items))
-    raise TypeError(f"on must hold either column positions or column names, not {on!r}")
-
-
-def stored_values(value: Any, name: str, *, allow_infinite: bool = False) -> float | Floats:
-    """One number, or a read-only copy of a vector."""
+def stored_values(value: Any, name: str, *, allow_infinite: bool = False) -> Any:
+    """One number, or a read-only copy of a vector with any labels."""
+    value, labels = vector_and_labels(value)
     values = as_vector(value, name, allow_scalar=True)
     if not allow_infinite:
-        check_finite(values, name)
-    elif np.isnan(values).any():
-        raise ValueError(f"{name} contains NaN")
-    return read_only(values.copy()) if values.ndim else float(values)
+        check_finite(values, name, labels)
+    elif len(missing := np.flatnonzero(np.isnan(values))):
+        where = f", labelled {labels[missing[0]]!r}" if labels else ""
+        raise ValueError(f"{name} contains NaN{where}")
+    return with_labels(read_only(values.copy()), labels) if values.ndim else float(values)
 
 
-def stored_abscissae(x: Any) -> Floats | None:
+def stored_per_row(values: Any, rows: Labels | None, name: str, other: str) -> Any:
+    """Stored values, put into the order of the labelled rows of another parameter."""
+    if not isinstance(values, Labelled):
+        return values
+    order = matching(values.axes[0], rows, name, other)
+    labels = values.axes[0] if isinstance(order, slice) else rows
+    return Labelled(read_only(values.values[order]), (labels,))
+
+
+def stored_abscissae(x: Any) -> Any:
     if x is None:
         return None
-    values = np.atleast_1d(stored_values(x, "x"))
+    values = stored_values(x, "x")
+    if isinstance(values, Labelled):  # it has to rise once it is in the order of the columns
+        return values
+    values = np.atleast_1d(values)
     if len(falls := np.flatnonzero(np.diff(values) <= 0)):
         raise ValueError(f"x must rise strictly, but x[{falls[0] + 1}] <= x[{falls[0]}]")
     return values

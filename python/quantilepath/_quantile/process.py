@@ -18,6 +18,7 @@ from .._input.problem import build_problem
 from .._results.fit import Fit
 from .._results.path import certified
 from .._results.state import model_from_state, to_state
+from .running import run_core
 from .solve import public_error, warn_of_aliased
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ def fit_process(
         raise ValueError("lam must be finite")
     try:
         with segment_bar(progress, "tau") as report:
-            core = _core.fit_process(problem.arrays, lam, report)
+            core = run_core(_core.fit_process, problem, lam, report=report)
             if report:
                 report(len(core.breakpoints), 0.0)
     except (_core.Infeasible, _core.NumericalFailure) as failure:

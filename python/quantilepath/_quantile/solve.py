@@ -13,11 +13,13 @@ from .._display.text import listing
 from .._errors import NumericalError, QuantilePathWarning
 from .._input.arrays import as_nonnegative
 from .._input.feasible_set import infeasible_error
+from .._input.labels import matching
 from .._input.model import Model
 from .._input.problem import Problem, build_problem
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.selection import Sample
+from .running import run_core
 
 
 def fit_path(
@@ -91,7 +93,9 @@ def trace(
     )
     try:
         with segment_bar(progress, "lambda") as report:
-            core = _core.fit_path(problem.arrays, lambda_max, lambda_min, ratio, max_df, report)
+            core = run_core(
+                _core.fit_path, problem, lambda_max, lambda_min, ratio, max_df, report=report
+            )
             if report:
                 report(len(core.breakpoints), core.breakpoints[-1])
     except (_core.Infeasible, _core.NumericalFailure) as failure:
@@ -135,7 +139,8 @@ def fit(
     ----------
     lam : the weight of the penalty, from 0 to infinity.
     warm_start : an earlier fit with as many coefficients, also one from other rows, weights,
-        ``tau`` or ``lam``. It changes the time taken, never the objective.
+        ``tau`` or ``lam``. It changes the time taken, never the objective. Fits to frames are
+        matched by name.
     """
     problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
     model = problem.model
@@ -151,11 +156,12 @@ def checked_start(start: Fit | None, name: str, model: Model) -> tuple[Floats | 
         return None, 0.0
     if not isinstance(start, Fit):
         raise TypeError(f"{name} must be a Fit, not {type(start).__name__}")
+    order = matching(start._model.column_labels(), model.column_labels(), name, "X's columns")
     if len(start.coef) != model.columns:
         raise ValueError(
             f"{name} has {len(start.coef)} coefficients, but X has {model.columns} columns"
         )
-    return start.coef, start.intercept
+    return start.coef[order], start.intercept
 
 
 def solve(
@@ -163,7 +169,7 @@ def solve(
 ) -> _core.Solution:
     """The optimum of a checked problem, with no warnings."""
     try:
-        return _core.fit(problem.arrays, lam, start, start_intercept, None)
+        return run_core(_core.fit, problem, lam, start, start_intercept)
     except (_core.Infeasible, _core.NumericalFailure) as failure:
         raise public_error(failure, problem, math.inf) from None
 
@@ -176,7 +182,9 @@ def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
 def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exception:
     if isinstance(failure, _core.Infeasible):
         model = problem.model
-        return infeasible_error(model.blocks, model.constraints_passed, *failure.args)
+        return infeasible_error(
+            model.blocks, model.constraints_passed, model.feature_names, *failure.args
+        )
     message, verified = failure.args
     failure.args = (message,)  # Dask pickles an error's context, and the core's path has no pickle
     path = None if verified is None else _wrap_path(verified, problem, lambda_max)

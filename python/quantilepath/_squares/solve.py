@@ -9,6 +9,7 @@ from .. import _core
 from .._display.progress import segment_bar
 from .._errors import NumericalError
 from .._input.problem import Problem
+from .._quantile.running import run_core
 from .._quantile.solve import checked_range, public_error
 from .._results.selection import Sample
 from .fit import SqrtFit
@@ -32,7 +33,13 @@ def trace_squares(
     data = copy.deepcopy(problem.arrays)
     try:
         with segment_bar(progress, "lambda") as report:
-            arrays, failure = _core.fit_squares_path(data, *ends, lambda_per_residual, report)
+            arrays, failure = run_core(
+                _core.fit_squares_path,
+                problem._replace(arrays=data),
+                *ends,
+                lambda_per_residual,
+                report=report,
+            )
             if report and not failure:
                 report(len(arrays["breakpoints"]), arrays["breakpoints"][-1])
     except (_core.Infeasible, _core.NumericalFailure) as error:

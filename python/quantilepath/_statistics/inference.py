@@ -163,7 +163,9 @@ def inference(
     rows, aliased = np.flatnonzero(problem.row_weights()), solution.aliased
     if len(aliased):
         listed = constraints if isinstance(constraints, (list, tuple)) else [constraints]
-        held = [*(c for c in listed if c is not None), Bounds(0, 0, on=aliased)]
+        # A mask cannot be taken for the integer labels of a frame, as positions could.
+        is_aliased = np.isin(np.arange(model.columns), aliased)
+        held = [*(c for c in listed if c is not None), Bounds(0, 0, on=is_aliased)]
         problem = build_problem(X, y, tau, (), held, sample_weight, fit_intercept)
     rank = _free_terms(problem)
     _check_sample(problem, solution, len(rows), rank)

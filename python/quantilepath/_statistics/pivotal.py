@@ -11,7 +11,7 @@ import numpy as np
 from .. import _csr
 from .._csr import Csr, Floats, Indices
 from .._display.progress import counting
-from .._input.arrays import as_count, as_design, as_level, as_number
+from .._input.arrays import MAX_DRAWS, as_count, as_design, as_generator, as_level, as_number
 from .._input.penalties import build_penalty
 from .._input.problem import build_problem
 from .._quantile.solve import solve
@@ -47,7 +47,7 @@ def pivotal_lambda(
     """
     rows = as_design(X).shape[0]
     problem = build_problem(X, np.zeros(rows), tau, penalty, (), sample_weight, fit_intercept)
-    level, n_draws = as_level(level, "level"), as_count(n_draws, "n_draws", 1)
+    level, n_draws = as_level(level, "level"), as_count(n_draws, "n_draws", 1, MAX_DRAWS)
     multiple, tau = as_number(multiple, "multiple"), problem.model.tau
     if not 0 < multiple < math.inf:
         raise ValueError(f"multiple must be positive and finite, but is {multiple}")
@@ -65,7 +65,7 @@ def pivotal_lambda(
     unpenalised = matrix[:, free] if free.ndim == 1 else matrix @ free
     project_out = _projection(unpenalised, roots, problem.model.has_intercept)
 
-    generator, largest = np.random.default_rng(random_state), []
+    generator, largest = as_generator(random_state), []
     step = 1 + _ENTRIES_PER_CHUNK // max(matrix.shape)
     for done in counting(range(0, n_draws, step), progress, "batches"):
         uniform = generator.random((min(step, n_draws - done), len(counted)))

@@ -137,7 +137,8 @@ def adaptive_weights(
     if any(getattr(term, "standardize", False) for term in terms):
         raise ValueError("penalty cannot standardize here: adaptive weights undo any scale")
     model = fit._model
-    D, _ = build_penalty(penalty, Design(None, model.rows, model.columns, fit.feature_names, None))
+    design = Design(None, model.rows, model.columns, fit.feature_names, None, model.column_labels())
+    D, _ = build_penalty(penalty, design)
     gamma, offset = _checked_gamma("adaptive", gamma), as_nonnegative(offset, "offset")
     return _inverse_power(_magnitudes(D, fit.coef), gamma, offset)
 

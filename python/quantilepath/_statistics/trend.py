@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +20,8 @@ from .._input.abscissae import (
     points_up_to,
 )
 from .._input.arrays import as_vector, check_finite, read_only
-from .._input.constraints import Concave, Convex
-from .._input.design import Design
 from .._input.penalties import Trend
+from .._input.trend_constraints import Points, constraints_over
 from .._quantile.solve import fit, fit_path
 from .._results.fit import Fit
 from .._results.path import Path
@@ -159,12 +157,12 @@ def fit_trend(
     progress : whether to show a progress bar while ``lam`` is chosen, which needs tqdm.
     """
     frames.check_same_index(x=x, y=y, sample_weight=sample_weight)
+    index = frames.row_index(y if frames.row_index(x) is None else x)
     order = Trend(order).order
     response = as_vector(y, "y").copy()
     if x is None:
-        index = frames.row_index(y)
         x = np.arange(len(response)) if index is None else index
-    x = as_abscissae(x, "x")
+    given_x, x = x, as_abscissae(x, "x")
     weights = (
         np.ones(len(x)) if sample_weight is None else as_vector(sample_weight, "sample_weight")
     )
@@ -180,10 +178,12 @@ def fit_trend(
     X = None
     if len(grid) < len(rows):
         X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
+    firsts = rows[np.flatnonzero(np.diff(places, prepend=-1))]
+    points = Points(axis, firsts, given_x, index if X is None else None)
     data = X, response[rows], tau
     options: dict[str, Any] = {
         "penalty": Trend(order, axis),
-        "constraints": _over(axis, constraints),
+        "constraints": constraints_over(points, constraints),
         "sample_weight": None if sample_weight is None else weights[rows],
         "fit_intercept": False,
     }
@@ -206,12 +206,3 @@ def _counted_rows(x: Abscissae, y: Floats, weights: Floats) -> Indices:
         check_finite(np.where(np.isnan(y), 0.0, values), name)
     rows = np.flatnonzero(~np.isnan(y) & (weights != 0))
     return rows[np.argsort(x[rows], kind="stable")]
-
-
-def _over(axis: Floats, constraints: Any) -> Any:
-    if isinstance(constraints, (list, tuple)):
-        return [_over(axis, constraint) for constraint in constraints]
-    if isinstance(constraints, (Convex, Concave)) and constraints.x is None:
-        positions = constraints._positions(Design(None, len(axis), len(axis), None, None))
-        return dataclasses.replace(constraints, x=axis[positions])
-    return constraints

@@ -1,0 +1,45 @@
+"""A call to the core, watched while it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .._input.arrays import check_finite
+from .._input.problem import Problem
+from .._memory import MemoryWatch, out_of_memory
+from .._stopping import check_not_stopped
+
+_Result = TypeVar("_Result")
+_WHAT = "the solver"
+_ADVICE = "use fewer rows or columns, or end a path sooner with max_df or lambda_min"
+
+
+def run_core(
+    call: Callable[..., _Result],
+    problem: Problem,
+    *arguments: Any,
+    report: Callable[[int, float], None] | None = None,
+) -> _Result:
+    """``call(problem.arrays, *arguments, poll)``; the core polls about twenty times a second."""
+    memory = MemoryWatch(_WHAT, _ADVICE)
+
+    def poll(segments: int, parameter: float) -> None:
+        check_not_stopped()
+        memory.check()
+        if report:
+            report(segments, parameter)
+
+    check_not_stopped()
+    try:
+        return call(problem.arrays, *arguments, poll)
+    except MemoryError as error:
+        if memory.has_refused:
+            raise
+        raise out_of_memory(_WHAT, _ADVICE) from error
+    except ValueError:
+        # The core finds a bad entry of X as it reads, but does not know the column's name.
+        design = problem.design
+        if design.feature_names and design.matrix is not None:
+            check_finite(design.matrix, "X", design.feature_names)
+        raise
