@@ -69,13 +69,13 @@ def test_default_cap_keeps_out_interpolation():
 def test_default_cap_admits_the_first_segment():
     path = qp.fit_path(TALL, y, 0.01, penalty=qp.Lasso(on=[6, 7]))
     with pytest.warns(qp.QuantilePathWarning, match="cap"):
-        assert path.select().df == path.df[0] == 7
+        assert path.select("gacv").df == path.df[0] == 7
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"criterion": "bic"}, "criterion must be 'sic'"),
+        ({"criterion": "cp"}, "criterion must be 'auto', 'sic'"),
         ({"criterion": lambda path: [1.0]}, "criterion must return"),
         ({"criterion": lambda path: path.loss * np.nan}, "NaN"),
         ({"max_df": 0}, "least df on the path is 1"),
@@ -84,3 +84,14 @@ def test_default_cap_admits_the_first_segment():
 def test_bad_selection(options, message):
     with pytest.raises(ValueError, match=message):
         qp.fit_path(TALL, y).select(**options)
+
+
+def test_bic_is_sic():
+    path = qp.fit_path(TALL, y)
+    assert_array_equal(path.scores("bic"), path.sic)
+
+
+def test_a_choice_just_under_the_cap_warns():
+    path = qp.fit_path(X[:20], y[:20])
+    with pytest.warns(qp.QuantilePathWarning, match="df = 9, was decided by the default cap"):
+        path.select(lambda path: -path.df + 2 * (path.df == 10))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
+from types import FrameType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,6 +13,15 @@ if TYPE_CHECKING:
 
 class QuantilePathWarning(UserWarning):
     """The result is optimal, but may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called into the package, however deep the call has gone."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, QuantilePathWarning, stacklevel=level)
 
 
 class InfeasibleError(ValueError):

@@ -23,9 +23,10 @@ from .._input.arrays import (
     read_only_sparse,
 )
 from .._input.model import Model
-from . import selection
+from . import automatic, selection
 from .breakpoints import lambda_between, least_penalty_segments
 from .fit import Fit, Vertex
+from .noise import Observations
 from .selection import Sample
 from .state import model_from_state, to_state
 
@@ -63,6 +64,7 @@ class Path:
         self._model = model
         self._sample = sample
         self._lambda_max = lambda_max
+        self._noises: dict[float | None, automatic.Noise] = {}
         self.lambdas = read_only(core.breakpoints)
         self.df = read_only(core.df)
         self.loss = read_only(core.loss)
@@ -96,11 +98,30 @@ class Path:
         """One score per segment. The parameters are those of ``select``."""
         if not callable(criterion):
             sample = self._sample.counted_as(sample_size)
+            if criterion == "auto":
+                totals = automatic.scores(self.loss, self.df, self._noise(sample_size))
+                return totals / (sample.size * sample.mean_weight)
             return selection.scores(criterion, self.loss, self.df, sample, self._model.columns)
         scores = as_vector(criterion(self), "the result of criterion")
         if len(scores) != len(self) or np.isnan(scores).any():
             raise ValueError(f"criterion must return {len(self)} scores, none of them NaN")
         return scores
+
+    def _noise(self, sample_size: float | None = None) -> automatic.Noise:
+        """Measured on first use, from the core's copy of the data."""
+        size = None if sample_size is None else self._sample.counted_as(sample_size).size
+        if size not in self._noises:
+            data = Observations(self._core.state()["problem"], size)
+
+            def residuals(segment: int) -> Floats:
+                coef = self._coefficients(np.array([segment]))[0]
+                return data.residuals(self.intercept[segment], coef)
+
+            # The price holds in the tails too, so it has the median's cap at every level.
+            cap = selection.default_cap(self.df, self._sample.counted_as(size), 0.5)
+            search = automatic.NoiseSearch(data, self.loss, self.df, cap, residuals)
+            self._noises[size] = search.run()
+        return self._noises[size]
 
     @cached_property
     def coef(self) -> Floats:
@@ -199,7 +220,7 @@ class Path:
 
     def select(
         self,
-        criterion: Criterion = "sic",
+        criterion: Criterion = "auto",
         max_df: float | None = None,
         *,
         sample_size: float | None = None,
@@ -208,9 +229,13 @@ class Path:
 
         Parameters
         ----------
-        criterion : "sic", "gacv", "aic", "hbic", or a callable from the path to K scores.
-        max_df : the largest df to consider. The default, ``max(df[0], 2 tau (1 - tau) n)``, keeps
-            out nearly interpolating fits, and warns if the winner sits at it. ``inf`` lifts it.
+        criterion : "auto" adds to the loss a price for each degree of freedom, which it sets from
+            the spread of the residuals at ``tau`` and, in a series, from their serial correlation.
+            The others are "sic" (or "bic"), "gacv", "aic", "hbic", and a callable from the path to
+            K scores.
+        max_df : the largest df to consider. The default keeps out nearly interpolating fits, and
+            warns if that decides the choice. It is ``n / 2`` for "auto", and otherwise
+            ``2 tau (1 - tau) n``, but at least ``df[0]``. ``inf`` lifts it.
         sample_size : the n of the criteria; by default the number of rows of positive weight. Where
             weights count repeated rows, pass their sum.
         """
@@ -218,10 +243,17 @@ class Path:
 
     def _best(self, criterion: Criterion, max_df: float | None, sample_size: float | None) -> int:
         scores = self.scores(criterion, sample_size=sample_size)
-        if max_df is None:
-            sample = self._sample.counted_as(sample_size)
-            return selection.best_unsaturated_segment(scores, self.df, sample, self._model.tau)
-        return selection.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
+        if max_df is not None:
+            return selection.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
+        cap = self._default_cap(criterion, sample_size)
+        best = selection.best_segment(scores, self.df, cap)
+        selection.warn_if_capped(scores, self.df, best, cap)
+        return best
+
+    def _default_cap(self, criterion: Criterion, sample_size: float | None = None) -> int:
+        if criterion == "auto":
+            return self._noise(sample_size).cap
+        return selection.default_cap(self.df, self._sample.counted_as(sample_size), self._model.tau)
 
     def _columns(self) -> dict[str, Any]:
         return {"lambda": self.lambdas} | {name: getattr(self, name) for name in self._tabulated}

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from .._csr import Floats, Indices
-from .._errors import QuantilePathWarning
+from .._errors import warn
 from .._input.arrays import as_number
 from .._input.design import Design
+
+_NEAR_THE_CAP = 0.8
 
 
 class Sample(NamedTuple):
@@ -41,7 +42,8 @@ class Sample(NamedTuple):
 def scores(criterion: str, loss: Floats, df: Indices, sample: Sample, columns: int) -> Floats:
     n = sample.size
     sic_price = math.log(n) / (2 * n)
-    prices = {"sic": sic_price, "aic": 1 / n, "hbic": sic_price * math.log(max(math.e, columns))}
+    hbic_price = sic_price * math.log(max(math.e, columns))
+    prices = {"sic": sic_price, "bic": sic_price, "aic": 1 / n, "hbic": hbic_price}
     with np.errstate(divide="ignore", invalid="ignore"):
         if criterion == "gacv":
             values = loss / (sample.mean_weight * (n - df))
@@ -49,7 +51,8 @@ def scores(criterion: str, loss: Floats, df: Indices, sample: Sample, columns: i
             values = np.log(loss / (sample.mean_weight * n)) + prices[criterion] * df
         else:
             raise ValueError(
-                f"criterion must be 'sic', 'gacv', 'aic', 'hbic' or a callable, not {criterion!r}"
+                "criterion must be 'auto', 'sic', 'bic', 'gacv', 'aic', 'hbic' or a callable, "
+                f"not {criterion!r}"
             )
     values[df >= n] = np.inf
     return np.asarray(values)
@@ -63,16 +66,17 @@ def best_segment(values: Floats, df: Indices, max_df: float) -> int:
     return int(candidates[np.argmin(values[candidates])])
 
 
-def best_unsaturated_segment(values: Floats, df: Indices, sample: Sample, tau: float) -> int:
-    """Every criterion rewards a fit that nearly interpolates, so df is capped well below n."""
+def default_cap(df: Indices, sample: Sample, tau: float) -> int:
+    """Every named criterion rewards a fit that nearly interpolates, so df stays well below n."""
     # The slack keeps rounding from lowering a cap that is a whole number.
-    cap = max(int(df[0]), math.floor(2 * tau * (1 - tau) * sample.size + 1e-9))
-    best = best_segment(values, df, cap)
-    if df[best] == cap < df.max():
-        warnings.warn(
-            f"the selected fit sits at the default cap of df = {cap}, which keeps out nearly "
-            "interpolating fits; pass max_df to set another cap, or max_df=inf to lift it",
-            QuantilePathWarning,
-            stacklevel=4,
+    return max(int(df[0]), math.floor(2 * tau * (1 - tau) * sample.size + 1e-9))
+
+
+def warn_if_capped(values: Floats, df: Indices, best: int, cap: int) -> None:
+    """The cap decides if the winner is near it and a fit beyond it scores less."""
+    if df[best] >= _NEAR_THE_CAP * cap and np.any(values[df > cap] < values[best]):
+        warn(
+            f"the selected fit, of df = {df[best]}, was decided by the default cap of df = {cap}, "
+            "which keeps out nearly interpolating fits; pass max_df to set another cap, or "
+            "max_df=inf to lift it"
         )
-    return best

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .. import _core
 
 # The quantile path's names for the same ideas.
-_SYNONYMS = {"sic": "bic", "gacv": "gcv"}
+_SYNONYMS = {"auto": "bic", "sic": "bic", "gacv": "gcv"}
 
 
 class Path(QuantilePath):
@@ -138,6 +138,9 @@ class Path(QuantilePath):
         sample_size : the n of the criteria; by default the number of rows of positive weight.
         """
         return self._fit(self._best(criterion, max_df, sample_size))
+
+    def _default_cap(self, criterion: Criterion, sample_size: float | None = None) -> int:
+        return super()._default_cap("bic", sample_size)
 
     def _title(self) -> str:
         return f"Least-squares path: {text.counted(len(self), 'knot')}"

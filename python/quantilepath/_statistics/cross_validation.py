@@ -136,7 +136,8 @@ def cross_validate(
     Parameters
     ----------
     cv : a number of folds, a scikit-learn splitter, or pairs of training and held-out rows.
-        Numbered folds are shuffled, except that with ``X=None`` they interleave.
+        Numbered folds are shuffled, except that with ``X=None`` or in a series they interleave:
+        row by row, or in runs of rows if the series' noise is serially correlated.
     groups : a label per row. Numbered folds keep each group together, and a splitter receives it.
     random_state : the seed or generator of the shuffle.
     n_jobs : how many folds joblib runs at once, -1 for all it can. It never changes the result.
@@ -155,7 +156,7 @@ def cross_validate(
     for limit in limits:
         path = trace(problem, lambda_max, lambda_min or 0.0, lambda_min_ratio or 0.0, limit)
         if not steps:  # the core has now checked the weights, which the folds rely on
-            folds = build_folds(cv, groups, random_state, X, y, problem)
+            folds = build_folds(cv, groups, random_state, X, y, problem, path)
             high = path.lambda_max
         low = float(path.lambdas[-1])
         work = partial(fold_steps, problem, penalty, high, low)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._csr import Indices
+from .._csr import Floats, Indices
 from .._input import frames
 from .._input.arrays import as_count, as_generator, is_missing
 from .._input.problem import Problem
+from .._results.noise import series_positions, variance_inflation
+from .._results.path import Path
+
+# A held-out run is this many times as long as the stretch over which the noise is dependent.
+_RUN_MULTIPLE = 5
 
 
 class Fold(NamedTuple):
@@ -46,12 +52,18 @@ def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
 
 
 def build_folds(
-    cv: Any, groups: Any, random_state: Any, X: Any, y: Any, problem: Problem
+    cv: Any, groups: Any, random_state: Any, X: Any, y: Any, problem: Problem, path: Path
 ) -> list[Fold]:
-    rows, weights = problem.design.rows, problem.row_weights()
+    """``path`` is that of all rows. Its residuals tell whether a series' noise is dependent."""
     frames.check_same_index(X=X, y=y, groups=groups)
     if isinstance(cv, (int, np.integer)):
-        return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem)
+        return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem, path)
+    return given_folds(cv, groups, X, y, problem.row_weights())
+
+
+def given_folds(cv: Any, groups: Any, X: Any, y: Any, weights: Floats) -> list[Fold]:
+    """Those of a splitter, or of pairs of training and held-out rows."""
+    rows = len(weights)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise TypeError(f"cv must be a number of folds, a splitter or index pairs, not {cv!r}")
     if hasattr(cv, "split"):
@@ -70,7 +82,9 @@ def build_folds(
     return folds
 
 
-def _numbered_folds(count: int, groups: Any, random_state: Any, problem: Problem) -> list[Fold]:
+def _numbered_folds(
+    count: int, groups: Any, random_state: Any, problem: Problem, path: Path
+) -> list[Fold]:
     kept = np.flatnonzero(problem.row_weights())
     if groups is None:
         units, noun = np.arange(len(kept)), "rows"
@@ -79,9 +93,21 @@ def _numbered_folds(count: int, groups: Any, random_state: Any, problem: Problem
     size = int(units.max()) + 1
     if size < count:
         raise ValueError(f"cv is {count}, but there are only {size} {noun} of positive weight")
-    if not problem.model.identity_design:
+    positions = series_positions(problem.design.matrix, problem.arrays.D, problem.design.rows)
+    if groups is None and positions is not None:
+        units = _series_turns(positions[kept], path._noise().correlation, count)
+    elif positions is None and not problem.model.identity_design:
         units = as_generator(random_state).permutation(size)[units]
     return dealt(kept, units, count)
+
+
+def _series_turns(positions: Indices, correlation: float, count: int) -> Indices:
+    """Rows take turns one by one, or in runs if a neighbour would give a row's noise away."""
+    distinct, places = np.unique(positions, return_inverse=True)
+    longest = len(distinct) // (2 * count)
+    if not correlation or not longest:
+        return np.argsort(np.argsort(positions, kind="stable"))
+    return places // min(math.ceil(_RUN_MULTIPLE * variance_inflation(correlation, 0.5)), longest)
 
 
 def _checked_fold(pair: Any, rows: int, X: Any, y: Any) -> Fold:

@@ -1,0 +1,143 @@
+"""The criterion "auto": the loss, plus a price for each degree of freedom that the noise sets.
+
+The noise is measured on the residuals of a pilot fit, and the pilot is the segment that the price
+chooses. The two are iterated from the top of the path, where the price is too high.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._csr import Floats, Indices
+from .noise import Observations, variance_inflation
+
+# The price is the optimism times log(n) / 4, and at least this multiple of it. A multiple of 1
+# would be unbiased for the loss on new data, but its minimum strays far into rough fits.
+_LEAST_MULTIPLE = 1.15
+# A row is an outlier if it gains this many optimisms, and a fit reaches for outliers if it owes
+# this share of its gain to them.
+_FAR = 15.0
+_SHARE_OF_OUTLIERS = 0.8
+_MOST_PILOTS = 20
+_SETTLED = 0.97
+_SERIAL_PILOTS = 3
+# An estimated correlation has a standard error of about 1 / sqrt(n). It counts from this many
+# above 0, and is kept this many below 1, where its error would swamp the price.
+_ERRORS_ABOVE_ZERO = 2.25
+_ERRORS_BELOW_ONE = 3.0
+# Above this the residuals are smoother than a random walk, so they are signal.
+_SMOOTH_CURVE = 1.5
+_SHORTEST_CURVE = 20
+
+
+class Noise(NamedTuple):
+    optimism: float  # of one degree of freedom, with the weights and any correlation counted
+    size: float  # the effective number of observations
+    cap: int  # the largest df to consider
+    correlation: float = 0.0
+    first_spike: int | None = None  # the segment from which fits are known to reach for outliers
+
+
+def scores(loss: Floats, df: Indices, noise: Noise) -> Floats:
+    """On the scale of the loss."""
+    multiple = max(math.log(noise.size) / 4, _LEAST_MULTIPLE)
+    # The df of a path jitters as it rises, and a dip in it does not make a fit simpler.
+    values: Floats = loss + multiple * noise.optimism * np.maximum.accumulate(df)
+    if noise.first_spike is not None:  # what the loss gains from here on is no gain for new data
+        rest = values[noise.first_spike - 1 :]
+        np.maximum.accumulate(rest, out=rest)
+    return values
+
+
+class _Pilot(NamedTuple):
+    segment: int
+    residuals: Floats
+
+
+class NoiseSearch:
+    """Measures the noise on a few segments of a path; ``residuals`` gives those of a segment."""
+
+    def __init__(
+        self,
+        data: Observations,
+        loss: Floats,
+        df: Indices,
+        cap: int,
+        residuals: Callable[[int], Floats],
+    ) -> None:
+        self._data, self._loss, self._df, self._cap = data, loss, df, cap
+        self._residuals = residuals
+        self._first_spike: int | None = None
+
+    def run(self) -> Noise:
+        pilot, noise = self._independent()
+        correlation, at_lag_one, length = self._data.serial_correlation(pilot.residuals)
+        if correlation > _SMOOTH_CURVE and length >= _SHORTEST_CURVE:
+            # There is next to no noise, so even a fit that interpolates may be right.
+            noise = self._noise(pilot, math.sqrt(1 - at_lag_one))._replace(cap=int(self._df.max()))
+        elif correlation > _ERRORS_ABOVE_ZERO / math.sqrt(length):
+            noise = self._correlated(pilot) or noise
+        return noise._replace(first_spike=self._first_spike)
+
+    def _pilot(self, segment: int) -> _Pilot:
+        return _Pilot(segment, self._residuals(segment))
+
+    def _noise(self, pilot: _Pilot, factor: float = 1.0, correlation: float = 0.0) -> Noise:
+        data = self._data
+        optimism = data.unit * data.optimism(pilot.residuals, self._df[pilot.segment])
+        return Noise(factor * optimism, data.size, self._cap, correlation)
+
+    def _choice(self, noise: Noise) -> int:
+        values = scores(self._loss, self._df, noise._replace(first_spike=self._first_spike))
+        return int(np.argmin(np.where(self._df <= self._cap, values, np.inf)))
+
+    def _independent(self) -> tuple[_Pilot, Noise]:
+        """Goes down the path until a better fit no longer lowers the price."""
+        pilot = self._pilot(0)
+        noise = self._noise(pilot)
+        for _ in range(_MOST_PILOTS):
+            if (chosen := self._choice(noise)) <= pilot.segment:
+                break
+            candidate = self._pilot(chosen)
+            if self._gains_by_outliers(pilot, candidate, noise):
+                falls = -np.diff(self._loss[pilot.segment : chosen + 1])
+                self._first_spike = pilot.segment + 1 + int(falls.argmax())
+                continue
+            pilot, following = candidate, self._noise(candidate)
+            if following.optimism >= _SETTLED * noise.optimism:
+                break
+            noise = following
+        return pilot, noise
+
+    def _gains_by_outliers(self, pilot: _Pilot, candidate: _Pilot, noise: Noise) -> bool:
+        """Whether the candidate owes its lower loss to passing through a few far rows."""
+        gains = self._data.losses(pilot.residuals) - self._data.losses(candidate.residuals)
+        is_reached = candidate.residuals == 0
+        is_reached &= gains > _FAR * noise.optimism * self._data.weights / self._data.unit
+        rows = self._data.weights[is_reached].sum() / self._data.unit
+        is_few = 0 < rows < self._df[candidate.segment] - 0.5
+        return bool(is_few and gains[is_reached].sum() > _SHARE_OF_OUTLIERS * gains.sum())
+
+    def _correlated(self, rough: _Pilot) -> Noise | None:
+        """None if the residuals turn out to be a part of the signal."""
+        # The fit so far has followed the noise and hidden part of it, so the pilot is smoother.
+        segment = int(np.argmax(self._df >= self._df[rough.segment] / 3))
+        for _ in range(_SERIAL_PILOTS):
+            pilot = self._pilot(segment)
+            correlation, at_lag_one, length = self._data.serial_correlation(pilot.residuals)
+            if correlation > _SMOOTH_CURVE:
+                return None
+            # The first estimate overshoots where the correlation dies out faster than in AR(1).
+            highest = min((1 + at_lag_one) / 2, 1 - _ERRORS_BELOW_ONE / math.sqrt(length))
+            correlation = max(min(correlation, highest), 0.0)
+            # Signal that the pilot has missed widens the residuals, but hardly their differences.
+            share_of_noise = math.sqrt(min((1 - at_lag_one) / (1 - correlation), 1.0))
+            inflation = variance_inflation(correlation, self._data.tau)
+            noise = self._noise(pilot, share_of_noise * inflation, correlation)
+            if (segment := self._choice(noise)) == pilot.segment:
+                break
+        return noise
