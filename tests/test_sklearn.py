@@ -122,7 +122,7 @@ def test_cross_validation_chooses_as_the_function_does(choice):
         (QuantileRegressor(alpha=np.nan), "alpha"),
         (QuantileRegressor(solver="newton"), "solver"),
         (QuantileRegressor(solver="interior-point"), "interior-point"),
-        (QuantileRegressorIC(criterion="bic"), "criterion"),
+        (QuantileRegressorIC(criterion="cp"), "criterion"),
         (QuantileRegressorIC(alpha_min_ratio=2), "alpha_min_ratio"),
     ],
 )
