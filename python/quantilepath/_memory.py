@@ -27,9 +27,16 @@ class Limit(NamedTuple):
         return f"{self.name} is {_printed(self.size)}, of which {_printed(self.free)} is free"
 
 
+def fits_in_memory(size_in_bytes: float) -> bool:
+    limit = tightest_limit() if size_in_bytes > SMALL_SIZE else None
+    return limit is None or size_in_bytes <= limit.free
+
+
 def check_fits_in_memory(size_in_bytes: float, what: str, advice: str) -> None:
-    if size_in_bytes > SMALL_SIZE and (limit := tightest_limit()) and size_in_bytes > limit.free:
-        raise MemoryError(f"{what} needs {_printed(size_in_bytes)}, but {limit}; {advice}")
+    if not fits_in_memory(size_in_bytes):
+        raise MemoryError(
+            f"{what} needs {_printed(size_in_bytes)}, but {tightest_limit()}; {advice}"
+        )
 
 
 def out_of_memory(what: str, advice: str) -> MemoryError:

@@ -42,7 +42,11 @@ def as_abscissae(x: Any, name: str) -> Abscissae:
     if np.isnat(values).any():
         raise ValueError(f"{name} has a missing date at [{np.argmax(np.isnat(values))}]")
     # Months and years differ in length, so they are counted in days.
-    return values.ravel().astype(np.promote_types(values.dtype, f"{values.dtype.kind}8[D]"))
+    is_fixed = np.datetime_data(values.dtype)[0] in _SECONDS_IN | _ATTOSECONDS_IN
+    kind = values.dtype.kind
+    return values.ravel().astype(
+        values.dtype if is_fixed else np.promote_types(values.dtype, f"{kind}8[D]")
+    )
 
 
 def _is_time(value: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _csr
 from .._csr import Csr, Floats
 from . import frames
+from .abscissae import distinct_points
 from .arrays import as_flag, as_number, as_numbers, check_finite, read_only, read_only_sparse
 from .labels import Labelled, matrix_and_labels, plain, with_labels
 from .terms import Term, one_each, stored_abscissae, stored_per_row, stored_values
@@ -128,6 +129,9 @@ class Monotone(Constraint):
         steps = _csr.differences(size, 1)
         return Ranges(steps, lower=0.0) if self.increasing else Ranges(steps, upper=0.0)
 
+    def _difference_entries(self, size: int) -> int:
+        return 2 * size
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Curvature(Constraint):
@@ -137,19 +141,39 @@ class _Curvature(Constraint):
     def _checked(self) -> dict[str, Any]:
         return {"x": stored_abscissae(self.x)}
 
+    def _difference_entries(self, size: int) -> int:
+        return 3 * size
+
+    def _bends(self, size: int) -> tuple[Csr, Floats]:
+        """The changes of slope, and their limit on the open side: infinite, or 0 for an equality.
+
+        Between points that differ only by rounding a slope means nothing, and the shape would
+        break there. They get equal coefficients instead, in rows that come last.
+        """
+        rows = _csr.differences(size, 2, self.x)
+        if self.x is None or len(grid := distinct_points(self.x)[0]) == size:
+            return rows, np.full(rows.shape[0], np.inf)
+        firsts = self.x.searchsorted(grid)
+        bends = _csr.differences(len(grid), 2, grid).spread(firsts, size)
+        ties = _csr.differences(size, 1).take(np.setdiff1d(np.arange(size), firsts) - 1)
+        limits = np.repeat([np.inf, 0.0], [bends.shape[0], ties.shape[0]])
+        return _csr.stack([bends, ties], size), limits
+
 
 class Convex(_Curvature):
     """The slope of the coefficient sequence over ``x``, by default even steps, never falls."""
 
     def _ranges(self, size: int) -> Ranges:
-        return Ranges(_csr.differences(size, 2, self.x), lower=0.0)
+        rows, limits = self._bends(size)
+        return Ranges(rows, 0.0, limits)
 
 
 class Concave(_Curvature):
     """The slope of the coefficient sequence over ``x``, by default even steps, never rises."""
 
     def _ranges(self, size: int) -> Ranges:
-        return Ranges(_csr.differences(size, 2, self.x), upper=0.0)
+        rows, limits = self._bends(size)
+        return Ranges(rows, -limits, 0.0)
 
 
 def as_constraint(value: Any) -> Constraint:

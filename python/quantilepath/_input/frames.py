@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats, Indices
+from .._memory import check_fits_in_memory
 
 # Labels are compared as text. A range stands for the text of its numbers.
 Labels: TypeAlias = tuple[str, ...] | range
@@ -50,6 +51,8 @@ def refusal(what: str, kind: str, dtype: object) -> TypeError:
 def from_array(array: np.ndarray[Any, Any], what: str) -> Floats:
     """Real numbers as floats. NumPy alone would also parse text and drop imaginary parts."""
     if array.dtype.kind in "biuf":
+        if array.dtype != np.float64:
+            _check_room(array.size, what)
         return array.astype(np.float64, copy=False)
     if array.dtype.kind != "O":
         raise refusal(what, array.dtype.kind, array.dtype)
@@ -64,6 +67,10 @@ def from_array(array: np.ndarray[Any, Any], what: str) -> Floats:
         return array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{what} must hold only real numbers: {error}") from None
+
+
+def _check_room(entries: int, what: str) -> None:
+    check_fits_in_memory(8 * entries, f"{what} as float64", "use fewer rows, or a sparse matrix")
 
 
 def _wrapped(value: Any) -> Any:
@@ -93,6 +100,8 @@ def to_numbers(value: Any, name: str) -> Floats | Csr | None:
     is_pandas = is_instance(value, "pandas", "DataFrame", "Series")
     dtypes = (set(value.dtypes) if value.ndim == 2 else {value.dtype}) if is_pandas else set()
     if is_pandas and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        if dtypes != {np.dtype(np.float64)}:
+            _check_room(value.size, name)
         return np.asarray(value.to_numpy(dtype=np.float64))  # a view where it can be
     if (data := _collected(_wrapped(value))) is None:
         return None
@@ -102,6 +111,7 @@ def to_numbers(value: Any, name: str) -> Floats | Csr | None:
     columns = (_column(series, f"{name} column {label!r}") for label, series in labelled)
     if any(is_instance(dtype, "pandas", "SparseDtype") for dtype in dtypes):
         return _compress_columns(columns, data.shape)
+    _check_room(data.shape[0] * data.shape[1], name)
     matrix = np.empty(data.shape, order="F")
     for position, column in enumerate(columns):
         matrix[:, position] = column

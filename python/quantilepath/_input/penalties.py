@@ -22,8 +22,8 @@ from .design import Design
 from .labels import matching, matrix_and_labels, plain
 from .terms import Term, blaming, one_each, stored_abscissae, stored_per_row, stored_values
 
-# Differences of higher degree cancel more digits than the solver has.
-_MAX_ORDER = 20
+# Differences of higher degree cancel so many digits that a solve stalls or fails.
+_MAX_ORDER = 10
 
 
 class Penalty(Term):
@@ -79,12 +79,16 @@ class Fused(Penalty):
     def _rows(self, positions: Indices, design: Design) -> Csr:
         return _with_sparsity(_csr.differences(len(positions), 1), self.sparsity)
 
+    def _difference_entries(self, size: int) -> int:
+        return 2 * size
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trend(Penalty):
     """Differences of degree ``order + 1``: 0 is piecewise constant, 1 piecewise linear, and so on.
 
-    A strictly rising ``x`` gives divided differences, scaled so that ``arange(p)`` equals None.
+    The order is at most 10. A strictly rising ``x`` gives divided differences, scaled so that
+    ``arange(p)`` equals None.
     """
 
     order: int = 1
@@ -98,8 +102,14 @@ class Trend(Penalty):
         return {"order": int(order), "x": stored_abscissae(self.x)}
 
     def _rows(self, positions: Indices, design: Design) -> Csr:
-        as_count(self.order, "order", 0, _MAX_ORDER)
-        return _csr.differences(len(positions), self.order + 1, self.x)
+        return _csr.differences(len(positions), self._degree(), self.x)
+
+    def _difference_entries(self, size: int) -> int:
+        return size * (self._degree() + 1)
+
+    def _degree(self) -> int:
+        # Checked on use, so that a stored term of any order still opens.
+        return as_count(self.order, "order", 0, _MAX_ORDER) + 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,6 +149,9 @@ class Graph(Penalty):
         values = np.outer(weights, [-1.0, 1.0]).ravel()
         rows = _csr.from_entries(np.arange(shape[0]).repeat(2), self.edges.ravel(), values, shape)
         return _with_sparsity(rows, self.sparsity)
+
+    def _difference_entries(self, size: int) -> int:
+        return len(self.edges)  # an edge takes about half the room of a row of a trend
 
 
 def _stored_weights(weights: Any, *, allow_infinite: bool) -> Any:

@@ -15,6 +15,7 @@ from .feasible_set import build_feasible_set
 from .labels import as_text
 from .model import Model
 from .penalties import build_penalty, trend_points
+from .room import check_room_to_solve
 
 
 class Arrays(NamedTuple):
@@ -99,6 +100,7 @@ def build_problem(
         other_labels = frames.row_index(y) if X is None else labels
 
     design = Design(matrix, rows, columns, names, weights, other_labels)
+    check_room_to_solve(design, penalty, constraints)
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     points = trend_points(penalty, design)

@@ -55,6 +55,10 @@ class Term:
             changes[name] = values[order] if values.ndim == 1 else values[:, order]
         return replace(self, **changes)
 
+    def _difference_entries(self, size: int) -> int:
+        """About how many entries its rows of differences hold, over ``size`` columns."""
+        return 0
+
     def _widen(self, rows: Csr, positions: Indices, design: Design) -> Csr:
         """Rows over the chosen columns, as rows over all of them."""
         return rows if self.on is None else rows.spread(positions, design.columns)

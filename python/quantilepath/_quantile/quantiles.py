@@ -10,10 +10,13 @@ from .. import _csr
 from .._csr import Floats
 from .._display import text
 from .._display.progress import counting
+from .._input import frames
 from .._input.arrays import as_flag, as_levels, as_vector, check_finite, read_only
+from .._input.labels import matching, vector_and_labels
 from .._input.model import Model
 from .._input.problem import build_problem
 from .._input.terms import blaming, one_each
+from .._memory import check_fits_in_memory
 from .._results.state import model_from_state, to_state
 from .solve import solve, warn_of_aliased
 
@@ -113,16 +116,25 @@ def fit_quantiles(
     Parameters
     ----------
     taus : distinct levels, in any order.
-    lam : one finite number, or one per level.
+    lam : one finite number, or one per level; a series is matched to ``taus`` by its index.
     noncrossing : False fits each level by itself.
     noncrossing_at : rows like those of X at which the quantiles are ordered; by default X itself.
     """
     problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
     model, at = problem.model, problem.design.matrix
-    taus = as_levels(taus, "taus")
+    index, taus = frames.row_index(taus), as_levels(taus, "taus")
     if not 0 < len(np.unique(taus)) == len(taus):
         raise ValueError(f"taus must hold one or more distinct levels, but is {taus.tolist()}")
+    check_fits_in_memory(
+        len(taus)
+        * (24 * model.rows + 8 * model.columns),  # the residuals, and two arrays like them
+        f"a fit at {len(taus):,} levels",
+        "ask for fewer, or for all levels with fit_process",
+    )
+    lam, labels = vector_and_labels(lam)
     lams = one_each(as_vector(lam, "lam", allow_scalar=True), len(taus), "lam", "levels")
+    levels = tuple(map(str, taus.tolist())) if index is None else frames.index_labels(index)
+    lams = lams[matching(labels, levels, "lam", "taus")]
     check_finite(lams, "lam")
     if lams.min() < 0:
         raise ValueError(f"lam must not be negative, but holds {lams.min()}")

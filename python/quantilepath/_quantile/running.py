@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
+from .. import _core
 from .._input.arrays import check_finite
 from .._input.problem import Problem
-from .._memory import MemoryWatch, out_of_memory
+from .._memory import MemoryWatch, check_fits_in_memory, fits_in_memory, out_of_memory
 from .._stopping import check_not_stopped
 
 _Result = TypeVar("_Result")
@@ -31,6 +34,8 @@ def run_core(
             report(segments, parameter)
 
     check_not_stopped()
+    if call is not _core.fit:
+        _check_room_for_copy(problem)
     try:
         return call(problem.arrays, *arguments, poll)
     except MemoryError as error:
@@ -43,3 +48,11 @@ def run_core(
         if design.feature_names and design.matrix is not None:
             check_finite(design.matrix, "X", design.feature_names)
         raise
+
+
+def _check_room_for_copy(problem: Problem) -> None:
+    """A path keeps its own copy of X, which is sparse if most entries are zero."""
+    X = problem.design.matrix
+    if isinstance(X, np.ndarray) and not fits_in_memory(X.nbytes):
+        advice = "use fewer rows, or fit at single lambdas, which copies nothing"
+        check_fits_in_memory(8 * np.count_nonzero(X), "a path's copy of X", advice)

@@ -23,6 +23,7 @@ def run_all(
     """The results in the order of the tasks. Ctrl-C, or an error in one task, stops them all."""
     if n_jobs is None:
         n_jobs = _configured_jobs()
+    n_jobs = min(n_jobs, max(len(tasks), 1))  # joblib would start every thread that it is asked for
     if n_jobs == 1:
         return list(counting(map(work, tasks), progress, unit, len(tasks)))
     from joblib import Parallel, delayed

@@ -20,8 +20,11 @@ from .._input.abscissae import (
     points_up_to,
 )
 from .._input.arrays import as_vector, check_finite, read_only
+from .._input.design import Design
 from .._input.penalties import Trend
+from .._input.room import check_room_to_solve
 from .._input.trend_constraints import Points, constraints_over
+from .._memory import check_fits_in_memory
 from .._quantile.solve import fit, fit_path
 from .._results.fit import Fit
 from .._results.path import Path
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FOLDS = 5
+_BYTES_TO_SORT = 80
 
 
 class TrendFit:
@@ -148,7 +152,7 @@ def fit_trend(
         Numbers that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats.
         None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
     y : the responses. NaN marks a gap, which the trend spans.
-    order : 0 for constant pieces, 1 for linear ones, and so on.
+    order : 0 for constant pieces, 1 for linear ones, and so on up to 10.
     lam : the weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
     criterion : one that ``Path.select`` takes, or "cv" for five interleaved folds.
     constraints : on the trend at the distinct x, rising. ``Convex()`` and ``Concave()`` learn x.
@@ -166,6 +170,11 @@ def fit_trend(
     weights = (
         np.ones(len(x)) if sample_weight is None else as_vector(sample_weight, "sample_weight")
     )
+    # Where x rises the number of points is known, and a refusal need not wait for the sort.
+    if len(x) == len(response) == len(weights) and (x[1:] > x[:-1]).all():
+        size = int(np.count_nonzero(~np.isnan(response) & (weights != 0)))
+        check_room_to_solve(Design(None, size, size, None, None), Trend(order), constraints)
+    check_fits_in_memory(_BYTES_TO_SORT * len(x), f"sorting {len(x):,} points", "use fewer")
     rows = _counted_rows(x, response, weights)
     grid, places = distinct_points(x[rows])
     if len(grid) <= order:
