@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
@@ -216,6 +217,25 @@ def test_a_series_is_matched_to_the_rows_of_y():
         assert fit.objective == pytest.approx(expected)
 
 
+def test_a_lambda_per_level_is_matched():
+    lams = pd.Series({0.7: 2.0, 0.3: 1.0})
+    assert qp.fit_quantiles(X, y, [0.3, 0.7], lams).lam.tolist() == [1, 2]
+
+
+def test_inference_holds_an_aliased_column_by_position():
+    frame = pd.DataFrame(np.c_[X, X[:, 0]], columns=[4, 3, 2, 1, 0])
+    with pytest.warns(qp.QuantilePathWarning, match="aliased coefficient 0"):
+        assert np.isnan(qp.inference(frame, y).coef).tolist() == [False] * 5 + [True]
+
+
+def test_stored_zeros_are_zeros():
+    D = sparse.csr_array(np.diff(np.eye(4), axis=0))
+    D.data[:2] = 0
+    assert qp.pivotal_lambda(X, penalty=D) == qp.pivotal_lambda(X, penalty=D.toarray())
+    assert qp.Equality(D, 0) == qp.Equality(sparse.csr_array(D.toarray()), 0)
+    assert D.nnz == 6
+
+
 def test_messages_name_the_column():
     with pytest.raises(ValueError, match="upper contains NaN, labelled 'b'"):
         qp.Bounds(upper=pd.Series({"a": 1, "b": np.nan}))
@@ -237,6 +257,7 @@ GROUPS = np.arange(len(y)) // 4
         np.array(["NaT", *GROUPS[1:].astype("M8[D]")], dtype="M8[ns]"),
         pl.Series([None, *map(str, GROUPS[1:])], dtype=pl.Categorical),
         pa.array([None, *GROUPS[1:]]).dictionary_encode(),
+        pa.chunked_array([pa.array([None, *map(str, GROUPS[1:])]).dictionary_encode()]),
     ],
 )
 def test_missing_labels_are_refused(labels):

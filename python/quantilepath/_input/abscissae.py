@@ -22,6 +22,7 @@ _SECOND = 10**18  # in attoseconds, NumPy's finest unit
 # or add up, by a share of the spread of x.
 _LAST_PLACES = 3
 _SHARE_OF_SPREAD = {np.float64: 1e-14, np.float32: 3e-7}
+_NEVER_ROUNDING = 1e-6  # of the largest x; it is more than either of those
 # Points are one only if all others are this many times further away than they are apart.
 _ISOLATION = 100
 
@@ -126,6 +127,8 @@ def axis_of(grid: Abscissae) -> Floats:
 
 def points_up_to(grid: Abscissae, x: Abscissae) -> Indices:
     """How many points of the rising ``grid`` lie at or before each x."""
+    if grid.dtype == x.dtype:
+        return grid.searchsorted(x, "right")
     counts = distance(grid[:1], grid).searchsorted(distance(grid[:1], x), "right")
     # Rounding can only have counted points that lie just after x.
     while (is_after := (counts > 0) & (distance(grid[counts - 1], x) < 0)).any():
@@ -141,6 +144,8 @@ def distinct_points(x: Abscissae) -> tuple[Abscissae, Indices]:
     """
     grid, places = np.unique(x, return_inverse=True)
     if grid.dtype.kind != "f" or len(grid) < 2:
+        return grid, places
+    if (grid[1:] - grid[:-1]).min() > _NEVER_ROUNDING * max(-grid[0], grid[-1]):
         return grid, places
     is_new = np.r_[True, ~_is_rounding(grid)]
     return grid[is_new], (np.cumsum(is_new) - 1)[places]

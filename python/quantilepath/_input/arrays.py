@@ -11,7 +11,6 @@ from .._csr import Csr, Floats
 from .._memory import check_fits_in_memory as check_fits_in_memory
 from . import frames
 from .frames import Labels, is_sparse
-from .frames import is_missing as is_missing
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

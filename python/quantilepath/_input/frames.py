@@ -19,6 +19,8 @@ from .._memory import check_fits_in_memory
 Labels: TypeAlias = tuple[str, ...] | range
 
 _PLAIN = (np.ndarray, np.generic, list, tuple, dict, range, float, int, str, type(None))
+# Columns of these types convert together, without loss.
+_NUMPY_TYPES = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt8"}
 _TEXT_ADVICE = "encode it as numbers, for example with pandas.get_dummies or polars' to_dummies"
 _DATE_ADVICE = "convert it to a number, for example the days since a start date"
 
@@ -107,6 +109,9 @@ def to_numbers(value: Any, name: str) -> Floats | Csr | None:
         return None
     if len(data.shape) == 1:
         return _column(data, name)
+    if not is_pandas and {type(dtype).__name__ for dtype in data.schema.dtypes()} <= _NUMPY_TYPES:
+        _check_room(data.shape[0] * data.shape[1], name)
+        return from_array(data.to_numpy(), name)
     labelled = zip(column_labels(value) or (), data.iter_columns(), strict=True)
     columns = (_column(series, f"{name} column {label!r}") for label, series in labelled)
     if any(is_instance(dtype, "pandas", "SparseDtype") for dtype in dtypes):
@@ -163,7 +168,9 @@ def column_labels(value: Any) -> Labels | None:
     if is_instance(value, "pandas", "DataFrame"):
         return index_labels(value.columns)
     frame = _wrapped(value)
-    return tuple(map(str, frame.collect_schema().names())) if hasattr(frame, "select") else None
+    if not hasattr(frame, "select"):
+        return None
+    return tuple(map(str, frame.collect_schema() if hasattr(frame, "collect") else frame.columns))
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:

@@ -44,6 +44,8 @@ def with_labels(values: Any, *axes: Labels | None) -> Any:
 
 def vector_and_labels(value: Any) -> tuple[Any, Labels | None]:
     """Splits a series, a mapping, or a frame of one column or one row."""
+    if isinstance(value, (np.ndarray, list, tuple, float, int)):
+        return value, None
     if isinstance(value, Labelled):
         return value.values, value.axes[-1]
     if _is_mapping(value):

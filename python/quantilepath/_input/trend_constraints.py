@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._csr import Floats, Indices
 from . import frames
 from .constraints import Concave, Constraint, Convex
@@ -18,17 +20,19 @@ class Points(NamedTuple):
     """The distinct x, rising, and where they came from."""
 
     axis: Floats
-    rows: Indices  # a row of the data at each point
+    rows: Indices  # those of the data that count, sorted by x
+    places: Indices  # the point of each of those rows
     x: Any  # as the user gave it
-    index: Any  # the pandas index of the data, or None if there is none or points have many rows
+    index: Any  # the pandas index of the data, or None
 
     def labels_for(self, given: Labels) -> Labels | None:
         """Labelled values name rows of the data, or else values of x."""
-        if self.index is not None:
+        firsts = self.rows[np.flatnonzero(np.diff(self.places, prepend=-1))]
+        if self.index is not None and len(firsts) == len(self.rows):
             is_unnamed = is_numbering(frames.index_labels(self.index)) and not has_integers(given)
             if not is_unnamed:
-                return frames.index_labels(self.index[self.rows])
-        return None if is_numbering(given) else frames.labels_at(self.x, self.rows)
+                return frames.index_labels(self.index[firsts])
+        return None if is_numbering(given) else frames.labels_at(self.x, firsts)
 
 
 def constraints_over(points: Points, constraints: Any) -> Any:

@@ -12,9 +12,10 @@ from .. import _core
 from .._csr import Floats, Indices
 from .._display import text
 from .._display.progress import segment_bar
-from .._input.arrays import as_level, as_levels, as_nonnegative, check_fits_in_memory, read_only
+from .._input.arrays import as_level, as_levels, as_nonnegative, read_only
 from .._input.model import Model
 from .._input.problem import build_problem
+from .._memory import check_fits_in_memory
 from .._results.fit import Fit
 from .._results.path import certified
 from .._results.state import model_from_state, to_state
@@ -91,6 +92,11 @@ class Process:
         """A pandas frame with a row per segment, indexed by its interval of tau."""
         import pandas
 
+        check_fits_in_memory(
+            24 * len(self) * self._model.columns,  # the coefficients, and two copies of them
+            "a frame with the coefficients",
+            "ask for coef_at(taus) at a few levels instead",
+        )
         names, values = self._model.terms(self.intercept, self.coef)
         index = pandas.IntervalIndex.from_breaks(self.taus, name="tau")
         return pandas.DataFrame(values, index, names, copy=True)

@@ -18,11 +18,11 @@ from .._errors import NumericalError
 from .._input.arrays import (
     as_nonnegative,
     as_vector,
-    check_fits_in_memory,
     read_only,
     read_only_sparse,
 )
 from .._input.model import Model
+from .._memory import check_fits_in_memory
 from . import automatic, selection
 from .breakpoints import lambda_between, least_penalty_segments
 from .fit import Fit, Vertex
@@ -264,6 +264,11 @@ class Path:
 
         frames = [pandas.DataFrame(self._columns())]
         if coef:
+            check_fits_in_memory(
+                16 * len(self) * self._model.columns,  # the coefficients, and the frame's copy
+                "a frame with the coefficients",
+                "ask for coef_sparse, or for coef_at(lams) at a few lambdas",
+            )
             names = self._model.labels(range(self._model.columns))
             frames.append(pandas.DataFrame(self.coef, columns=names, copy=True))
         return pandas.concat(frames, axis=1).rename_axis("segment")

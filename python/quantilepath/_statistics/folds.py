@@ -10,8 +10,10 @@ import numpy as np
 
 from .._csr import Floats, Indices
 from .._input import frames
-from .._input.arrays import as_count, as_generator, is_missing
+from .._input.arrays import as_count, as_generator
+from .._input.frames import is_missing
 from .._input.problem import Problem
+from .._memory import check_fits_in_memory
 from .._results.noise import series_positions, variance_inflation
 from .._results.path import Path
 
@@ -26,17 +28,12 @@ class Fold(NamedTuple):
 
 def label_codes(labels: Any, name: str, kept: Indices, rows: int) -> Indices:
     """The labels of the kept rows as 0, 1, ..., in order of first appearance."""
-    values = _label_array(labels)
+    values = frames.label_array(labels)
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"{name} must hold {rows} labels, but has shape {values.shape}")
     codes: dict[Any, int] = {}
     present = _present_labels(values.ravel(), name, kept)
     return np.array([codes.setdefault(label, len(codes)) for label in present], dtype=np.int64)
-
-
-def _label_array(labels: Any) -> np.ndarray[Any, Any]:
-    # Left to choose a type for a list, NumPy would turn NaN and 1 beside text into "nan" and "1".
-    return np.asanyarray(labels, dtype=object if isinstance(labels, (list, tuple)) else None)
 
 
 def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> list[Any]:
@@ -48,6 +45,7 @@ def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> l
 
 def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
     """Each row is held out in the fold whose number is its turn, modulo ``count``."""
+    check_fits_in_memory(8 * count * len(rows), f"the list of rows of {count:,} folds", "use fewer")
     return [Fold(rows[turns % count != k], rows[turns % count == k]) for k in range(count)]
 
 
@@ -67,7 +65,7 @@ def given_folds(cv: Any, groups: Any, X: Any, y: Any, weights: Floats) -> list[F
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise TypeError(f"cv must be a number of folds, a splitter or index pairs, not {cv!r}")
     if hasattr(cv, "split"):
-        if (labels := _label_array(groups)).shape in ((rows,), (rows, 1)):
+        if (labels := frames.label_array(groups)).shape in ((rows,), (rows, 1)):
             _present_labels(labels.ravel(), "groups", np.flatnonzero(weights))
         cv = cv.split(np.empty((rows, 0)) if X is None else X, y, groups)
     elif groups is not None:

@@ -187,8 +187,7 @@ def fit_trend(
     X = None
     if len(grid) < len(rows):
         X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
-    firsts = rows[np.flatnonzero(np.diff(places, prepend=-1))]
-    points = Points(axis, firsts, given_x, index if X is None else None)
+    points = Points(axis, rows, places, given_x, index)
     data = X, response[rows], tau
     options: dict[str, Any] = {
         "penalty": Trend(order, axis),
