@@ -44,6 +44,9 @@ function(quantilepath_add_core target)
   target_compile_definitions(${target}_extended PRIVATE QUANTILEPATH_EXTENDED)
   target_compile_definitions(${target}_widest PRIVATE QUANTILEPATH_WIDEST)
   if(NOT MSVC)
+    # Wide arithmetic needs every operation rounded as it is written.
+    set_source_files_properties(${QUANTILEPATH_CPP}/src/model/divided_differences.cpp PROPERTIES
+      COMPILE_OPTIONS -ffp-contract=off)
     target_compile_options(${target}_extended PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
     target_compile_options(${target}_widest PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O1>)
   endif()

@@ -46,8 +46,9 @@ struct Problem {
   VectorView d;
   MatrixView E;
   VectorView f;
-  /// If D holds divided differences over uneven points, those points. This lets a trend filter use
-  /// the solver for splines, which is faster and more accurate; even points need no hint.
+  /// For each column, its place on the axis of a trend. Unset: 0, 1, 2, ... A row of D, C or E that
+  /// is a multiple of the divided difference over its columns' places, to twelve digits, stands for
+  /// exactly that. Rounded entries alone would not be zero on polynomials.
   VectorView trend_points;
 };
 

@@ -59,7 +59,7 @@ void DenseBasis::factorize(const std::vector<Index>& rows) {
   for (position = 0; position < size; ++position) {
     Real* entries = general_.column(position);
     reader_.read(rows_[position], column_at_.data(), size,
-                 [entries](Index k, double value) { entries[k] = value; });
+                 [entries](Index k, Real value) { entries[k] = value; });
   }
   invert(size);
 }
@@ -114,7 +114,7 @@ void DenseBasis::combine_general_rows(const Real* weights) {
   // Nothing reads what the other columns collect.
   product_.head(tracked_).setZero();
   for (Index k = 0; k < size; ++k) {
-    for_each_entry(model_, rows_[k], [&](Index column, double value) {
+    for_each_entry(model_, rows_[k], [&](Index column, Real value) {
       product_[place_of_column_[column]] += weights[k] * value;
     });
   }
@@ -128,9 +128,9 @@ void DenseBasis::expand(const Combination& combination, Expansion& out) {
     if (row < model_.dense_rows) {
       reader_.read(
           row, column_at_.data(), tracked_,
-          [combined, scale = factor](Index k, double value) { combined[k] += scale * value; });
+          [combined, scale = factor](Index k, Real value) { combined[k] += scale * value; });
     } else {
-      for_each_entry(model_, row, [&, scale = factor](Index column, double value) {
+      for_each_entry(model_, row, [&, scale = factor](Index column, Real value) {
         if (place_of_column_[column] < tracked_) {
           combined[place_of_column_[column]] += scale * value;
         }
@@ -285,7 +285,7 @@ void DenseBasis::track(const std::vector<Index>& positions, Swaps& swaps) {
   for (Index position = 0; position < size; ++position) {
     Real* entries = general_.column(position);
     reader_.read(rows_[position], fresh_columns_.data(), count(fresh_columns_),
-                 [&](Index k, double value) { entries[fresh_places_[k]] = value; });
+                 [&](Index k, Real value) { entries[fresh_places_[k]] = value; });
   }
 }
 

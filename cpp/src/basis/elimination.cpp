@@ -49,7 +49,7 @@ void Elimination::load(const std::vector<Index>& candidates) {
   for (Index index = remaining_ - 1; index >= 0; --index) {
     Candidate& candidate = candidates_[index];
     candidate.entries.clear();
-    for_each_entry(model_, candidates[index], [&](Index column, double value) {
+    for_each_entry(model_, candidates[index], [&](Index column, Real value) {
       if (value == 0) return;
       candidate.entries.push_back({column, value});
       holders_[column].push_back(index);

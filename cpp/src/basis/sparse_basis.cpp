@@ -113,7 +113,7 @@ void SparseBasis::direction(Index position, Direction& out) {
 
 void SparseBasis::expand(const Combination& combination, Expansion& out) {
   for (const auto& [row, factor] : combination) {
-    for_each_entry(model_, row, [this, scale = factor](Index column, double value) {
+    for_each_entry(model_, row, [this, scale = factor](Index column, Real value) {
       queue_.add(elimination_.step_of_column[column], scale * value);
     });
   }

@@ -9,13 +9,21 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
+// A spline basis starts from one polynomial. This one needs no search for a feasible point.
+Start feasible_constant(const Model& model) {
+  const double level = std::clamp(0.0, model.trend->lowest_constant, model.trend->highest_constant);
+  return {std::vector<double>(model.columns, level)};
+}
+
 class SimplexEngine final : public Engine {
  public:
   SimplexEngine(const Model& model, const Objective& objective, Monitor& monitor)
       : objective_(objective), simplex_(model, monitor), screen_(simplex_) {}
 
   void optimise(const Start& start, double parameter, bool least_slope) override {
-    simplex_.start_at(start, objective_.costs);
+    const Model& model = simplex_.model();
+    model.trend ? simplex_.start_at(feasible_constant(model), objective_.costs)
+                : simplex_.start_at(start, objective_.costs);
     simplex_.set_costs(objective_.costs, parameter_ = parameter);
     find_optimum(simplex_, screen_);
     if (!least_slope) return;

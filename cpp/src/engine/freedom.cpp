@@ -71,12 +71,21 @@ void Freedom::watch() {
   });
 }
 
-Index Freedom::degrees() {
+Index Freedom::degrees_of_trend() {
   Residuals& residuals = simplex_.residuals();
-  // A trend's differences are independent, so each tied one takes away a degree.
-  if (residuals.tied_structural_rows() == 0 || model_.trend) {
+  // The differences alone are independent, so each tied one takes away a degree.
+  if (model_.first_constraint == model_.first_anchor) {
     return simplex_.basic_observations() - residuals.tied_structural_rows();
   }
+  if (!spline_) spline_ = std::make_unique<SplineFreedom>(model_);
+  residuals.take_changed_rows(changed_);
+  return std::min(spline_->dimension(residuals, changed_), simplex_.basic_observations());
+}
+
+Index Freedom::degrees() {
+  Residuals& residuals = simplex_.residuals();
+  if (residuals.tied_structural_rows() == 0) return simplex_.basic_observations();
+  if (model_.trend) return degrees_of_trend();
   watch();
   if (ties_are_spanned_) return simplex_.basic_observations();
   try {
@@ -153,7 +162,7 @@ void Freedom::remove(Index row) {
     for (Offset at = model_.first_structural_entry(column); at < columns.end(column); ++at) {
       const Index other = columns.indices[at];
       if (is_tight_[other] == 0 || frame_->holds(other)) continue;
-      product_[other] += direction.values[k] * columns.values[at];
+      product_[other] += direction.values[k] * entry_by_column(model_, at);
       touched_.push_back(other);
     }
   }

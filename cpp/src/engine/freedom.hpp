@@ -4,6 +4,7 @@
 
 #include "basis/frame.hpp"
 #include "simplex/simplex.hpp"
+#include "spline/spline_freedom.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -27,6 +28,7 @@ class Freedom {
     return simplex_.states().status[row] != kBasic && simplex_.residuals().is_tight(row);
   }
 
+  Index degrees_of_trend();
   Index rank_of_ties();
   void build();
   void follow_changes();
@@ -39,6 +41,7 @@ class Freedom {
   bool ties_are_spanned_ = true;
   bool can_frame_ = true;
   Random random_;
+  std::unique_ptr<SplineFreedom> spline_;
   std::unique_ptr<Frame> frame_;
   std::vector<std::uint8_t> is_tight_;  // as far as the frame has been told
   std::vector<Index> changed_, touched_;

@@ -59,7 +59,7 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   problem.d = {bounds.data(), shape.inequalities};
   problem.E = view_of(E, p);
   problem.f = {bounds.data() + shape.inequalities, shape.equalities};
-  if (trend) problem.trend_points = {trend->points.data(), columns};
+  if (trend || has_given_points_) problem.trend_points = {points.data(), p};
   visit(problem);
 }
 

@@ -64,6 +64,11 @@ void Model::set_screened(bool is_screened) {
   screened_rows = is_screened ? first_penalty : 0;
   by_column.transpose(sparse, screened_rows - dense_rows, first_anchor - dense_rows, screened_rows,
                       columns);
+  if (tails.empty()) return;
+  Compressed<Tail> transposed;
+  transposed.transpose({sparse.starts, sparse.indices, tails}, screened_rows - dense_rows,
+                       first_anchor - dense_rows, screened_rows, columns);
+  tails_by_column = std::move(transposed.values);
 }
 
 }  // namespace quantilepath::detail

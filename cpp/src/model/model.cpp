@@ -100,10 +100,15 @@ Model::Model(const Problem& problem, Use use, Monitor monitor)
   monitor.look();
   read_targets(problem);
   describe_rows();
+  read_points(problem.trend_points);
+  // A stored path names its points if it was walked on a spline. If not, its bases need not suit
+  // one.
+  if (use != Use::kStoredPath || has_given_points_) trend = find_trend(*this);
+  const double faintest_difference = trend ? 1 : complete_differences();
+  monitor.look();
   choose_layout(use != Use::kFit);
   monitor.look();
-  trend = find_trend(*this, problem.trend_points);
-  choose_precision();
+  choose_precision(faintest_difference);
   if (use != Use::kFit) {
     user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
   }
@@ -207,6 +212,40 @@ void Model::read_structure(const Problem& problem) {
   }
   penalty_unit = power_of_two(largest_unit);
   for (Index row = first_penalty; row < first_constraint; ++row) weight[row] /= penalty_unit;
+}
+
+void Model::read_points(const VectorView& given) {
+  has_given_points_ = given.size > 0;
+  require(!has_given_points_ || given.size == shape.features,
+          "trend_points must have one entry for each column of X");
+  points.assign(given.values, given.values + given.size);
+  bool has_coupled_columns = false;
+  for (Index row = first_penalty; row < first_anchor; ++row)
+    has_coupled_columns |= entries(row) > 1;
+  if (has_given_points_ || !has_coupled_columns) return;
+  points.resize(shape.features);
+  std::iota(points.begin(), points.end(), 0.0);
+}
+
+// Finds the tails of the divided differences. Returns the least value that one of them takes on a
+// polynomial of its degree that changes by about 1 over all the points.
+double Model::complete_differences() {
+  if (points.empty()) return 1;
+  const auto [lowest, highest] = std::minmax_element(points.begin(), points.end());
+  double faintest = 1;
+  std::vector<Tail> found;
+  for (Index row = first_penalty; row < first_anchor; ++row) {
+    const RowOverPoints difference = over_points(row);
+    if (difference.size < 3 || !difference.is_divided_difference()) continue;
+    const double scale = column_scale[difference.columns[0]];
+    faintest = std::min(faintest, std::abs(difference.multiple(0)) * scale /
+                                      std::pow(*highest - *lowest, difference.size - 1));
+    found.assign(difference.size, Tail{});
+    if (!difference.find_tails(found.data())) continue;
+    tails.resize(sparse.entries());
+    std::copy(found.begin(), found.end(), tails.begin() + begin(row));
+  }
+  return faintest;
 }
 
 void Model::read_weights(const VectorView& weights) {

@@ -6,6 +6,7 @@
 
 #include "model/buffer.hpp"
 #include "model/dense_design.hpp"
+#include "model/divided_differences.hpp"
 #include "model/sparse_matrix.hpp"
 #include "model/trend_layout.hpp"
 #include "model/validate.hpp"
@@ -64,6 +65,10 @@ class Model {
                             first_penalty) -
            indices;
   }
+  [[nodiscard]] RowOverPoints over_points(Index row) const {
+    return {sparse.indices.data() + begin(row), sparse.values.data() + begin(row), entries(row),
+            points.data(), column_scale.data()};
+  }
   [[nodiscard]] double runs_per_row() const;
   [[nodiscard]] double target_of(Index row) const { return is_anchor(row) ? 0 : target[row]; }
 
@@ -84,6 +89,12 @@ class Model {
   Index dense_rows = 0;  // the observations if X is dense, else none
   DenseDesign dense;     // times column_scale, as it is read
   SparseMatrix sparse;   // all other rows
+
+  // Each column's place on its axis, if some penalty or constraint has several entries.
+  std::vector<double> points;
+  // What the entries of `sparse` and of `by_column` lack of exact divided differences. Both are
+  // empty if nothing is lacking, or if the spline basis works from the points themselves.
+  std::vector<Tail> tails, tails_by_column;
 
   std::unique_ptr<const TrendLayout> trend;  // if set, the basis is a spline
   BasisKind basis_kind = BasisKind::kDense;
@@ -119,7 +130,9 @@ class Model {
   void read_structure(const Problem& problem);
   [[nodiscard]] double coupled_spread() const;
   [[nodiscard]] double leverage() const;
-  void choose_precision();
+  void read_points(const VectorView& given);
+  [[nodiscard]] double complete_differences();
+  void choose_precision(double faintest_difference);
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
   void describe_rows();
@@ -127,7 +140,8 @@ class Model {
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
 
   std::vector<double> row_unit_;  // what each penalty and constraint was divided by
-  std::vector<double> user_y_;    // kept only by a model that owns its data
+  bool has_given_points_ = false;
+  std::vector<double> user_y_;  // kept only by a model that owns its data
 };
 
 }  // namespace quantilepath::detail

@@ -61,7 +61,7 @@ double Model::leverage() const {
   return 1 / sizes[sizes.size() / 2];
 }
 
-void Model::choose_precision() {
+void Model::choose_precision(double faintest_difference) {
   double coupled = std::max(coupled_spread(), leverage());
   has_fine_scales = coupled > kWidestCoupling;
   for (Index row = first_constraint; row < first_anchor; ++row) {
@@ -86,7 +86,12 @@ void Model::choose_precision() {
   if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny)) {
     least_precision = kExtended;
   }
-  if (has_fine_scales) least_precision = coupled > kWidestExtendedCoupling ? kWidest : kExtended;
+  // On a smooth trend over uneven or very many points, differences that matter look like zeros.
+  has_fine_scales |= faintest_difference < kDoubleTolerances.tie;
+  if (!has_fine_scales) return;
+  const bool exceeds_extended = coupled > kWidestExtendedCoupling ||
+                                faintest_difference < tolerances_of(kExtended).finest_visible;
+  least_precision = exceeds_extended ? kWidest : kExtended;
 }
 
 }  // namespace quantilepath::detail

@@ -1,14 +1,22 @@
 #include "model/trend_layout.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "model/model.hpp"
-#include "numeric/tolerances.hpp"
 
 namespace quantilepath::detail {
 namespace {
 
-Index point_of(const Model& model, Index row) { return model.sparse.indices[model.begin(row)]; }
+Index first_point(const Model& model, Index row) { return model.sparse.indices[model.begin(row)]; }
+Index degree_of(const Model& model, Index row) { return model.entries(row) - 1; }
+
+// A row stands at the middle of its points. The pieces on either side of a jump agree on its inner
+// points, so each value row then lies within the piece that holds its key.
+Index middle_point(const Model& model, Index row, Index order) {
+  const Index degree = degree_of(model, row);
+  return first_point(model, row) + (degree > order ? degree + 1 : degree) / 2;
+}
 
 // There must also be enough weighted points to fix a polynomial.
 bool reads_points_in_order(const Model& model, Index order) {
@@ -16,90 +24,157 @@ bool reads_points_in_order(const Model& model, Index order) {
   Index last_weighted = -1;
   for (Index row = 0; row < model.first_penalty; ++row) {
     if (model.sparse.values[model.begin(row)] != 1 ||
-        model.column_scale[point_of(model, row)] != 1 ||
-        (row > 0 && point_of(model, row) < point_of(model, row - 1))) {
+        model.column_scale[first_point(model, row)] != 1 ||
+        (row > 0 && first_point(model, row) < first_point(model, row - 1))) {
       return false;
     }
-    if (model.weight[row] > 0 && point_of(model, row) != last_weighted) {
-      last_weighted = point_of(model, row);
+    if (model.weight[row] > 0 && first_point(model, row) != last_weighted) {
+      last_weighted = first_point(model, row);
       ++weighted_points;
     }
   }
   return weighted_points > order;
 }
 
-bool is_divided_difference(const Model& model, Index index, Index size, const double* points) {
-  const Index row = model.first_penalty + index;
-  if (model.entries(row) != size || point_of(model, row) != index ||
-      model.sparse.indices[model.end(row) - 1] != index + size - 1) {
-    return false;
-  }
-  double first = 0;
-  for (Index k = 0; k < size; ++k) {
-    double product = model.sparse.values[model.begin(row) + k];
-    for (Index other = 0; other < size; ++other) {
-      if (other != k) product *= points[index + k] - points[index + other];
+bool is_difference_of_neighbours(const Model& model, Index row) {
+  return model.over_points(row).is_divided_difference() &&
+         model.sparse.indices[model.end(row) - 1] ==
+             first_point(model, row) + degree_of(model, row);
+}
+
+bool has_trend_penalty(const Model& model, Index order) {
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    if (degree_of(model, row) != order + 1 || !is_difference_of_neighbours(model, row) ||
+        first_point(model, row) != row - model.first_penalty) {
+      return false;
     }
-    if (k == 0) first = product;
-    if (!(std::abs(product - first) < kSameRow * std::abs(first))) return false;
   }
   return true;
 }
 
-void assign_keys(const Model& model, TrendLayout& layout) {
-  layout.key_of_row.resize(model.first_anchor);
-  layout.row_of_key.assign(1, -1);
-  layout.centre_of_key.assign(1, layout.points[0]);
-  layout.observations_before.assign(1, 0);
-  Index observation = 0;
-  const auto add = [&](Index row, Index point) {
-    layout.key_of_row[row] = count(layout.row_of_key);
-    layout.row_of_key.push_back(row);
-    layout.centre_of_key.push_back(layout.points[point]);
-    layout.observations_before.push_back(observation);
-  };
-  for (Index point = 0; point < model.columns; ++point) {
-    // A difference stands at the middle of its points.
-    const Index difference = point - (layout.order + 2) / 2;
-    if (difference >= 0 && difference < model.shape.penalties) {
-      add(model.first_penalty + difference, point);
+// Sorts the constraints into runs, and finds the constants that meet them. False if there are none,
+// or if the constraints do not suit a spline.
+bool read_constraints(const Model& model, TrendLayout& layout) {
+  constexpr Index kMostRuns = 12;  // every pivot visits each run
+  layout.highest_constant = std::numeric_limits<double>::infinity();
+  layout.lowest_constant = -layout.highest_constant;
+  for (Index row = model.first_constraint, previous = -1; row < model.first_anchor; ++row) {
+    const Index degree = degree_of(model, row);
+    const double target = model.target[row];
+    if (degree > layout.order + 1 || !is_difference_of_neighbours(model, row) ||
+        (degree > 0 && target > 0) || (degree > layout.order && target != 0)) {
+      return false;
     }
-    for (; observation < model.first_penalty && point_of(model, observation) == point;
-         ++observation) {
-      add(observation, point);
+    if (degree > layout.order) continue;
+    const double entry = model.sparse.values[model.begin(row)];
+    if (degree > 0) {
+      layout.has_shape = true;
+    } else if (entry > 0) {
+      layout.lowest_constant = std::max(layout.lowest_constant, target / entry);
+    } else {
+      layout.highest_constant = std::min(layout.highest_constant, target / entry);
+    }
+    if (previous != row - 1 || degree_of(model, previous) != degree ||
+        first_point(model, row) < first_point(model, previous)) {
+      layout.constraint_runs.emplace_back();
+    }
+    layout.constraint_runs.back().rows.push_back(previous = row);
+  }
+  return layout.lowest_constant <= layout.highest_constant &&
+         count(layout.constraint_runs) <= kMostRuns;
+}
+
+double gap_at(const std::vector<double>& points, Index point) {
+  const auto after = [&points](Index at) { return points[at + 1] - points[at]; };
+  return std::min(after(std::max(point - 1, 0)), after(std::min(point, count(points) - 2)));
+}
+
+// At each point the jump comes first, and then the value rows.
+void assign_keys(const Model& model, TrendLayout& layout) {
+  Sequence anchors{layout.anchors, {}};
+  Sequence penalties{std::vector<Index>(model.shape.penalties), {}};
+  std::iota(penalties.rows.begin(), penalties.rows.end(), model.first_penalty);
+  std::vector<const Sequence*> sequences{&penalties, &layout.observations, &anchors};
+  for (const Sequence& run : layout.constraint_runs) sequences.push_back(&run);
+
+  layout.key_of_row.assign(model.rows, 0);
+  layout.stations.reserve(model.first_anchor + anchors.rows.size() + 1);
+  layout.stations.push_back({layout.points[0], -1, 0, gap_at(layout.points, 0)});
+  std::vector<Index> taken(sequences.size());
+  for (Index point = 0; point < model.columns; ++point) {
+    const double gap = gap_at(layout.points, point);
+    for (Index at = 0; at < count(sequences); ++at) {
+      const std::vector<Index>& rows = sequences[at]->rows;
+      for (Index& next = taken[at];
+           next < count(rows) && middle_point(model, rows[next], layout.order) == point; ++next) {
+        layout.key_of_row[rows[next]] = count(layout.stations);
+        layout.stations.push_back(
+            {layout.points[point], rows[next], degree_of(model, rows[next]), gap});
+      }
     }
   }
-  layout.observations_before.push_back(observation);
+
+  std::vector<Index>& jump_rows = layout.jump_rows.rows = penalties.rows;
+  for (Index row = model.first_constraint; row < model.first_anchor; ++row) {
+    if (degree_of(model, row) <= layout.order) continue;
+    layout.key_of_row[row] = layout.key_of_row[model.first_penalty + first_point(model, row)];
+    jump_rows.push_back(row);
+  }
+  if (count(jump_rows) == model.shape.penalties) return;
+  std::stable_sort(jump_rows.begin(), jump_rows.end(),
+                   [&](Index a, Index b) { return layout.key_of_row[a] < layout.key_of_row[b]; });
+}
+
+void count_earlier_rows(const TrendLayout& layout, Sequence& sequence) {
+  sequence.before.assign(layout.stations.size() + 1, 0);
+  for (const Index row : sequence.rows) ++sequence.before[layout.key_of_row[row] + 1];
+  std::partial_sum(sequence.before.begin(), sequence.before.end(), sequence.before.begin());
+}
+
+void assign_positions(const Model& model, TrendLayout& layout) {
+  layout.position_of_row.assign(model.rows, -1);
+  Index position = 0;
+  const auto place = [&](const std::vector<Index>& rows) {
+    for (const Index row : rows) layout.position_of_row[row] = position++;
+  };
+  place(layout.observations.rows);
+  place(layout.anchors);
+  for (const Sequence& run : layout.constraint_runs) place(run.rows);
+  constexpr Index kBlock = TrendLayout::kBlock;
+  layout.first_jump_position = position = (position + kBlock - 1) / kBlock * kBlock;
+  place(layout.jump_rows.rows);
 }
 
 }  // namespace
 
-std::unique_ptr<const TrendLayout> find_trend(const Model& model, const VectorView& points) {
+std::unique_ptr<const TrendLayout> find_trend(const Model& model) {
   TrendLayout layout;
   layout.order = model.columns - model.shape.penalties - 1;
-  if (model.has_intercept || !model.reads_single_columns ||
-      model.first_constraint < model.first_anchor || model.shape.penalties == 0 ||
-      layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
-      !reads_points_in_order(model, layout.order)) {
+  if (model.points.empty() || model.has_intercept || !model.reads_single_columns ||
+      model.shape.penalties == 0 || layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
+      !reads_points_in_order(model, layout.order) || !has_trend_penalty(model, layout.order) ||
+      !read_constraints(model, layout)) {
     return nullptr;
   }
-  layout.points.resize(model.columns);
-  std::iota(layout.points.begin(), layout.points.end(), 0.0);
-  if (points.size == model.columns) {
-    const double spacing =
-        (points.values[points.size - 1] - points.values[0]) / (model.columns - 1);
-    if (!(spacing > 0 && std::isfinite(spacing))) return nullptr;
-    for (Index point = 0; point < model.columns; ++point) {
-      layout.points[point] = std::ldexp(points.values[point], -std::ilogb(spacing));
-      if (point > 0 && !(layout.points[point] > layout.points[point - 1])) return nullptr;
-    }
+  const double spacing = (model.points.back() - model.points.front()) / (model.columns - 1);
+  if (!(spacing > 0 && std::isfinite(spacing))) return nullptr;
+  for (const double point : model.points) {
+    const double scaled = std::ldexp(point, -std::ilogb(spacing));
+    if (!layout.points.empty() && !(scaled > layout.points.back())) return nullptr;
+    layout.points.push_back(scaled);
   }
-  for (Index index = 0; index < model.shape.penalties; ++index) {
-    if (!is_divided_difference(model, index, layout.order + 2, layout.points.data())) {
-      return nullptr;
-    }
+
+  layout.observations.rows.resize(model.first_penalty);
+  std::iota(layout.observations.rows.begin(), layout.observations.rows.end(), 0);
+  for (Offset part = 0; part <= layout.order; ++part) {
+    const Offset point = (2 * part + 1) * model.columns / (2 * layout.order + 2);
+    layout.anchors.push_back(model.first_anchor + static_cast<Index>(point));
   }
   assign_keys(model, layout);
+  count_earlier_rows(layout, layout.observations);
+  count_earlier_rows(layout, layout.jump_rows);
+  for (Sequence& run : layout.constraint_runs) count_earlier_rows(layout, run);
+  assign_positions(model, layout);
   return std::make_unique<const TrendLayout>(std::move(layout));
 }
 

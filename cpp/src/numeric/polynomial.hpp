@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/trend_layout.hpp"
@@ -33,12 +34,18 @@ struct Piece {
 struct Spline {
   struct Jump {
     Index key;
-    Real size;  // of the change in the leading coefficient, or of that row of D
-    double tie_scale = 1;
+    Real size;  // of the change in the leading coefficient
+    double resolution = 1;
   };
+
+  // About the largest divided difference, of this degree, that moving the values by 1 can cause.
+  [[nodiscard]] double resolution(Index piece, Index degree) const {
+    return degree == 0 ? 1 : resolutions[piece][degree - 1];
+  }
 
   std::vector<Piece> pieces;
   std::vector<Jump> jumps;  // at its knots, from the last to the first
+  std::vector<std::array<double, TrendLayout::kHighestOrder>> resolutions;  // if a shape needs them
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

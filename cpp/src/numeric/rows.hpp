@@ -1,6 +1,8 @@
 // Arithmetic on the model's rows, whichever way they are stored.
 #pragma once
 
+#include <type_traits>
+
 #include "model/model.hpp"
 #include "numeric/real.hpp"
 
@@ -14,6 +16,30 @@ inline auto dense_row(const Model& model, Index row) {
       .cast<Real>();
 }
 
+// A stored value with its tail, to the working precision.
+inline Real completed(double value, const std::vector<Tail>& tails, Offset at) {
+  if (!kIsExtended || tails.empty()) return value;
+  const Tail& tail = tails[at];
+  const Real rest = kPrecision == kWidest ? Real{tail[0]} + tail[1] + tail[2] : Real{tail[0]};
+  return rest + value;
+}
+inline Real sparse_entry(const Model& model, Offset at) {
+  return completed(model.sparse.values[at], model.tails, at);
+}
+inline Real entry_by_column(const Model& model, Offset at) {
+  return completed(model.by_column.values[at], model.tails_by_column, at);
+}
+
+// Calls visit(index, value). A visitor that takes a double gets the value rounded.
+template <class Visit>
+void offer(Visit& visit, Index index, Real value) {
+  if constexpr (std::is_invocable_v<Visit, Index, Real>) {
+    visit(index, value);
+  } else {
+    visit(index, rounded(value));
+  }
+}
+
 inline Real dot(const Model& model, Index row, const Vector& theta) {
   if (row < model.dense_rows) {
     const Index size = model.shape.features;
@@ -21,7 +47,7 @@ inline Real dot(const Model& model, Index row, const Vector& theta) {
   }
   Real sum = 0;
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
-    sum += theta[model.sparse.indices[at]] * model.sparse.values[at];
+    sum += theta[model.sparse.indices[at]] * sparse_entry(model, at);
   }
   return sum;
 }
@@ -34,7 +60,7 @@ inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
     return;
   }
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
-    sum[model.sparse.indices[at]] += factor * model.sparse.values[at];
+    sum[model.sparse.indices[at]] += factor * sparse_entry(model, at);
   }
 }
 
@@ -55,7 +81,7 @@ void for_each_entry(const Model& model, Index row, Visit visit) {
     return;
   }
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
-    visit(model.sparse.indices[at], model.sparse.values[at]);
+    offer(visit, model.sparse.indices[at], sparse_entry(model, at));
   }
 }
 
@@ -97,7 +123,7 @@ inline void read_range(const Model& model, Index row, Index first,
 // Reads chosen columns of rows.
 class RowReader {
  public:
-  explicit RowReader(const Model& model) : model_(model), scattered_(model.columns) {}
+  explicit RowReader(const Model& model) : model_(model), scattered_(model.columns, Real{0}) {}
 
   // Calls visit(k, entry in columns[k]) for each k < size.
   template <class Visit>
@@ -112,14 +138,14 @@ class RowReader {
       }
       return;
     }
-    for_each_entry(model_, row, [this](Index column, double value) { scattered_[column] = value; });
-    for (Index k = 0; k < size; ++k) visit(k, scattered_[columns[k]]);
+    for_each_entry(model_, row, [this](Index column, Real value) { scattered_[column] = value; });
+    for (Index k = 0; k < size; ++k) offer(visit, k, scattered_[columns[k]]);
     for_each_entry(model_, row, [this](Index column, double) { scattered_[column] = 0; });
   }
 
  private:
   const Model& model_;
-  std::vector<double> scattered_;
+  std::vector<Real> scattered_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -54,6 +54,7 @@ Offset GeneralResiduals::scatter(const Direction& direction) {
   const SparseMatrix& columns = model_.by_column;
   const Index first_row = model_.screened_rows;
   Real* products = products_.data();
+  const bool are_exact = !kIsExtended || model_.tails.empty();
   Offset entries = 0;
   for (Index k = 0; k < direction.size; ++k) {
     const Index column = direction.columns[k];
@@ -63,10 +64,10 @@ Offset GeneralResiduals::scatter(const Direction& direction) {
     Offset at = columns.begin(column);
     const auto add_until = [&](Offset last) {
       for (; at < last; ++at)
-        products[columns.indices[at] - first_row] += value * columns.values[at];
+        products[columns.indices[at] - first_row] += value * entry_by_column(model_, at);
     };
     // Dense columns and dense constraints come in runs of rows.
-    while (at + kPack <= end) {
+    while (are_exact && at + kPack <= end) {
       if (columns.indices[at + kPack - 1] - columns.indices[at] >= kPack) {
         add_until(at + kPack);
         continue;

@@ -111,8 +111,8 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
       }
       side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
     }
-    if (model.is_constraint(row) && side == kLower && residual > states.tie) {
-      allowed = feasibility_tolerance(model, row, theta, states);
+    if (model.is_constraint(row) && side == kLower && residual > states.tie * tie_scale) {
+      allowed = feasibility_tolerance(model, row, theta, states) * tie_scale;
       is_infeasible |= residual > allowed && costs.constraint.upper.constant == kUnbounded;
       infeasibility = std::max(infeasibility, kFeasibility * rounded(residual) / allowed);
     }

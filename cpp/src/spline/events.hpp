@@ -7,7 +7,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The keys of the basic observations and the nonbasic differences, with key 0 and the end.
+// The keys at which a spline has a knot or is held, with key 0 and the end.
 // A bit marks each of them, and a second level of bits the words that are not empty.
 class Events {
  public:
@@ -28,6 +28,7 @@ class Events {
     words_[word] ^= bit(key);
     if (was_empty || words_[word] == 0) groups_[word / kBits] ^= bit(word);
   }
+  [[nodiscard]] bool has(Index key) const { return (words_[key / kBits] & bit(key)) != 0; }
   [[nodiscard]] Index end() const { return end_; }
 
   [[nodiscard]] Index after(Index key) const {

@@ -2,39 +2,26 @@
 
 #include "model/costs.hpp"
 #include "numeric/trouble.hpp"
-#include "spline/blocks.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 SplineBasis::SplineBasis(const Model& model)
-    : Basis(model, position_of(model, model.first_constraint)),
+    : Basis(model, model.trend->first_jump_position + count(model.trend->jump_rows.rows)),
       layout_(*model.trend),
-      events_(count(layout_.row_of_key)),
+      events_(count(layout_.stations)),
       fit_(model, events_, Side::kFit),
       dual_(model, events_, Side::kMultipliers),
-      knot_residuals_(model.shape.penalties),
-      jump_values_(model.shape.penalties) {
-  for (Index index = 0; index < model.shape.penalties; ++index) {
-    jump_values_[index] = jump_value(model, model.first_penalty + index);
-  }
-}
+      residuals_(model.first_anchor - model.first_penalty),
+      units_(structural_units(model)) {}
 
 void SplineBasis::crash(const std::vector<Index>& /*candidates*/) {
-  std::vector<Index> distinct;
-  const auto point = [this](Index row) { return layout_.centre_of_key[layout_.key_of_row[row]]; };
-  for (Index row = 0; row < model_.first_penalty; ++row) {
-    if (model_.weight[row] > 0 && (distinct.empty() || point(row) > point(distinct.back()))) {
-      distinct.push_back(row);
-    }
-  }
   std::vector<Index> rows(model_.shape.penalties);
   std::iota(rows.begin(), rows.end(), model_.first_penalty);
-  for (Offset part = 0; part <= layout_.order; ++part) {
-    rows.push_back(distinct[(2 * part + 1) * count(distinct) / (2 * layout_.order + 2)]);
-  }
+  rows.insert(rows.end(), layout_.anchors.begin(), layout_.anchors.end());
   factorize(rows);
 }
 
+// A basic value row is an event, and a basic jump row takes away the event of a knot.
 void SplineBasis::factorize(const std::vector<Index>& rows) {
   std::fill(rows_.begin(), rows_.end(), kVacant);
   events_.clear();
@@ -42,12 +29,20 @@ void SplineBasis::factorize(const std::vector<Index>& rows) {
     events_.toggle(layout_.key_of_row[row]);
   }
   for (const Index row : rows) {
-    if (model_.is_anchor(row)) throw Trouble("a trend has no flat direction");
-    rows_[position_of(model_, row)] = row;
-    events_.toggle(layout_.key_of_row[row]);
+    const Index key = layout_.key_of_row[row];
+    if (key == 0 || events_.has(key) != layout_.is_jump(key))
+      throw Trouble("the basis is singular");
+    rows_[layout_.position_of_row[row]] = row;
+    events_.toggle(key);
   }
   fit_.update(1, events_.end());
   is_dual_current_ = false;
+}
+
+Index SplineBasis::basic_row_at(Index key) const {
+  const std::vector<Index>& before = layout_.jump_rows.before;
+  const Index* rows = &rows_[layout_.first_jump_position];
+  return *std::max_element(rows + before[key], rows + before[key + 1]);
 }
 
 // Cuts off the ends that are only rounding, and returns about the largest value.
@@ -56,12 +51,12 @@ double SplineBasis::trim(Spline& spline) {
   piece_sizes_.clear();
   double largest = 0;
   for (Index at = 0; at + 1 < count(pieces); ++at) {
-    const double first = layout_.centre_of_key[pieces[at].first_key];
-    const double last =
-        layout_.centre_of_key[std::min(pieces[at + 1].first_key, events_.end() - 1)];
+    const double first = layout_.centre(pieces[at].first_key);
+    const double last = layout_.centre(std::min(pieces[at + 1].first_key, events_.end() - 1));
     const Polynomial middle = pieces[at].about((first + last) / 2).abs();
     // A piece shares points with its neighbours, so even an empty one has some length.
-    piece_sizes_.push_back(rounded(shifted(middle, (last - first + layout_.order) / 2)[0]));
+    const double shared = layout_.order * layout_.stations[pieces[at].first_key].gap;
+    piece_sizes_.push_back(rounded(shifted(middle, (last - first + shared) / 2)[0]));
     largest = std::max(largest, piece_sizes_.back());
   }
   if (!(largest > 0 && largest < kUnbounded)) throw Trouble("the basis is singular");
@@ -81,163 +76,255 @@ double SplineBasis::trim(Spline& spline) {
 
 void SplineBasis::direction(Index position, Direction& out) {
   leaving_ = rows_[position];
-  const bool is_observation = model_.is_observation(leaving_);
-  sources_.assign(1, {layout_.key_of_row[leaving_],
-                      is_observation ? Real{1} : Real{1} / jump_value_of(leaving_)});
+  const Index key = layout_.key_of_row[leaving_];
+  const Real amount = Real{1} / unit(leaving_);
+  sources_.assign(1, {key, amount});
   fit_.solve(sources_, out.spline);
   out.largest = trim(out.spline);
-  express_as_differences(out.spline);
-  // A difference's direction is large for the length of its pieces, not for rounding.
-  out.amplification = is_observation ? out.largest : 1;
+  const bool is_repeated = layout_.jump_rows.before[key + 1] > layout_.jump_rows.before[key] + 1;
+  if (is_repeated) {  // the other rows at this key move with the leaving one
+    std::vector<Spline::Jump>& jumps = out.spline.jumps;
+    const auto is_later = [key](const Spline::Jump& jump) { return jump.key > key; };
+    jumps.insert(std::partition_point(jumps.begin(), jumps.end(), is_later), {key, amount});
+  }
+  find_resolutions(out.spline);
+  // The direction of a difference is large for the length of its pieces, and not because the basis
+  // is ill-conditioned. A penalty's multiplier is judged against lambda, which grows likewise.
+  const bool is_value = layout_.stations[key].degree == 0;
+  const double longest = model_.is_constraint(leaving_) ? kTolerance.largest_direction : 1;
+  out.amplification = is_value ? out.largest : std::min(out.largest, longest);
+}
+
+Real SplineBasis::source_unit(Index row) const {
+  if (!model_.is_structural(row)) return 1;
+  const Index degree = model_.entries(row) - 1;
+  return degree > layout_.order ? unit(row) : unit(row) * knot_factor(layout_.order, degree);
 }
 
 // The multipliers' spline sums the basic rows' weights, less the combination's.
-void SplineBasis::add_source(Index row, Real factor) {
-  sources_.push_back({layout_.key_of_row[row],
-                      model_.is_observation(row) ? -factor : -factor * jump_value_of(row)});
+template <class Add>
+void SplineBasis::add_source(Index row, Real factor, Add add) {
+  const Index key = layout_.key_of_row[row];
+  const Real amount = factor * source_unit(row);
+  if (layout_.is_jump(key) && !events_.has(key)) {
+    const Index basic = basic_row_at(key);
+    add(layout_.position_of_row[basic], amount / unit(basic));
+  } else if (!sources_.empty() && sources_.back().key == key) {
+    sources_.back().amount -= amount;
+  } else {
+    sources_.push_back({key, -amount});
+  }
 }
 
+// Leaves the weights of the basic value rows as the spline's jumps.
 void SplineBasis::solve_multipliers(Spline& out) {
+  out.pieces.clear();
+  out.jumps.clear();
   if (!std::exchange(is_dual_current_, true)) dual_.update(1, events_.end());
-  dual_.solve(sources_, out);
+  if (!sources_.empty()) dual_.solve(sources_, out);
+  if (layout_.constraint_runs.empty()) return;
+  for (Spline::Jump& jump : out.jumps) jump.size /= source_unit(layout_.stations[jump.key].row);
 }
 
-Real SplineBasis::difference_multiplier(const Piece& piece, Index row) const {
+Real SplineBasis::jump_multiplier(const Piece& piece, Index row) const {
   const Polynomial weights = value_weights(model_, layout_.key_of_row[row], piece.centre);
-  return (piece.polynomial * weights).sum() / jump_value_of(row);
+  return (piece.polynomial * weights).sum() / unit(row);
 }
 
 void SplineBasis::expand(const Combination& combination, Expansion& out) {
-  sources_.clear();
-  for (const auto& [row, factor] : combination) add_source(row, factor);
-  std::sort(sources_.begin(), sources_.end(),
-            [](const auto& a, const auto& b) { return a.key < b.key; });
-  solve_multipliers(out.spline);
-  out.scattered.clear();
-  Real& at_leaving = out.values[position_of(model_, leaving_)];
+  const Index leaving_position = layout_.position_of_row[leaving_];
+  Real& at_leaving = out.values[leaving_position];
   at_leaving = 0;
+  out.scattered.clear();
+  sources_.clear();
+  sorted_ = combination;
+  std::sort(sorted_.begin(), sorted_.end(), [this](const Term& a, const Term& b) {
+    return layout_.key_of_row[a.row] < layout_.key_of_row[b.row];
+  });
+  // Of the basic jump rows, only the leaving one has moved any row that repeats it.
+  for (const auto& [row, factor] : sorted_) {
+    add_source(row, factor, [&](Index, Real weight) { at_leaving += weight; });
+  }
+  const bool is_repeated = at_leaving != 0;
+  if (is_repeated) out.scattered.push_back(leaving_position);
+  solve_multipliers(out.spline);
   for (const Spline::Jump& jump : out.spline.jumps) {
-    out.scattered.push_back(layout_.row_of_key[jump.key]);
+    out.scattered.push_back(layout_.position_of_row[layout_.stations[jump.key].row]);
     out.values[out.scattered.back()] = jump.size;
   }
-  if (model_.is_observation(leaving_)) return;
+  if (is_repeated || leaving_position < layout_.first_jump_position) return;
   const std::vector<Piece>& pieces = out.spline.pieces;
   const auto next = std::partition_point(pieces.begin(), pieces.end(), [this](const Piece& piece) {
     return piece.first_key <= layout_.key_of_row[leaving_];
   });
-  if (next != pieces.begin()) at_leaving = difference_multiplier(next[-1], leaving_);
+  if (next != pieces.begin()) at_leaving = jump_multiplier(next[-1], leaving_);
 }
 
 Index SplineBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
                             const Expansion& /*expansion*/) {
   const Index leaving_key = layout_.key_of_row[std::exchange(rows_[position], kVacant)];
   const Index entering_key = layout_.key_of_row[entering];
-  rows_[position_of(model_, entering)] = entering;
-  events_.toggle(leaving_key);
-  events_.toggle(entering_key);
-  for (Interpolation* side : {&fit_, &dual_}) {
-    side->update(std::min(leaving_key, entering_key), std::max(leaving_key, entering_key));
+  rows_[layout_.position_of_row[entering]] = entering;
+  if (leaving_key != entering_key) {
+    events_.toggle(leaving_key);
+    events_.toggle(entering_key);
+    for (Interpolation* side : {&fit_, &dual_}) {
+      side->update(std::min(leaving_key, entering_key), std::max(leaving_key, entering_key));
+    }
   }
-  return position_of(model_, entering);
+  return layout_.position_of_row[entering];
 }
 
 void SplineBasis::refine(Vector& theta) {
+  const auto point_of = [this](Index row) { return model_.sparse.indices[model_.begin(row)]; };
   sources_.clear();
   for (Index key = events_.after(0); key < events_.end(); key = events_.after(key)) {
-    const Index row = layout_.row_of_key[key];
-    if (model_.is_observation(row)) sources_.push_back({key, model_.target[row]});
+    if (layout_.is_jump(key)) continue;
+    const Index row = layout_.stations[key].row;
+    sources_.push_back(
+        {key, model_.is_anchor(row) ? theta[point_of(row)] : model_.target[row] / unit(row)});
   }
   fit_.solve(sources_, spline_);
+  evaluate_theta(theta);
+  for (const auto& [key, value] : sources_) {
+    if (layout_.stations[key].degree == 0) theta[point_of(layout_.stations[key].row)] = value;
+  }
+  evaluate_structure();
+}
 
-  // A point follows the knots that stand at or before it.
+// A point follows the knots that stand at or before it.
+void SplineBasis::evaluate_theta(Vector& theta) const {
   theta.setZero();
   const std::vector<Piece>& pieces = spline_.pieces;
   Index point = 0;
   for (Index at = 0; at + 1 < count(pieces); ++at) {
     const Index next = pieces[at + 1].first_key;
     for (; point < model_.columns &&
-           (next == events_.end() || layout_.points[point] < layout_.centre_of_key[next]);
+           (next == events_.end() || layout_.points[point] < layout_.centre(next));
          ++point) {
       if (layout_.points[point] >= pieces[at].centre) {
         theta[point] = pieces[at].about(layout_.points[point])[0];
       }
     }
   }
-  for (const auto& [key, value] : sources_) {
-    theta[model_.sparse.indices[model_.begin(layout_.row_of_key[key])]] = value;
-  }
+}
 
-  std::fill(knot_residuals_.begin(), knot_residuals_.end(), Residual{});
-  express_as_differences(spline_);
-  for (const auto& [key, size, tie_scale] : spline_.jumps) {
-    knot_residuals_[layout_.row_of_key[key] - model_.first_penalty] = {-size, tie_scale};
+// Differences of theta would lose what the spline's coefficients still hold.
+void SplineBasis::evaluate_structure() {
+  for (Index row = model_.first_penalty; row < model_.first_anchor; ++row) {
+    residuals_[row - model_.first_penalty] = {model_.target[row]};
+  }
+  find_resolutions(spline_);
+  const Sequence& jump_rows = layout_.jump_rows;
+  for (const auto& [key, size, resolution] : spline_.jumps) {
+    for (Index at = jump_rows.before[key]; at < jump_rows.before[key + 1]; ++at) {
+      const Index row = jump_rows.rows[at];
+      residuals_[row - model_.first_penalty] = {-size * unit(row),
+                                                tie_scale(unit(row), resolution)};
+    }
+  }
+  const std::vector<Piece>& pieces = spline_.pieces;
+  for (const Sequence& run : layout_.constraint_runs) {
+    const Index degree = model_.entries(run.rows[0]) - 1;
+    for (Index piece = 0; piece + 1 < count(pieces); ++piece) {
+      const Index last = run.before[pieces[piece + 1].first_key];
+      for (Index at = run.before[pieces[piece].first_key]; at < last; ++at) {
+        const Index row = run.rows[at];
+        Residual& residual = residuals_[row - model_.first_penalty];
+        const Polynomial weights =
+            value_weights(model_, layout_.key_of_row[row], pieces[piece].centre);
+        residual.value -= (pieces[piece].polynomial * weights).sum() * unit(row);
+        residual.tie_scale = tie_scale(unit(row), spline_.resolution(piece, degree));
+      }
+    }
   }
 }
 
-// Turns jumps into the values of their rows of D. A jump moves the fit by about the product of
-// the spans of 1, 2, ... pieces around its knot, which sets the size at which it is a tie.
-void SplineBasis::express_as_differences(Spline& spline) {
-  if (spline.jumps.empty()) return;
+// Lists the places of the knots within the spline from the last to the first, between `order` more
+// on each side. Past the ends of the line they go on at the mean spacing.
+void SplineBasis::list_knots(const Spline& spline) {
   const auto add_neighbours = [this](Index key, bool is_rising) {
-    double place = 0;
+    double place = is_rising ? layout_.points.back() : layout_.points.front();
     for (Index added = 0; added < layout_.order; ++added) {
       const auto is_inside = [&] { return key > 0 && key < events_.end(); };
-      const bool was_inside = is_inside();
       while (is_inside()) {
         key = is_rising ? events_.after(key) : events_.before(key);
-        if (is_inside() && !model_.is_observation(layout_.row_of_key[key])) break;
+        if (is_inside() && layout_.is_jump(key)) break;
       }
-      const double outward = is_rising ? 1 : -1;
-      place =
-          was_inside ? layout_.centre_of_key[std::min(key, events_.end() - 1)] : place + outward;
-      places_.push_back(place);
+      knots_.push_back(is_inside() ? layout_.centre(key) : place += is_rising ? 1 : -1);
     }
   };
-  places_.clear();
-  add_neighbours(spline.jumps.front().key, true);
-  std::reverse(places_.begin(), places_.end());
-  for (const Spline::Jump& jump : spline.jumps) places_.push_back(layout_.centre_of_key[jump.key]);
-  add_neighbours(spline.jumps.back().key, false);
+  knots_.clear();
+  add_neighbours(spline.pieces.back().first_key, true);
+  std::reverse(knots_.begin(), knots_.end());
+  for (const Spline::Jump& jump : spline.jumps) knots_.push_back(layout_.centre(jump.key));
+  add_neighbours(spline.pieces.front().first_key, false);
+}
 
-  const double* place = places_.data() + layout_.order;
-  for (Spline::Jump& jump : spline.jumps) {
-    double effect = 1;
-    for (Index span = 1; span <= layout_.order; ++span) {
-      double shortest = kUnbounded;
-      for (Index first = -span; first <= 0; ++first) {
-        shortest = std::min(shortest, place[first] - place[first + span]);
-      }
-      effect *= shortest;
+// Each derivative of a B-spline divides its coefficients' differences by a span of knots: first of
+// `order` intervals, then of one fewer, and so on. So those spans say how large a slope, a
+// curvature or a jump a change of 1 in the fit can account for.
+void SplineBasis::find_resolutions(Spline& spline) {
+  if (spline.jumps.empty() && !layout_.has_shape) return;
+  list_knots(spline);
+  // The shortest run of so many intervals that ends no sooner than `latest`, and starts no later
+  // than `earliest`.
+  const auto shortest = [](const double* latest, const double* earliest, Index intervals) {
+    double span = kUnbounded;
+    for (const double* end = earliest - intervals; end <= latest; ++end) {
+      span = std::min(span, *end - end[intervals]);
     }
-    const Real unit = jump_value_of(layout_.row_of_key[jump.key]);
-    jump.size *= unit;
-    jump.tie_scale = std::abs(rounded(unit)) / effect;
-    ++place;
+    return span;
+  };
+  const double* knot = knots_.data() + layout_.order;
+  for (Spline::Jump& jump : spline.jumps) {
+    double product = 1;
+    for (Index span = 1; span <= layout_.order; ++span) product *= shortest(knot, knot, span);
+    jump.resolution = 1 / product;
+    ++knot;
+  }
+
+  spline.resolutions.resize(layout_.has_shape ? spline.pieces.size() - 1 : 0);
+  auto later = spline.jumps.begin();  // the first knot that is not after the piece
+  for (Index piece = count(spline.resolutions) - 1; piece >= 0; --piece) {
+    while (later != spline.jumps.end() && later->key > spline.pieces[piece].first_key) ++later;
+    knot = knots_.data() + layout_.order + (later - spline.jumps.begin());
+    double resolution = 1;
+    for (Index degree = 1; degree <= layout_.order; ++degree) {
+      spline.resolutions[piece][degree - 1] = resolution /=
+          shortest(knot - 1, knot, layout_.order - degree + 1);
+    }
   }
 }
 
 Residual SplineBasis::structural_residual(Index row, const Vector& /*theta*/) const {
-  return knot_residuals_[row - model_.first_penalty];
+  return residuals_[row - model_.first_penalty];
 }
 
 // The gradient itself is a sum of large differences that cancel, so this goes back to its terms.
 Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier& nonbasic) {
   Vector values = Vector::Zero(count(rows_));
+  const auto add = [&](Index row) {
+    const Real multiplier = nonbasic(row);
+    if (multiplier == 0) return;
+    add_source(row, -multiplier, [&](Index position, Real weight) { values[position] += weight; });
+  };
+  const Sequence& jump_rows = layout_.jump_rows;
   sources_.clear();
-  for (Index key = 1; key < events_.end(); ++key) {
-    const Index row = layout_.row_of_key[key];
-    if (const Real multiplier = nonbasic(row); multiplier != 0) add_source(row, -multiplier);
+  for (Index key = 1, at = 0; key < events_.end(); ++key) {
+    if (!layout_.is_jump(key)) add(layout_.stations[key].row);
+    for (; at < jump_rows.before[key + 1]; ++at) add(jump_rows.rows[at]);
   }
-  if (sources_.empty()) return values;
   solve_multipliers(spline_);
-  for (const Spline::Jump& jump : spline_.jumps) values[layout_.row_of_key[jump.key]] = jump.size;
+  for (const Spline::Jump& jump : spline_.jumps) {
+    values[layout_.position_of_row[layout_.stations[jump.key].row]] = jump.size;
+  }
   const std::vector<Piece>& pieces = spline_.pieces;
-  for (Index at = 0; at + 1 < count(pieces); ++at) {
-    for (Index key = std::max(pieces[at].first_key, 1); key < pieces[at + 1].first_key; ++key) {
-      const Index row = layout_.row_of_key[key];
-      if (!model_.is_observation(row)) {
-        values[position_of(model_, row)] = difference_multiplier(pieces[at], row);
-      }
+  for (Index piece = 0; piece + 1 < count(pieces); ++piece) {
+    const Index last = jump_rows.before[pieces[piece + 1].first_key];
+    for (Index at = jump_rows.before[pieces[piece].first_key]; at < last; ++at) {
+      values[layout_.first_jump_position + at] +=
+          jump_multiplier(pieces[piece], jump_rows.rows[at]);
     }
   }
   return values;

@@ -11,7 +11,7 @@ class SplineBasis final : public Basis {
  public:
   explicit SplineBasis(const Model& model);
 
-  // Always starts from one polynomial.
+  // Always starts from one polynomial, which the anchors hold.
   void crash(const std::vector<Index>& candidates) override;
   void factorize(const std::vector<Index>& rows) override;
   void direction(Index position, Direction& out) override;
@@ -25,24 +25,35 @@ class SplineBasis final : public Basis {
   [[nodiscard]] Index exchanges_per_factorization() const override { return 0; }
 
  private:
-  [[nodiscard]] Real jump_value_of(Index row) const {
-    return jump_values_[row - model_.first_penalty];
+  [[nodiscard]] Real unit(Index row) const {
+    return model_.is_structural(row) ? units_[row - model_.first_penalty] : Real{1};
   }
+  // What a row with the multiplier 1 adds to the sources of the multipliers' spline.
+  [[nodiscard]] Real source_unit(Index row) const;
+  // The basic row at the key of a jump, or kVacant.
+  [[nodiscard]] Index basic_row_at(Index key) const;
   double trim(Spline& spline);
-  void express_as_differences(Spline& spline);
-  void add_source(Index row, Real factor);
+  void find_resolutions(Spline& spline);
+  void list_knots(const Spline& spline);
+  void evaluate_theta(Vector& theta) const;
+  void evaluate_structure();
+  // Adds a multiple of a row to `sources_`, in the order of the keys. If the row repeats a basic
+  // one, this calls add(that row's position, its weight) instead.
+  template <class Add>
+  void add_source(Index row, Real factor, Add add);
   void solve_multipliers(Spline& out);
-  [[nodiscard]] Real difference_multiplier(const Piece& piece, Index row) const;
+  [[nodiscard]] Real jump_multiplier(const Piece& piece, Index row) const;
 
   const TrendLayout& layout_;
   Events events_;
   Interpolation fit_, dual_;
   bool is_dual_current_ = false;
   std::vector<Interpolation::Source> sources_;
+  Combination sorted_;
   Spline spline_;
-  std::vector<double> piece_sizes_, places_;
-  std::vector<Residual> knot_residuals_;  // by difference, as of the last `refine`
-  std::vector<Real> jump_values_;
+  std::vector<double> piece_sizes_, knots_;
+  std::vector<Residual> residuals_;  // of penalties and constraints, as of the last `refine`
+  std::vector<Real> units_;
   Index leaving_ = -1;
 };
 

@@ -6,11 +6,13 @@ static_assert(Blocks::kSize == ScoreTree::kFanOut);
 
 SplineMultipliers::SplineMultipliers(const Model& model, Index positions)
     : Multipliers((positions + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize,
-                  first_difference_position(model)),
-      order_(model.trend->order),
-      first_(first_difference_position(model)),
-      blocks_(model, Side::kMultipliers,
-              [&model](Index row) { return Real{1} / jump_value(model, row); }),
+                  model.trend->first_jump_position),
+      first_(model.trend->first_jump_position),
+      layout_(*model.trend),
+      blocks_(model, layout_.jump_rows,
+              [first = model.first_penalty, units = structural_units(model)](Index row) {
+                return Real{1} / units[row - first];
+              }),
       state_(blocks_.blocks()) {}
 
 void SplineMultipliers::reset(double constant_scale, double slope_scale) {
@@ -34,11 +36,16 @@ void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
   }
   touched_.clear();
   // Without steepest edges, a difference's edge is taken to be as long as lambda makes a piece.
-  const double order = order_;
   const double bound = parameter < kInfiniteParameter ? rounded(parameter) : 1;
+  const auto squared_length = [&](Index degree) {
+    return std::pow(std::max(bound, 1.0), 2 * degree / (layout_.order + 0.5));
+  };
   edge_length_.head(first_).setOnes();
-  edge_length_.tail(edge_length_.size() - first_)
-      .setConstant(std::pow(std::max(bound, 1.0), 2 * order / (order + 0.5)));
+  edge_length_.tail(edge_length_.size() - first_).setConstant(squared_length(layout_.order));
+  for (const Sequence& run : layout_.constraint_runs) {
+    edge_length_.segment(layout_.position_of_row[run.rows[0]], count(run.rows))
+        .setConstant(squared_length(layout_.stations[layout_.key_of_row[run.rows[0]]].degree));
+  }
   Multipliers::price(pricing, parameter, tracked);
   for (Index block = 0; block < blocks_.blocks(); ++block) score_exactly(block);
 }
@@ -48,25 +55,27 @@ void SplineMultipliers::touch(Index block) {
 }
 
 void SplineMultipliers::subtract(const Expansion& expansion, const Affine<Real>& change) {
+  // A jump row is listed by itself, and first, if the combination has a row that repeats it.
+  if (!expansion.scattered.empty()) catch_up(expansion.scattered.front());
   Multipliers::subtract(expansion, change);
-  blocks_.cut(
-      expansion.spline,
-      [&](Index block, const Polynomial& local) {
-        state_[block].waiting.constant += local * change.constant;
-        state_[block].waiting.slope += local * change.slope;
-        state_[block].is_waiting = true;
-        touch(block);
-      },
-      [&](Index block, Index first, Index last, const Polynomial& local) {
-        blocks_.evaluate(first, last, local,
-                         [change, constant = constant_.data() + first_,
-                          slope = slope_.data() + first_](Index at, Real weight) {
-                           constant[at] -= weight * change.constant;
-                           slope[at] -= weight * change.slope;
-                         });
-        state_[block].is_changed = true;
-        touch(block);
-      });
+  blocks_.cut(expansion.spline, [&](Index piece, Index block, Index first, Index last) {
+    const Polynomial local = expansion.spline.pieces[piece].about(blocks_.centre(block));
+    Block& state = state_[block];
+    touch(block);
+    if (last - first == Blocks::kSize) {
+      state.waiting.constant += local * change.constant;
+      state.waiting.slope += local * change.slope;
+      state.is_waiting = true;
+      return;
+    }
+    blocks_.evaluate(first, last, local,
+                     [change, constant = constant_.data() + first_, slope = slope_.data() + first_](
+                         Index at, Real weight) {
+                       constant[at] -= weight * change.constant;
+                       slope[at] -= weight * change.slope;
+                     });
+    state.is_changed = true;
+  });
 }
 
 void SplineMultipliers::apply_waiting(Index block) {
@@ -102,10 +111,14 @@ void SplineMultipliers::score_exactly(Index block) {
   Block& state = state_[block];
   state.is_changed = false;
   state.parameter = parameter_;
-  // A difference's box is symmetric; a vacant position's is unbounded.
-  state.margin = (part(upper_constant_) + part(upper_slope_) * parameter_ -
-                  (part(constant_) + part(slope_) * parameter_).abs())
+  const auto at_parameter = [&](const Vector& constant, const Vector& slope) {
+    return part(constant) + part(slope) * parameter_;
+  };
+  const auto value = at_parameter(constant_, slope_).eval();
+  state.margin = (at_parameter(upper_constant_, upper_slope_) - value)
+                     .min(value - at_parameter(lower_constant_, lower_slope_))
                      .minCoeff();
+  // A penalty's bounds move at the same rate, and the other rows' not at all.
   state.slope = (part(slope_).abs() + part(upper_slope_)).maxCoeff();
 }
 

@@ -5,7 +5,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The multipliers of a trend filter. Changes to a whole block of differences wait, and the block
+// The multipliers of a trend filter. Changes to a whole block of jump rows wait, and the block
 // is scored by a bound, until that bound is the best score.
 class SplineMultipliers final : public Multipliers {
  public:
@@ -36,8 +36,8 @@ class SplineMultipliers final : public Multipliers {
   void score_exactly(Index block);
   [[nodiscard]] Real score_bound(Index block) const;
 
-  Index order_;
-  Index first_;  // the position of the first difference
+  Index first_;  // the position of the first jump row
+  const TrendLayout& layout_;
   Blocks blocks_;
   std::vector<Block> state_;
   std::vector<Index> touched_;

@@ -3,48 +3,72 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 SplineResiduals::SplineResiduals(const Model& model)
-    : Residuals(model),
-      blocks_(model, Side::kFit, [](Index) { return Real{1}; }),
-      waiting_(blocks_.blocks()),
-      least_slack_(blocks_.blocks()) {
+    : Residuals(model), units_(structural_units(model)), tie_scale_(model.first_anchor) {
   lanes_.reserve(model.first_anchor);
+  runs_.reserve(1 + model.trend->constraint_runs.size());
+  add_run(model.trend->observations);
+  for (const Sequence& run : model.trend->constraint_runs) add_run(run);
+}
+
+void SplineResiduals::add_run(const Sequence& sequence) {
+  Blocks blocks(model_, sequence, [this](Index row) { return unit(row); });
+  const Index size = blocks.blocks();
+  std::vector<double> least(size, kUnbounded);
+  std::vector<double> largest(size);
+  for (Index at = 0; at < blocks.size(); ++at) {
+    const double magnitude = std::abs(rounded(unit(sequence.rows[at])));
+    least[at / Blocks::kSize] = std::min(least[at / Blocks::kSize], magnitude);
+    largest[at / Blocks::kSize] = std::max(largest[at / Blocks::kSize], magnitude);
+  }
+  runs_.push_back({sequence.rows[0], model_.entries(sequence.rows[0]) - 1, std::move(blocks),
+                   std::vector<Polynomial>(size), std::vector<Real>(size), std::move(least),
+                   std::move(largest)});
 }
 
 void SplineResiduals::forget_lanes() {
-  for (Index block = 0; block < blocks_.blocks(); ++block) {
-    waiting_[block].setZero();
-    find_least_slack(block);
+  for (Run& run : runs_) {
+    for (Index block = 0; block < run.blocks.blocks(); ++block) {
+      run.waiting[block].setZero();
+      find_least_slack(run, block);
+    }
   }
 }
 
-void SplineResiduals::find_least_slack(Index block) {
+void SplineResiduals::find_least_slack(Run& run, Index block) {
   const Index first = block * Blocks::kSize;
-  const Index size = std::min(Blocks::kSize, blocks_.size() - first);
+  const Index size = std::min(Blocks::kSize, run.blocks.size() - first);
   // Basic and idle rows have a slack of exactly zero.
-  const Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>> slack(&states.slack[first], size);
-  least_slack_[block] = (slack > Real{0}).select(slack, Real{kUnbounded}).minCoeff();
+  const Eigen::Map<const Array> slack(&states.slack[run.first_row + first], size);
+  run.least_slack[block] = (slack > Real{0}).select(slack, Real{kUnbounded}).minCoeff();
 }
 
-void SplineResiduals::catch_up(Index block) {
-  const Real moved = blocks_.bound(block, waiting_[block]);
-  if (moved == 0) return;
+void SplineResiduals::catch_up(Run& run, Index block) {
+  if (run.blocks.bound(block, run.waiting[block]) == 0) return;
   const Index first = block * Blocks::kSize;
-  const Index last = std::min(first + Blocks::kSize, blocks_.size());
+  const Index last = std::min(first + Blocks::kSize, run.blocks.size());
   // The bound has kept every slack clear of a tie.
-  blocks_.evaluate(first, last, waiting_[block],
-                   [slack = states.slack.data(), status = states.status.data()](
-                       Index row, Real move) { slack[row] -= move * sign_of(status[row]); });
-  waiting_[block].setZero();
-  find_least_slack(block);
+  run.blocks.evaluate(
+      first, last, run.waiting[block],
+      [slack = &states.slack[run.first_row], status = &states.status[run.first_row]](
+          Index at, Real move) { slack[at] -= move * sign_of(status[at]); });
+  run.waiting[block].setZero();
+  find_least_slack(run, block);
 }
 
-void SplineResiduals::open(const Edge& edge, Index block, Index first, Index last,
-                           const Polynomial& direction) {
-  catch_up(block);
-  ranges_.push_back({first, last, lanes_.size});
-  blocks_.evaluate(
-      first, last, direction,
-      [shift = lanes_.size - first, rows = lanes_.row.data(), signs = lanes_.sign.data(),
+void SplineResiduals::add_structural_lane(const Edge& edge, Index row, Real rate, double scale) {
+  const Status status = states.status[row];
+  if (!is_nonbasic(status) || !(abs(rate) > edge.least_rate * scale)) return;
+  structural_lanes_.push_back(lanes_.size);
+  tie_scale_[lanes_.size] = scale;
+  lanes_.set(lanes_.size++, row, sign_of(status), states.slack[row], rate);
+}
+
+void SplineResiduals::open_observations(const Edge& edge, const Part& part) {
+  const Blocks& blocks = part.run->blocks;
+  blocks.evaluate(
+      part.first, part.last,
+      edge.direction.spline.pieces[part.piece].about(blocks.centre(part.block)),
+      [shift = lanes_.size - part.first, rows = lanes_.row.data(), signs = lanes_.sign.data(),
        slacks = lanes_.slack.data(), rates = lanes_.rate.data(), slack = states.slack.data(),
        status = states.status.data(), least = Real{edge.least_rate}](Index row, Real value) {
         const double sign = sign_of(status[row]);
@@ -54,38 +78,65 @@ void SplineResiduals::open(const Edge& edge, Index block, Index first, Index las
         slacks[row + shift] = held > 0 ? held : Real{1};
         rates[row + shift] = abs(value) > least ? value : Real{0};
       });
-  lanes_.size += last - first;
+  lanes_.size += part.last - part.first;
+}
+
+// A slope or a curvature that is exactly zero must stay so, and a short piece would lose that on
+// the way to the centre of its block and back.
+void SplineResiduals::open_constraints(const Edge& edge, const Part& part) {
+  const Piece& piece = edge.direction.spline.pieces[part.piece];
+  const double resolution = edge.direction.spline.resolution(part.piece, part.run->degree);
+  for (Index row = part.run->first_row + part.first; row < part.run->first_row + part.last; ++row) {
+    const Polynomial weights = value_weights(model_, model_.trend->key_of_row[row], piece.centre);
+    add_structural_lane(edge, row, (piece.polynomial * weights).sum() * unit(row),
+                        tie_scale(unit(row), resolution));
+  }
+}
+
+void SplineResiduals::open(const Edge& edge, const Part& part) {
+  catch_up(*part.run, part.block);
+  opened_.push_back({part, lanes_.size});
+  part.run == runs_.data() ? open_observations(edge, part) : open_constraints(edge, part);
+}
+
+// Passes over a part that the direction does not move, and leaves closed a whole block.
+void SplineResiduals::consider(const Edge& edge, const Part& part) {
+  const Run& run = *part.run;
+  const Spline& spline = edge.direction.spline;
+  const bool is_whole = part.last - part.first == Blocks::kSize;
+  if (!is_whole && part.run == runs_.data()) return open(edge, part);
+
+  const Polynomial local = spline.pieces[part.piece].about(run.blocks.centre(part.block));
+  const Real fastest = run.blocks.bound(part.block, local);
+  const double resolution = spline.resolution(part.piece, run.degree);
+  if (fastest <= edge.least_rate * tie_scale(run.least_unit[part.block], resolution)) return;
+  if (!is_whole) return open(edge, part);
+
+  const Real least = run.least_slack[part.block];
+  const double tie = RowStates::is_real(least)
+                         ? states.tie * tie_scale(run.largest_unit[part.block], resolution)
+                         : kSmallestInfinitesimal;
+  const Real room = least - run.blocks.bound(part.block, run.waiting[part.block]) - tie;
+  closed_.push_back({part, room / fastest, local});
 }
 
 void SplineResiduals::fill_lanes(const Edge& edge) {
-  const TrendLayout& layout = *model_.trend;
   lanes_.size = 0;
-  for (const Spline::Jump& jump : edge.direction.spline.jumps) {
-    const Index row = layout.row_of_key[jump.key];
-    const Index lane = lanes_.size++;
-    lanes_.row[lane] = row;
-    lanes_.sign[lane] = states.status[row];
-    lanes_.slack[lane] = states.slack[row];
-    lanes_.rate[lane] = jump.size;
-  }
-  knots_ = lanes_.size;
-
+  structural_lanes_.clear();
   closed_.clear();
-  ranges_.clear();
-  blocks_.cut(
-      edge.direction.spline,
-      [&](Index block, const Polynomial& local) {
-        const Real room = least_slack_[block] - blocks_.bound(block, waiting_[block]) -
-                          states.tie_after(least_slack_[block]);
-        Closed& closed = closed_.emplace_back();
-        closed.block = block;
-        closed.safe_length =
-            room / larger(blocks_.bound(block, local), kSmallestReal * edge.direction.largest);
-        closed.direction = local;
-      },
-      [&](Index block, Index first, Index last, const Polynomial& local) {
-        open(edge, block, first, last, local);
-      });
+  opened_.clear();
+  const Sequence& jump_rows = model_.trend->jump_rows;
+  for (const auto& [key, size, resolution] : edge.direction.spline.jumps) {
+    for (Index at = jump_rows.before[key]; at < jump_rows.before[key + 1]; ++at) {
+      const Index row = jump_rows.rows[at];
+      add_structural_lane(edge, row, size * unit(row), tie_scale(unit(row), resolution));
+    }
+  }
+  for (Run& run : runs_) {
+    run.blocks.cut(edge.direction.spline, [&](Index piece, Index block, Index first, Index last) {
+      consider(edge, {&run, block, first, last, piece});
+    });
+  }
   opened_within_ = 0;
   open_within(edge, kUnbounded, 0);
 }
@@ -98,14 +149,12 @@ void SplineResiduals::open_within(const Edge& edge, Real length, Index first_lan
   }
   opened_within_ = smaller(length, 4 * larger(opened_within_, nearest));
   for (Index at = count(closed_) - 1; at >= 0; --at) {
-    Closed& closed = closed_[at];
-    if (closed.safe_length > opened_within_) continue;
-    open(edge, closed.block, closed.block * Blocks::kSize, (closed.block + 1) * Blocks::kSize,
-         closed.direction);
-    closed = closed_.back();
+    if (closed_[at].safe_length > opened_within_) continue;
+    open(edge, closed_[at].part);
+    closed_[at] = closed_.back();
     closed_.pop_back();
   }
-  // The knots' rates are far smaller than the observations', and `open` has dropped the noise.
+  // Each kind of row has a scale of its own, and the rates that are noise have been dropped.
   rank_lanes(first_lane, edge.orientation, 0);
 }
 
@@ -118,44 +167,55 @@ bool SplineResiduals::try_step(const Edge& edge, Real length) {
   return true;
 }
 
-double SplineResiduals::rate_scale(const Edge& edge, Index lane) const {
-  return lane < knots_ ? edge.direction.spline.jumps[lane].tie_scale : 1;
+double SplineResiduals::rate_scale(const Edge& /*edge*/, Index lane) const {
+  return model_.is_observation(lanes_.row[lane]) ? 1 : tie_scale_[lane];
 }
 
 void SplineResiduals::move_slacks(const Edge& edge, const Step& step, Index leaving) {
   const double tie = states.tie_after(step.length);
-  const double tie_length = tie / edge.direction.largest;
-  for (Index lane = 0; lane < knots_; ++lane) {
-    if (lanes_.sign[lane] == 0) continue;
+  for (const Index lane : structural_lanes_) {
+    if (lane == entering_lane_) continue;
     const Real slack = lanes_.slack[lane] - step.length * lanes_.rate[lane];
-    const double scale = rate_scale(edge, lane);
+    const double scale = tie_scale_[lane];
     store(lanes_.row[lane], slack > tie * scale ? slack : states.infinitesimal(), scale);
+    lanes_.vacate(lane);
   }
-  lower_slacks(knots_, step.length);
-  for (const Range& range : ranges_) {
-    Real* slack = &states.slack[range.first];
-    const Real* sign = &lanes_.sign[range.lane];
-    const Real* lowered = &lanes_.slack[range.lane];
+  lower_slacks(0, step.length);
+  for (const auto& [part, lane] : opened_) {
+    if (part.run != runs_.data()) continue;
+    Real* slack = &states.slack[part.first];
+    const Real* sign = &lanes_.sign[lane];
+    const Real* lowered = &lanes_.slack[lane];
+    const Index size = part.last - part.first;
     QUANTILEPATH_INDEPENDENT
-    for (Index k = 0; k < range.last - range.first; ++k) slack[k] = lowered[k] * abs(sign[k]);
+    for (Index k = 0; k < size; ++k) slack[k] = lowered[k] * abs(sign[k]);
   }
   for (const Closed& closed : closed_) {
-    waiting_[closed.block] += closed.direction * (edge.orientation * step.length);
+    closed.part.run->waiting[closed.part.block] +=
+        closed.direction * (edge.orientation * step.length);
   }
+  if (!model_.is_anchor(leaving)) open_leaving_row(edge, step.length, leaving);
 
-  const Real opened = step.length > tie_length ? step.length : states.infinitesimal();
-  if (model_.is_observation(leaving)) {
-    catch_up(leaving / Blocks::kSize);
-    states.slack[leaving] = opened;
-    find_least_slack(leaving / Blocks::kSize);
-  } else {
-    store_leaving(leaving, opened, 1 / edge.direction.largest);
+  const Part* previous = nullptr;
+  for (const Opened& opened : opened_) {
+    const Part& part = opened.part;
+    if (previous == nullptr || previous->block != part.block || previous->run != part.run) {
+      find_least_slack(*part.run, part.block);
+    }
+    previous = &part;
   }
-  Index previous = -1;
-  for (const Range& range : ranges_) {
-    const Index block = range.first / Blocks::kSize;
-    if (std::exchange(previous, block) != block) find_least_slack(block);
+}
+
+void SplineResiduals::open_leaving_row(const Edge& edge, Real length, Index leaving) {
+  const double scale = 1 / edge.direction.largest;
+  const Real slack = length > states.tie_after(length) * scale ? length : states.infinitesimal();
+  for (Run& run : runs_) {
+    const Index at = leaving - run.first_row;
+    if (at < 0 || at >= run.blocks.size()) continue;
+    catch_up(run, at / Blocks::kSize);
+    run.least_slack[at / Blocks::kSize] = smaller(run.least_slack[at / Blocks::kSize], slack);
   }
+  store_leaving(leaving, slack, scale);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

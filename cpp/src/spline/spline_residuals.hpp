@@ -5,20 +5,36 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The residuals of a trend filter. A block of observations enters the ratio test only if its
-// least slack could be used up; the others just note how the fit has moved.
+// The residuals of a trend filter. A block of value rows enters the ratio test only if its least
+// slack could be used up; the others just note how the fit has moved.
 class SplineResiduals final : public Residuals {
  public:
   explicit SplineResiduals(const Model& model);
 
  private:
+  // The observations, or a run of constraints. Their rows are consecutive.
+  struct Run {
+    Index first_row;
+    Index degree;
+    Blocks blocks;
+    std::vector<Polynomial> waiting;  // the fit's move that each block's slacks have yet to see
+    std::vector<Real> least_slack;
+    std::vector<double> least_unit, largest_unit;  // of each block's rows
+  };
+  // A part of a block, with the direction there.
+  struct Part {
+    Run* run;
+    Index block, first, last;
+    Index piece;
+  };
   struct Closed {
-    Index block;
+    Part part;
     Real safe_length;  // of a step along the edge
     Polynomial direction;
   };
-  struct Range {
-    Index first, last, lane;
+  struct Opened {
+    Part part;
+    Index first_lane;
   };
 
   void forget_lanes() override;
@@ -28,17 +44,26 @@ class SplineResiduals final : public Residuals {
   [[nodiscard]] double rate_scale(const Edge& edge, Index lane) const override;
   void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
 
+  void add_run(const Sequence& sequence);
+  [[nodiscard]] Real unit(Index row) const {
+    return model_.is_structural(row) ? units_[row - model_.first_penalty] : Real{1};
+  }
+  void add_structural_lane(const Edge& edge, Index row, Real rate, double scale);
+  void consider(const Edge& edge, const Part& part);
   void open_within(const Edge& edge, Real length, Index first_lane);
-  void open(const Edge& edge, Index block, Index first, Index last, const Polynomial& direction);
-  void catch_up(Index block);
-  void find_least_slack(Index block);
+  void open(const Edge& edge, const Part& part);
+  void open_observations(const Edge& edge, const Part& part);
+  void open_constraints(const Edge& edge, const Part& part);
+  void catch_up(Run& run, Index block);
+  void find_least_slack(Run& run, Index block);
+  void open_leaving_row(const Edge& edge, Real length, Index leaving);
 
-  Blocks blocks_;
-  std::vector<Polynomial> waiting_;  // the fit's move that each block's slacks have yet to see
-  std::vector<Real> least_slack_;
+  std::vector<Real> units_;
+  std::vector<Run> runs_;  // the observations first
   std::vector<Closed> closed_;
-  std::vector<Range> ranges_;
-  Index knots_ = 0;  // they take the first lanes
+  std::vector<Opened> opened_;
+  std::vector<Index> structural_lanes_;
+  std::vector<double> tie_scale_;  // by lane, of the penalties and constraints
   Real opened_within_ = 0;
 };
 
