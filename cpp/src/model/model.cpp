@@ -215,10 +215,8 @@ void Model::read_structure(const Problem& problem) {
 }
 
 void Model::read_points(const VectorView& given) {
-  has_given_points_ = given.size > 0;
-  require(!has_given_points_ || given.size == shape.features,
-          "trend_points must have one entry for each column of X");
-  points.assign(given.values, given.values + given.size);
+  has_given_points_ = given.size > 0 && given.size == shape.features;
+  if (has_given_points_) points.assign(given.values, given.values + given.size);
   bool has_coupled_columns = false;
   for (Index row = first_penalty; row < first_anchor; ++row)
     has_coupled_columns |= entries(row) > 1;
@@ -228,18 +226,29 @@ void Model::read_points(const VectorView& given) {
 }
 
 // Finds the tails of the divided differences. Returns the least value that one of them takes on a
-// polynomial of its degree that changes by about 1 over all the points.
+// polynomial of its degree that changes by about 1 over its whole trend.
 double Model::complete_differences() {
-  if (points.empty()) return 1;
-  const auto [lowest, highest] = std::minmax_element(points.begin(), points.end());
   double faintest = 1;
+  // A trend is a chain of rows of which each shares a column with the one before.
+  RowOverPoints previous{};
+  double origin = 0;
+  double least_multiple = 0;
   std::vector<Tail> found;
-  for (Index row = first_penalty; row < first_anchor; ++row) {
+  for (Index row = first_penalty; row < first_anchor && !points.empty(); ++row) {
     const RowOverPoints difference = over_points(row);
     if (difference.size < 3 || !difference.is_divided_difference()) continue;
-    const double scale = column_scale[difference.columns[0]];
-    faintest = std::min(faintest, std::abs(difference.multiple(0)) * scale /
-                                      std::pow(*highest - *lowest, difference.size - 1));
+    const Index* columns = difference.columns;
+    const double multiple = std::abs(difference.multiple(0)) * column_scale[columns[0]];
+    if (previous.size != difference.size ||
+        !std::binary_search(previous.columns, previous.columns + previous.size, columns[1])) {
+      origin = points[columns[0]];
+      least_multiple = multiple;
+    }
+    previous = difference;
+    least_multiple = std::min(least_multiple, multiple);
+    const double span = std::abs(points[columns[difference.size - 1]] - origin);
+    faintest = std::min(faintest, least_multiple / std::pow(span, difference.size - 1));
+
     found.assign(difference.size, Tail{});
     if (!difference.find_tails(found.data())) continue;
     tails.resize(sparse.entries());

@@ -87,6 +87,9 @@ void Model::choose_precision(double faintest_difference) {
     least_precision = kExtended;
   }
   // On a smooth trend over uneven or very many points, differences that matter look like zeros.
+  // Long before that, their multipliers are large enough to magnify what the entries lack.
+  constexpr double kFaintestRounded = 1e-5;
+  if (!tails.empty() && faintest_difference < kFaintestRounded) least_precision = kExtended;
   has_fine_scales |= faintest_difference < kDoubleTolerances.tie;
   if (!has_fine_scales) return;
   const bool exceeds_extended = coupled > kWidestExtendedCoupling ||

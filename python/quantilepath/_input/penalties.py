@@ -222,13 +222,3 @@ def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
             blocks.append(item._widen(item._rows(positions, design), positions, design))
             held += item._held(positions).tolist()
     return _csr.stack(blocks, design.columns), held
-
-
-def trend_points(penalty: Any, design: Design) -> Floats | None:
-    """The ``x`` of a lone ``Trend``, with which the core can treat the fit as a spline."""
-    if isinstance(penalty, (list, tuple)) and len(penalty) == 1:
-        (penalty,) = penalty
-    if not isinstance(penalty, Trend):
-        return None
-    points: Floats | None = penalty._matched(penalty._positions(design), design).x
-    return points

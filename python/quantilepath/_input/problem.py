@@ -14,7 +14,8 @@ from .design import Design
 from .feasible_set import build_feasible_set
 from .labels import as_text
 from .model import Model
-from .penalties import build_penalty, trend_points
+from .penalties import build_penalty
+from .points import trend_points
 from .room import check_room_to_solve
 
 
@@ -103,7 +104,7 @@ def build_problem(
     check_room_to_solve(design, penalty, constraints)
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
-    points = trend_points(penalty, design)
+    points = trend_points(penalty, constraints, design)
     return Problem(
         Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, points),
         design,
