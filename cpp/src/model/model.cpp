@@ -237,16 +237,16 @@ double Model::complete_differences() {
   for (Index row = first_penalty; row < first_anchor && !points.empty(); ++row) {
     const RowOverPoints difference = over_points(row);
     if (difference.size < 3 || !difference.is_divided_difference()) continue;
-    const Index* columns = difference.columns;
-    const double multiple = std::abs(difference.multiple(0)) * column_scale[columns[0]];
+    const Index* own = difference.columns;
+    const double multiple = std::abs(difference.multiple(0)) * column_scale[own[0]];
     if (previous.size != difference.size ||
-        !std::binary_search(previous.columns, previous.columns + previous.size, columns[1])) {
-      origin = points[columns[0]];
+        !std::binary_search(previous.columns, previous.columns + previous.size, own[1])) {
+      origin = points[own[0]];
       least_multiple = multiple;
     }
     previous = difference;
     least_multiple = std::min(least_multiple, multiple);
-    const double span = std::abs(points[columns[difference.size - 1]] - origin);
+    const double span = std::abs(points[own[difference.size - 1]] - origin);
     faintest = std::min(faintest, least_multiple / std::pow(span, difference.size - 1));
 
     found.assign(difference.size, Tail{});
