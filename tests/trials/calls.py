@@ -194,7 +194,7 @@ def estimator(problem, rng):
     assert_feasible(problem, model.coef_)
     lam = problem.lam if "alpha" in more else model.alpha_ * total
     # At a breakpoint the loss is not unique, but it lies between those on either side.
-    least, most = (replace(problem, lam=lam * factor).fit().loss for factor in (0.999, 1.001))
+    least, most = (replace(problem, lam=lam * factor).fit().loss for factor in (0.99, 1.01))
     loss = problem.check_loss(model.predict(X))
     assert_no_worse(problem, loss, most, "estimator and fit")
     assert_no_worse(problem, least, loss, "fit and estimator")

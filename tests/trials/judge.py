@@ -29,15 +29,16 @@ def assert_no_worse(problem, found, rival, what, squared=False):
     assert found <= rival + slack(problem, rival, squared), f"{what}: {found} is above {rival}"
 
 
-def violation(problem, coef):
+def violation(problem, coef, blur=0.0):
     """The largest violation by a vector of coefficients, or by any row of a matrix of them.
 
-    It is relative to the size of the terms of the violated constraint.
+    It is relative to the size of the terms of the violated constraint. What a change of each
+    coefficient by ``blur`` would mend does not count.
     """
     worst = 0.0
     for _, rows, lower, upper in problem.limits:
         values = coef @ rows.T
-        excess = np.maximum(lower - values, values - upper)
+        excess = np.maximum(lower - values, values - upper) - (np.abs(rows) * blur).sum(axis=1)
         if (broken := excess > 0).any():
             terms = np.abs(coef) @ np.abs(rows).T + excess
             worst = max(worst, (excess[broken] / terms[broken]).max())
@@ -46,7 +47,12 @@ def violation(problem, coef):
 
 def assert_feasible(problem, coef):
     assert np.isfinite(coef).all(), "finite: a coefficient is not"
-    worst = violation(problem, coef)
+    if not problem.limits:
+        return
+    # A coefficient that should be zero may be off by a few roundings of what y would make of it.
+    sizes = np.abs(problem.dense).max(axis=0)
+    sizes = np.maximum(sizes, np.median(sizes) or 1.0)
+    worst = violation(problem, coef, ROUNDING / 10 * np.abs(problem.y).max() / sizes)
     assert worst <= CONSTRAINT_TOLERANCE, f"constraint: off by {worst:.2g} of its terms"
 
 

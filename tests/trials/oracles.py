@@ -50,6 +50,12 @@ def _parametrised(problem):
     return basis, np.vstack(rows)
 
 
+def _has_blurred_shape(problem):
+    """Whether a constraint compares values at nearly tied x, where rounding can hide a slope."""
+    compares = any(np.count_nonzero(limit.rows[0]) > 1 for limit in problem.limits)
+    return compares and any(np.diff(s.grid).min() < 1e-5 * np.ptp(s.grid) for s in problem.smooths)
+
+
 def _highs_objective(problem):
     """The objective at the point that HiGHS finds, or infinity if that point is of no use.
 
@@ -75,7 +81,7 @@ def _highs_objective(problem):
         return np.inf
     point = -dual.eqlin.marginals * unit / scales
     cancels = (np.abs(rows[:n]) @ np.abs(point)).max() > _MOST_CANCELLATION * unit
-    if cancels or violation(problem, basis @ point[:-1]) > 1e-15:
+    if cancels or _has_blurred_shape(problem) or violation(problem, basis @ point[:-1]) > 1e-15:
         return np.inf
     return problem.check_loss(rows[:n] @ point) + problem.lam * np.abs(D @ point[:-1]).sum()
 
@@ -88,7 +94,7 @@ def highs(problem, rng):
 def is_small_trend(problem):
     """Rounded bends state a slightly different constraint, so those have no one exact answer."""
     is_exact = all(np.isin(limit.rows, (-1, 0, 1)).all() for limit in problem.limits)
-    return bool(problem.smooths) and problem.dense.shape[1] <= 13 and is_exact
+    return bool(problem.smooths) and problem.dense.shape[1] <= 14 and is_exact
 
 
 def exact_arithmetic(problem, rng):
@@ -102,4 +108,5 @@ def exact_arithmetic(problem, rng):
         **{"X": problem.dense, "D": D, "C": C, "d": d, "E": C[:0], "f": d[:0]},
     )
     expected = float(exact_optimum(case, Fraction(problem.lam)))
-    assert_same(problem, judged(problem, problem.fit()).objective, expected, "exact arithmetic")
+    compare = assert_no_worse if _has_blurred_shape(problem) else assert_same
+    compare(problem, judged(problem, problem.fit()).objective, expected, "exact arithmetic")

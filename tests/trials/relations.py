@@ -36,7 +36,9 @@ def idle_constraint(problem, rng):
         Limit(qp.Bounds(coef - room, coef + room), identity, coef - room, coef + room),
         Limit(qp.Inequality(row, bound), row, bound),
     ]
-    idle += [Limit(qp.NonNegative(), identity)] * 2 * bool(coef.min() >= 0)
+    # Between nearly tied x, a trend that rounds to zero can hide a slope that this would forbid.
+    if coef.min() >= (problem.tolerance * problem.y_unit if problem.smooths else 0):
+        idle += 2 * [Limit(qp.NonNegative(), identity)]
     limited = solve(replace(problem, limits=[*problem.limits, pick(rng, idle)]))
     assert_same(problem, limited.objective, fit.objective, "with an idle constraint", squared)
 

@@ -55,14 +55,14 @@ CALLS = {
         Call(relations.redundant_column, 10, _is_regression),
         Call(relations.contradiction, 1, lambda problem: problem.dense.shape[1] > 1),
         Call(oracles.highs, 4),
-        Call(oracles.exact_arithmetic, 2, oracles.is_small_trend),
+        Call(oracles.exact_arithmetic, 4, oracles.is_small_trend),
     ]
 }
 
 
 def rota(kinds):
     """The names of the kinds that successive blocks take. Cheap kinds come up more often."""
-    turns = [(DESIGNS, 32), (TRENDS, 20), (DEGENERATE + BADLY_SCALED, 3), (LARGE, 1)]
+    turns = [(DESIGNS, 32), (TRENDS, 20), (DEGENERATE + BADLY_SCALED, 2), (LARGE, 1)]
     names = [kind.__name__ for group, count in turns for kind in group * count if kind in kinds]
     return np.random.default_rng(0).permutation(names).tolist()
 

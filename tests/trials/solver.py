@@ -17,7 +17,7 @@ from rational import exact_optimum
 TOLERANCE = 1e-7
 ROUNDING = 1e-14
 HIGHS_FEASIBILITY = 1e-9
-# Past this multiple of the response, larger coefficients earn no larger allowance for their rounding.
+# Coefficients past this multiple of the response earn no further allowance for their rounding.
 LARGEST_COEFFICIENT = 1e3
 
 

@@ -73,6 +73,8 @@ def _abscissae(rng, spacing, n):
 
 def _trend_problem(rng, spacings, shapes=0, covariates=0):
     n = rng.integers(80, 160) if rng.random() < 0.02 else rng.integers(8, 36)
+    # With hardly more rows than free terms, the true optimum can be too large for doubles to hold.
+    n += 8 * (len(spacings) - 1) + 2 * covariates
     smooths, blocks, signal, p = [], [], np.zeros(n), 0
     for spacing in spacings:
         x = _abscissae(rng, spacing, n)
