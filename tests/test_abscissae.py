@@ -107,6 +107,7 @@ def test_dates_keep_their_nanoseconds(x):
         ([datetime.timedelta(1), np.nan], r"missing date at \[1\]"),
         ([datetime.date(2020, 1, 1), pd.NA], r"missing date at \[1\]"),
         (pa.chunked_array([[datetime.date(2020, 1, 1), None]]), r"missing date at \[1\]"),
+        (np.arange(2).astype("m8[M]"), "months or years"),
         ([np.datetime64("1500"), np.datetime64(1, "ns")], "beyond the range"),
         ([datetime.date(2020, 1, 1), datetime.timedelta(1)], "mixes dates with durations"),
     ],

@@ -138,6 +138,18 @@ def test_new_rows_and_starts_are_matched(labels):
         qp.fit(frame.set_axis([5, 6, 7, 8], axis=1), y, warm_start=fit)
 
 
+def test_columns_with_levels_or_repeats():
+    levels = FRAME.set_axis(pd.MultiIndex.from_product([list("ab"), list("uv")]), axis=1)
+    expected = qp.fit(X, y).predict(X)
+    assert_allclose(qp.fit(levels, y).predict(levels.iloc[:, SHUFFLE]), expected)
+    assert_allclose(qp.fit(FRAME[[]], y).predict(FRAME), np.full(len(y), np.median(y)))
+    repeats = FRAME.astype("Float64").set_axis(list("aabc"), axis=1)
+    assert_allclose(qp.fit(repeats, y).predict(repeats), expected)
+    assert_allclose(qp.fit(FRAME, y).predict(pd.concat([levels, levels, FRAME], axis=1)), expected)
+    with pytest.raises(ValueError, match="2 entries named 'a'"):
+        qp.fit(repeats, y, penalty=qp.Lasso({"a": 1, "b": 2, "c": 3}))
+
+
 @pytest.mark.parametrize("kind", [QuantileRegressor, QuantileRegressorIC, QuantileRegressorCV])
 def test_estimators_match_integer_labels(kind):
     frame = pd.DataFrame(X)
@@ -153,9 +165,12 @@ def test_what_has_no_names_pairs_by_position():
     for design, weights in (FRAME, pd.Series(VALUES)), (X, pd.Series(VALUES, list("dcba"))):
         fit = qp.fit(design, y, lam=2, penalty=qp.Lasso(weights))
         assert_allclose(fit.predict(pd.DataFrame(X)), expected.predict(FRAME))
+    with pytest.raises(ValueError, match="X has 5 columns"):
+        qp.fit(pd.DataFrame(X), y).predict(pd.DataFrame(np.c_[y, X]))
     limits = qp.Bounds(pd.Series(-VALUES, list("abcd")), pd.Series(VALUES, list("dcba")))
-    with pytest.raises(ValueError, match="labels of lower and upper differ"):
-        qp.fit(X, y, constraints=limits)
+    for design in X, pd.DataFrame(X):
+        with pytest.raises(ValueError, match="labels of lower and upper differ"):
+            qp.fit(design, y, constraints=limits)
 
 
 @pytest.mark.parametrize(
@@ -257,6 +272,7 @@ GROUPS = np.arange(len(y)) // 4
         np.array(["NaT", *GROUPS[1:].astype("M8[D]")], dtype="M8[ns]"),
         pl.Series([None, *map(str, GROUPS[1:])], dtype=pl.Categorical),
         pa.array([None, *GROUPS[1:]]).dictionary_encode(),
+        pa.table({"g": pa.array([None, *GROUPS[1:]]).dictionary_encode()}),
         pa.chunked_array([pa.array([None, *map(str, GROUPS[1:])]).dictionary_encode()]),
     ],
 )
@@ -266,6 +282,11 @@ def test_missing_labels_are_refused(labels):
     for cv in 2, GroupKFold(2):
         with pytest.raises(ValueError, match="groups has missing labels"):
             qp.cross_validate(X, y, cv=cv, groups=labels)
+
+
+def test_masked_rows_in_a_list_are_refused():
+    with pytest.raises(ValueError, match="X has masked"):
+        qp.fit(list(np.ma.masked_equal(X, X[5, 1])), y)
 
 
 def test_a_number_and_its_text_are_two_labels():

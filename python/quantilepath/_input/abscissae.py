@@ -42,12 +42,11 @@ def as_abscissae(x: Any, name: str) -> Abscissae:
     as_vector(np.empty(values.shape), name)
     if np.isnat(values).any():
         raise ValueError(f"{name} has a missing date at [{np.argmax(np.isnat(values))}]")
-    # Months and years differ in length, so they are counted in days.
-    is_fixed = np.datetime_data(values.dtype)[0] in _SECONDS_IN | _ATTOSECONDS_IN
-    kind = values.dtype.kind
-    return values.ravel().astype(
-        values.dtype if is_fixed else np.promote_types(values.dtype, f"{kind}8[D]")
-    )
+    unit, kind = np.datetime_data(values.dtype)[0], values.dtype.kind
+    if kind == "m" and unit in ("Y", "M"):
+        raise TypeError(f"{name} holds months or years, which differ in length; pass dates or days")
+    is_fixed = unit in _SECONDS_IN or unit in _ATTOSECONDS_IN
+    return values.ravel().astype(values.dtype if is_fixed else f"{kind}8[D]")
 
 
 def _is_time(value: Any) -> bool:

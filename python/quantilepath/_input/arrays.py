@@ -41,7 +41,8 @@ def as_numbers(value: Any, name: str) -> Floats | Csr:
 
 def check_unmasked(value: Any, name: str) -> None:
     """NumPy's conversions drop a mask, and show the values that it hid."""
-    if frames.is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+    parts = value if isinstance(value, (list, tuple)) and value else [value]  # as in list(masked)
+    if frames.is_instance(parts[0], "numpy.ma", "MaskedArray") and any(map(np.ma.is_masked, parts)):
         raise ValueError(f"{name} has masked entries; drop or fill them")
 
 

@@ -83,6 +83,8 @@ def _wrapped(value: Any) -> Any:
 
     if is_instance(value, "pandas", "Index", "Categorical"):
         value = sys.modules["pandas"].Series(value)
+    elif is_instance(value, "pyarrow", "Array"):
+        value = sys.modules["pyarrow"].chunked_array([value])
     elif is_instance(value, "pandas", "DataFrame") and value.columns.has_duplicates:
         value = value.set_axis(range(value.shape[1]), axis=1)  # narwhals allows no repeats
     wrapped = nw.from_native(value, pass_through=True, allow_series=True)
@@ -146,8 +148,10 @@ def label_array(labels: Any) -> np.ndarray[Any, Any]:
         # Left to choose a type, NumPy would turn NaN and 1 beside text into "nan" and "1".
         return np.asarray(labels, dtype=object)
     series: Any = None if is_instance(labels, "pandas", "Index") else _wrapped(labels)
+    if getattr(series, "shape", ())[1:] == (1,):
+        series = series[:, 0]
     if hasattr(series, "is_null") and series.null_count():
-        labels = np.ma.array(np.asarray(labels), mask=series.is_null().to_numpy())
+        labels = np.ma.array(np.asarray(labels).ravel(), mask=series.is_null().to_numpy())
     array: np.ndarray[Any, Any] = np.asanyarray(labels)
     return array
 
@@ -181,7 +185,9 @@ def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def take_columns(frame: Any, positions: list[int]) -> Any:
-    return _collected(_wrapped(frame))[:, positions].to_native()
+    data = _collected(_wrapped(frame))
+    # A frame of no columns would forget its rows.
+    return data[:, positions].to_native() if positions else np.empty((len(data), 0))
 
 
 def row_index(value: Any) -> Any:

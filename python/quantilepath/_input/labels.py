@@ -87,7 +87,7 @@ def is_numbering(labels: Labels) -> bool:
     """Whether the labels are 0, 1, 2, ..., in order."""
     if isinstance(labels, range):
         return labels == range(len(labels))
-    return all(label == str(position) for position, label in enumerate(labels))
+    return bool(labels) and all(label == str(position) for position, label in enumerate(labels))
 
 
 def has_integers(labels: Labels) -> bool:
@@ -98,13 +98,15 @@ def as_text(labels: Labels) -> tuple[str, ...]:
     return tuple(map(str, labels)) if isinstance(labels, range) else labels
 
 
-def _pair_by_position(first: Labels, second: Labels) -> bool:
-    return (
-        first == second
-        or (is_numbering(first) and not has_integers(second))
-        or (is_numbering(second) and not has_integers(first))
-        or (len(first) == len(second) and as_text(first) == as_text(second))
+def _is_unnamed(first: Labels, second: Labels) -> bool:
+    """Whether one side has only the default numbering, and the other names."""
+    return (is_numbering(first) and not has_integers(second)) or (
+        is_numbering(second) and not has_integers(first)
     )
+
+
+def _are_same(first: Labels, second: Labels) -> bool:
+    return first == second or (len(first) == len(second) and as_text(first) == as_text(second))
 
 
 def find_labels(
@@ -123,8 +125,10 @@ def find_labels(
 def select_columns(frame: Any, wanted: Labels | None) -> Any:
     """A frame's columns in the wanted order, without any others."""
     labels = None if wanted is None else frames.column_labels(frame)
-    if labels is None or wanted is None or _pair_by_position(labels, wanted):
+    if labels is None or wanted is None or _are_same(labels, wanted) or _is_unnamed(labels, wanted):
         return frame
+    if is_numbering(labels) and is_numbering(wanted):
+        return frame  # a further column may stand anywhere, so the wrong width is to be refused
     return frames.take_columns(frame, find_labels(wanted, labels))
 
 
@@ -142,7 +146,7 @@ def matching(
     if given is None or wanted is None:
         return slice(None)
     needed = wanted if chosen is None else tuple(str(wanted[position]) for position in chosen)
-    if needed == given or (_pair_by_position(given, needed) and not _tells(given, needed, wanted)):
+    if _is_unnamed(given, wanted) or _are_same(given, needed):
         return slice(None)
     names, known = as_text(given), as_text(wanted)
     faults = [
@@ -160,11 +164,6 @@ def matching(
         )
     find_labels(needed, wanted, other, "entries")  # a repeated label has no one place
     return find_labels(needed, given, name, "entries")
-
-
-def _tells(given: Labels, needed: Labels, wanted: Labels) -> bool:
-    """Whether a default numbering names entries of ``wanted`` other than the needed ones."""
-    return is_numbering(given) and has_integers(wanted) and as_text(given) != as_text(needed)
 
 
 def _absent(labels: Iterable[str], among: Iterable[str]) -> list[str]:

@@ -47,12 +47,15 @@ class Term:
         changes = {name: value.values for name, value in labelled.items()}
         given = {name: labelled[name].axes[-1] for name in self._per_column if name in labelled}
         wanted, chosen = design.labels(), None if self.on is None else positions.tolist()
-        if wanted is None:
-            _check_same_labels(given)
+        by_position = {}
         for name, labels in given.items():
             order = matching(labels, wanted, name, design.labels_owner(), chosen)
+            if isinstance(order, slice):
+                by_position[name] = labels
             values = changes[name]
             changes[name] = values[order] if values.ndim == 1 else values[:, order]
+        if wanted is None or is_numbering(wanted):
+            _check_same_labels(by_position)
         return replace(self, **changes)
 
     def _difference_entries(self, size: int) -> int:
