@@ -94,11 +94,9 @@ def trend(problem, rng):
     result = qp.fit_trend(*data, constraints=terms, sample_weight=weights, **tuning)
     for fitted in (result.predict(problem.x), result.fitted[np.argsort(rows)]):
         assert_same(problem, problem.check_loss(fitted), result.loss, "loss of the trend")
-    on_grid = Smooth(smooth.order, result.grid)
-    assert_feasible(
-        replace(problem, limits=[limit_of(term, on_grid, len(result.grid)) for term in terms]),
-        result.coef,
-    )
+    size = len(result.grid)
+    limits = [limit_of(term, Smooth(smooth.order, result.grid), size) for term in terms]
+    assert_feasible(replace(problem, dense=np.eye(size), limits=limits), result.coef)
     if len(result.grid) == len(smooth.grid):
         _assert_equals_direct(problem, result, "fit_trend")
 
