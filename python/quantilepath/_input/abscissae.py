@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._csr import Floats, Indices
+from .. import _csr
+from .._csr import Csr, Floats, Indices
 from .arrays import as_vector, check_finite, check_unmasked
 from .frames import is_missing
 
@@ -141,13 +142,27 @@ def distinct_points(x: Abscissae) -> tuple[Abscissae, Indices]:
     Numbers that differ only by rounding are one point, the least of them. Dates and whole numbers
     carry no rounding.
     """
-    grid, places = np.unique(x, return_inverse=True)
+    is_rising = (x[1:] > x[:-1]).all()
+    grid, places = (x, np.arange(len(x))) if is_rising else np.unique(x, return_inverse=True)
     if grid.dtype.kind != "f" or len(grid) < 2:
         return grid, places
     if (grid[1:] - grid[:-1]).min() > _NEVER_ROUNDING * max(-grid[0], grid[-1]):
         return grid, places
     is_new = np.r_[True, ~_is_rounding(grid)]
     return grid[is_new], (np.cumsum(is_new) - 1)[places]
+
+
+def differences_and_ties(size: int, degree: int, x: Floats | None) -> tuple[Csr, Csr | None]:
+    """Divided differences over the distinct points of ``x``, and any first differences within them.
+
+    A slope between numbers that differ only by rounding would mean nothing. So each such point is
+    represented by its first coefficient, and the caller ties the others to that one.
+    """
+    if x is None or len(x) != size or len(grid := distinct_points(x)[0]) == size:
+        return _csr.differences(size, degree, x), None
+    firsts = x.searchsorted(grid)
+    ties = _csr.differences(size, 1).take(np.setdiff1d(np.arange(size), firsts) - 1)
+    return _csr.differences(len(grid), degree, grid).spread(firsts, size), ties
 
 
 def _is_rounding(grid: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:

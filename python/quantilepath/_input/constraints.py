@@ -10,7 +10,7 @@ import numpy as np
 from .. import _csr
 from .._csr import Csr, Floats
 from . import frames
-from .abscissae import distinct_points
+from .abscissae import differences_and_ties
 from .arrays import as_flag, as_number, as_numbers, check_finite, read_only, read_only_sparse
 from .labels import Labelled, matrix_and_labels, plain, with_labels
 from .terms import Term, one_each, stored_abscissae, stored_per_row, stored_values
@@ -145,17 +145,10 @@ class _Curvature(Constraint):
         return 3 * size
 
     def _bends(self, size: int) -> tuple[Csr, Floats]:
-        """The changes of slope, and their limit on the open side: infinite, or 0 for an equality.
-
-        Between points that differ only by rounding a slope means nothing, and the shape would
-        break there. They get equal coefficients instead, in rows that come last.
-        """
-        rows = _csr.differences(size, 2, self.x)
-        if self.x is None or len(grid := distinct_points(self.x)[0]) == size:
-            return rows, np.full(rows.shape[0], np.inf)
-        firsts = self.x.searchsorted(grid)
-        bends = _csr.differences(len(grid), 2, grid).spread(firsts, size)
-        ties = _csr.differences(size, 1).take(np.setdiff1d(np.arange(size), firsts) - 1)
+        """The changes of slope, then any ties, each with its other limit: infinite, or 0."""
+        bends, ties = differences_and_ties(size, 2, self.x)
+        if ties is None:
+            return bends, np.full(bends.shape[0], np.inf)
         limits = np.repeat([np.inf, 0.0], [bends.shape[0], ties.shape[0]])
         return _csr.stack([bends, ties], size), limits
 
