@@ -9,6 +9,7 @@ from scipy import signal, sparse, stats
 
 import quantilepath as qp
 from cases import regression
+from quantilepath._input.problem import Arrays
 from quantilepath._results.noise import Observations, variance_inflation
 
 N = 400
@@ -33,13 +34,12 @@ def median_regret(draw, truth, tau, **options):
 
 
 @pytest.mark.parametrize("tau", [0.05, 0.5, 0.9])
-@pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.expon()])
+@pytest.mark.parametrize("law", [stats.norm(), stats.t(3), stats.gamma(4)])
 def test_optimism_is_that_of_the_law(law, tau):
     noise = law.ppf((np.arange(20_000) + 0.5) / 20_000) - law.ppf(tau)
-    data = Observations((None, noise, None, False, tau, None))
+    data = Observations(Arrays(None, noise, None, False, tau))
     expected = tau * (1 - tau) / law.pdf(law.ppf(tau))
-    # In a light tail the window, of half-width h = 0.4, overstates the slope by h^2 / 6.
-    assert data.optimism(noise, 0) == pytest.approx(expected, rel=0.03)
+    assert data.optimism(noise, 0) == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize("tau", [0.5, 0.9])

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,6 +77,45 @@ def test_partial_paths_stay_within_their_range(ax, limits):
     assert path.lambdas[-1] == lams.min() <= lams.max() <= path.lambda_max
 
 
+def test_a_wide_path_is_shown_around_its_choice(ax):
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(80, 400))
+    path = qp.fit_path(design, design[:, :3] @ [2, -2, 2] + rng.standard_t(3, 80))
+    best = path.select()
+    top, edge = path.plot(ax).get_xlim()
+    assert top > best.lam > edge
+    assert path.at(edge).df <= 40
+    assert np.ptp(ax.get_ylim()) < 2 * np.ptp(best.coef)
+    assert {f"x{j}" for j in np.flatnonzero(best.coef)} == {s for s in legend(ax) if s[0] == "x"}
+    ax.autoscale()
+    assert min(ax.get_xlim()) < path.lambdas[-2]
+
+
+def test_a_process_has_a_panel_for_each_term():
+    pyplot.switch_backend("agg")
+    process = qp.fit_process(pd.DataFrame(X * [1e-3, 1, 1e3, 1e6], columns=NAMES), y)
+    figure = process.plot().figure
+    figure.draw_without_rendering()
+    assert [panel.get_title() for panel in figure.axes] == ["(intercept)", *NAMES]
+    for column, panel in enumerate(figure.axes[1:]):
+        taus, values = panel.lines[0].get_data()
+        assert_array_equal(values, process.coef_at(taus)[:, column])
+        assert np.ptp(panel.get_ylim()) < 1.2 * np.ptp(values)
+    many = qp.fit_quantiles(*regression(60, 40), [0.3, 0.7], lam=0.1).plot().figure
+    assert len(many.axes) == 20
+    pyplot.close("all")
+
+
+def test_trends_at_several_levels_are_curves(ax):
+    x = np.arange(60.0) ** 2
+    result = qp.fit_quantiles(None, y, [0.9, 0.1], lam=50, penalty=qp.Trend(1, x))
+    pickle.loads(pickle.dumps(result)).plot(ax)
+    assert legend(ax) == ["τ = 0.9", "τ = 0.1"]
+    assert_array_equal(line(ax, "τ = 0.1").get_data(), [x, result.coef[1]])
+    process = qp.fit_process(None, y, lam=50, penalty=qp.Trend(1, x))
+    assert_array_equal(line(process.plot(ax), "τ = 0.5").get_data(), [x, process.coef_at(0.5)[0]])
+
+
 def test_paths_without_a_breakpoint(ax):
     assert not line(qp.fit_path(X, np.ones(60)).plot(ax), "x0").get_ydata().any()
     with pytest.raises(ValueError, match="only lambda = 0"):
@@ -85,7 +126,8 @@ def test_criteria_mark_their_minima(ax):
     assert PATH.plot_criteria(ax) is ax
     assert_array_equal(line(ax, "SIC").get_ydata()[::2], PATH.sic)
     dots = [item.get_xydata()[0] for item in ax.lines if item.get_marker() == "o"]
-    assert_allclose(dots[0], [PATH.select().lam, PATH.sic.min()])
+    assert_allclose(dots[0], [PATH.select("sic").lam, PATH.sic.min()])
+    assert_allclose(dots[2], [PATH.select().lam, np.log(PATH.scores("auto").min())])
     assert_allclose(dots[1], [PATH.select("gacv").lam, np.log(PATH.gacv.min())])
 
 

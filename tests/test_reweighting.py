@@ -9,11 +9,13 @@ import quantilepath as qp
 from cases import difference_matrix, mixed_case, regression
 from checks import assert_kkt, close
 from oracle import Case, optimum
+from quantilepath.sklearn import QuantileRegressorCV
 
 SLOPES = {
     "scad": lambda t, lam: np.where(t <= lam, lam, np.maximum(3.7 * lam - t, 0) / 2.7),
     "mcp": lambda t, lam: np.maximum(lam - t / 3, 0),
 }
+KINDS = [*SLOPES, "adaptive"]
 rng = np.random.default_rng(0)
 X = rng.normal(size=(151, 40))
 y = X[:, :3] @ [3.0, -2.0, 2.5] + rng.standard_t(3, 151)
@@ -73,6 +75,64 @@ def test_adaptive_lasso_on_the_rows_of_any_penalty():
     assert fit.objective == close(optimum(Case(X, y, D=weights[:, None] * D), 2.0))
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_tuning_finds_the_true_columns_in_any_units(kind):
+    fit, scales = qp.fit_nonconvex(X, y, kind=kind), np.geomspace(1e-4, 1e5, 40)
+    assert_array_equal(np.flatnonzero(fit.coef), [0, 1, 2])
+    other = qp.fit_nonconvex(sparse.csr_array((X + 2) * scales), 100 * y - 7, kind=kind)
+    assert_allclose(other.coef * scales / 100, fit.coef, atol=1e-9)
+    assert not qp.fit_nonconvex(X[:, 3:], y, kind=kind).coef.any()
+
+
+@pytest.mark.filterwarnings("ignore:aliased")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(12))
+def test_a_tuned_fit_is_optimal_under_its_weights(seed, kind):
+    case = mixed_case(seed)
+    fit = qp.fit_nonconvex(kind=kind, **case.arguments())
+    weighted = dataclasses.replace(case, D=fit.weights[:, None] * case.D)
+    assert weighted.objective(fit, fit.lam) == close(optimum(weighted, fit.lam))
+
+
+def test_tuned_weights_include_the_scales():
+    design = X * np.geomspace(0.1, 10, 40)
+    fit = qp.fit_nonconvex(design, y, 0.3, penalty=qp.Lasso(np.r_[0, np.inf, np.ones(38)]))
+    assert fit.coef[1] == 0
+    weights = np.where(np.arange(40) == 1, np.inf, np.r_[0, fit.weights[1:]])
+    assert_allclose(qp.fit(design, y, 0.3, lam=fit.lam, penalty=qp.Lasso(weights)).coef, fit.coef)
+
+
+def test_tuning_finds_the_jumps_of_a_series():
+    steps = np.repeat([0.0, 3, 1], 60) + 0.3 * np.random.default_rng(1).normal(size=180)
+    fit = qp.fit_nonconvex(None, steps, penalty=qp.Fused())
+    assert_array_equal(np.flatnonzero(np.diff(fit.coef)), [59, 119])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_estimator_tunes_in_any_units(kind):
+    model, scales = QuantileRegressorCV(kind=kind, one_se=True), np.geomspace(1e-3, 1e3, 40)
+    # A fold of 121 rows has one median, where one of 120 would have a range of them.
+    model.set_params(cv=[(np.r_[:k, k + 30 : 151], np.r_[k : k + 30]) for k in (0, 60, 120)])
+    coef, loss = model.fit(X, y).coef_, model.mean_loss_
+    assert_array_equal(np.flatnonzero(coef), [0, 1, 2])
+    assert_allclose(model.fit(X * scales, y / 100).coef_ * scales * 100, coef, atol=1e-9)
+    assert_allclose(100 * model.mean_loss_, loss)
+
+
+def test_summaries_name_the_penalty():
+    assert "kept from crossing at every row" in qp.fit_quantiles(X, y, [0.3, 0.7], 5).summary()
+    assert "may cross" in qp.fit_quantiles(X, y, [0.3, 0.7], 5, noncrossing=False).summary()
+    assert "MCP with gamma = 3, on the rows of Lasso(); lambda tuned" in (
+        qp.fit_nonconvex(X, y, kind="mcp").summary()
+    )
+    assert "penalty: Lasso() + Fused(sparsity=2.0)" in (
+        qp.fit_path(X, y, penalty=[qp.Lasso(), qp.Fused(2)], max_df=3).summary()
+    )
+    assert (
+        "penalty: a 39 x 40 matrix" in qp.fit(X, y, lam=1, penalty=difference_matrix(40)).summary()
+    )
+
+
 def test_pivotal_lambda_of_one_column_is_a_binomial_quantile():
     counts = np.arange(401)
     scores = np.abs(0.3 * 400 - counts)
@@ -110,6 +170,10 @@ def test_noise_passes_the_pivotal_lambda_as_often_as_the_level_allows(penalty):
         (lambda: qp.fit_nonconvex(X, y, 0.5, 1, "bridge"), "kind must be"),
         (lambda: qp.fit_nonconvex(X, y, 0.5, 1, gamma=2), "above 2 for scad"),
         (lambda: qp.fit_nonconvex(X[:, :2], y, 0.5, 1, initial=qp.fit(X, y)), "initial has 40"),
+        (lambda: qp.fit_nonconvex(X * np.nan, y), "X contains NaN"),
+        (lambda: qp.fit_nonconvex(X, y, sample_weight=-np.ones(151)), "sample_weight"),
+        (lambda: QuantileRegressorCV(kind="ridge").fit(X, y), "kind must be 'lasso'"),
+        (lambda: QuantileRegressorCV(gamma=3).fit(X, y), "gamma has no effect"),
         (lambda: qp.adaptive_weights(y), "fit must be a Fit"),
         (lambda: qp.adaptive_weights(qp.fit(X, y), penalty=qp.Lasso(1, True)), "standardize"),
         (lambda: qp.pivotal_lambda(X, level=1), "level must lie"),

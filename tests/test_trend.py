@@ -109,3 +109,40 @@ def test_convexity_is_over_x():
 def test_refusals(points, values, message):
     with pytest.raises((ValueError, TypeError), match=message):
         qp.fit_trend(points, values)
+
+
+def _shuffled_series_with_gaps():
+    rng = np.random.default_rng(3)
+    x = rng.permutation(120).astype(float)
+    y = np.where(x % 17 == 5, np.nan, np.sin(x / 15) + 0.3 * rng.normal(size=120))
+    return x, y, np.flatnonzero(~np.isnan(y))[np.argsort(x[~np.isnan(y)])]
+
+
+def test_folds_and_groups_refer_to_the_rows_as_given():
+    x, y, rows = _shuffled_series_with_gaps()
+    options = {"penalty": qp.Trend(1, x[rows]), "max_df": 30}
+    expected = qp.cross_validate(None, y[rows], cv=3, groups=x[rows] // 8, **options).best
+    assert qp.fit_trend(x, y, cv=3, groups=x // 8, max_df=30).lam == expected.lam
+    masks = [(x // 8 % 3 != k, x // 8 % 3 == k) for k in range(3)]
+    assert qp.fit_trend(x, y, cv=masks, max_df=30).lam == expected.lam
+
+
+def test_the_default_is_that_of_the_path():
+    x, y, _ = _shuffled_series_with_gaps()
+    trend = qp.fit_trend(x, y, 0.8)
+    assert trend.lam == trend.path.select("auto").lam
+    assert qp.fit_trend(x, y, 0.8, max_df=3).df <= 3 < trend.df
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lam": 1, "max_df": 3}, "max_df has no effect"),
+        ({"criterion": "sic", "cv": 3}, "criterion is 'sic'"),
+        ({"groups": [1, 2]}, "groups must hold 120 labels"),
+        ({"cv": [([0], [200])]}, "does not fit the 120 rows"),
+    ],
+)
+def test_bad_ways_to_choose(options, message):
+    with pytest.raises(ValueError, match=message):
+        qp.fit_trend(*_shuffled_series_with_gaps()[:2], **options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -13,19 +14,27 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import Fit, cross_validate, fit, fit_path
+from . import Fit, NonconvexFit, cross_validate, fit, fit_path
 from ._csr import Floats
 from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
 from ._input.frames import Labels, column_labels
 from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
+from ._input.problem import build_problem
+from ._quantile.solve import warn_of_aliased
 from ._results.state import check_format, versioned
+from ._statistics.concave import Concave
+from ._statistics.concave_tuning import cross_validate_concave
+from ._statistics.cv_curve import Curve
+from ._statistics.folds import build_folds
 
 __all__ = ["QuantileRegressor", "QuantileRegressorCV", "QuantileRegressorIC"]
 
 _SPARSE_FORMATS = ("csr", "csc", "coo")
 _SOLVERS = ("highs", "highs-ds", "highs-ipm", "revised simplex")
+_SAME_TOTAL = 1e-9  # weights scaled to mean 1 sum to the number of rows only up to rounding
 _TERMS = ("penalty", "constraints")
+_Choice = tuple[Curve, float, Fit]  # the held-out loss, the chosen lambda and its fit
 _Estimator = TypeVar("_Estimator", bound="_LinearQuantileModel")
 
 
@@ -210,7 +219,7 @@ class QuantileRegressorIC(_LinearQuantileModel):
         self,
         *,
         quantile: float = 0.5,
-        criterion: Any = "sic",
+        criterion: Any = "auto",
         max_df: float | None = None,
         alpha_min_ratio: float = 0.0,
         fit_intercept: bool = True,
@@ -230,7 +239,8 @@ class QuantileRegressorIC(_LinearQuantileModel):
         check_scalar(self.alpha_min_ratio, "alpha_min_ratio", Real, min_val=0, max_val=1)
         training = self._training(X, y, sample_weight)
         path = fit_path(**training.arguments, lambda_min_ratio=self.alpha_min_ratio)
-        size = max(training.total_weight, training.weighted_rows)
+        counts_rows = training.total_weight > training.weighted_rows * (1 + _SAME_TOTAL)
+        size = training.total_weight if counts_rows else None
         best = path.select(self.criterion, self.max_df, sample_size=size)
         self.alpha_ = best.lam / training.total_weight
         self.alphas_ = path.lambdas / training.total_weight
@@ -239,7 +249,7 @@ class QuantileRegressorIC(_LinearQuantileModel):
 
 
 class QuantileRegressorCV(_LinearQuantileModel):
-    """Chooses ``alpha`` by exact cross-validation, with no grid.
+    """Chooses ``alpha`` by cross-validation: exactly for the lasso, and on a grid for other kinds.
 
     Parameters
     ----------
@@ -247,6 +257,8 @@ class QuantileRegressorCV(_LinearQuantileModel):
     cv, random_state, n_jobs, max_df : as in ``quantilepath.cross_validate``. A number of folds
         shuffles the rows.
     one_se : whether to take the largest ``alpha`` within one standard error of the best.
+    kind, gamma : "lasso" for the convex penalty itself, or "scad", "mcp" or "adaptive" as in
+        ``fit_nonconvex`` with ``lam=None``, which the units of y and of the columns do not affect.
 
     Attributes
     ----------
@@ -263,6 +275,8 @@ class QuantileRegressorCV(_LinearQuantileModel):
         self,
         *,
         quantile: float = 0.5,
+        kind: str = "lasso",
+        gamma: float | None = None,
         cv: Any = 5,
         one_se: bool = False,
         max_df: float | None = None,
@@ -273,6 +287,8 @@ class QuantileRegressorCV(_LinearQuantileModel):
         constraints: Any = (),
     ) -> None:
         self.quantile = quantile
+        self.kind = kind
+        self.gamma = gamma
         self.cv = cv
         self.one_se = one_se
         self.max_df = max_df
@@ -288,16 +304,46 @@ class QuantileRegressorCV(_LinearQuantileModel):
         """Cross-validate and keep the chosen fit to all rows. ``groups`` go to the splitter."""
         one_se = as_flag(self.one_se, "one_se")
         training = self._training(X, y, sample_weight, least_rows=2)
-        curve = cross_validate(
-            **training.arguments,
-            cv=5 if self.cv is None else self.cv,
-            groups=groups if _takes_groups(self.cv) else None,
-            random_state=self.random_state,
-            n_jobs=self.n_jobs,
-            max_df=self.max_df,
-        )
-        chosen = curve.one_se if one_se else curve.best
-        self.alpha_ = chosen.lam / training.total_weight
+        folding = {
+            "cv": 5 if self.cv is None else self.cv,
+            "groups": groups if _takes_groups(self.cv) else None,
+            "random_state": self.random_state,
+        }
+        validate = self._convex if self.kind == "lasso" else self._concave
+        curve, lam, chosen = validate(training.arguments, folding, one_se)
+        self.alpha_ = lam / training.total_weight
         self.alphas_ = curve.lambdas / training.total_weight
         self.mean_loss_, self.std_error_ = curve.mean_loss.copy(), curve.std_error.copy()
         return self._adopt(chosen)
+
+    def _convex(self, arguments: dict[str, Any], folding: dict[str, Any], one_se: bool) -> _Choice:
+        if self.gamma is not None:
+            raise ValueError("gamma has no effect with kind='lasso'")
+        result = cross_validate(**arguments, **folding, n_jobs=self.n_jobs, max_df=self.max_df)
+        chosen = result.one_se if one_se else result.best
+        return Curve(result.lambdas, result.mean_loss, result.std_error), chosen.lam, chosen
+
+    def _concave(self, arguments: dict[str, Any], folding: dict[str, Any], one_se: bool) -> _Choice:
+        if self.kind not in ("scad", "mcp", "adaptive"):
+            raise ValueError(
+                f"kind must be 'lasso', 'scad', 'mcp' or 'adaptive', not {self.kind!r}"
+            )
+        concave = Concave.checked(self.kind, self.gamma)
+        problem = build_problem(**{"sample_weight": None} | arguments)
+        folds_of = partial(
+            build_folds,
+            folding["cv"],
+            folding["groups"],
+            self.random_state,
+            arguments["X"],
+            arguments["y"],
+        )
+        curve, candidates = cross_validate_concave(
+            problem, self.penalty, concave, folds_of, self.max_df, self.n_jobs
+        )
+        lam, solution, outcome = candidates[curve.choices()[one_se]]
+        warn_of_aliased(solution.aliased, problem.model)
+        return curve, lam, NonconvexFit(problem.model, lam, solution, outcome)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"kind": "lasso", "gamma": None} | state)

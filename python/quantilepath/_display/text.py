@@ -22,6 +22,11 @@ def listing(noun: str, items: Sequence[object]) -> str:
     return f"{noun}{'' if len(items) == 1 else 's'} {text}"
 
 
+def penalty_line(name: str, lam: float) -> list[str]:
+    """A summary's line for the penalty, or none if it is unknown or has no weight."""
+    return [f"penalty: {name}"] if name and lam else []
+
+
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned lines: the first column to the left, the others to the right."""
     cells = [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows]

@@ -25,6 +25,7 @@ class Model(NamedTuple):
     blocks: tuple[Block, ...]
     constraints_passed: int
     is_numbered: bool = False  # whether X was a frame with pandas' default column labels
+    penalty_name: str = ""  # empty in older pickles
 
     def column_labels(self) -> Labels | None:
         """What the columns of new rows are matched to."""

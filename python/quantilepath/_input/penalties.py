@@ -200,6 +200,23 @@ def _matrix_rows(penalty: Any, design: Design) -> Csr:
     return _csr.from_matrix(matrix)
 
 
+def _stacked(penalty: Any) -> Any:
+    is_list = isinstance(penalty, (list, tuple))
+    return (
+        penalty if is_list and (not penalty or any(map(_is_whole_penalty, penalty))) else [penalty]
+    )
+
+
+def penalty_name(penalty: Any) -> str:
+    """A penalty that ``build_penalty`` has accepted, as a summary shows it."""
+    if penalty is None:
+        return "Lasso()"
+    return " + ".join(
+        repr(item) if isinstance(item, Term) else "a {} x {} matrix".format(*np.shape(item))
+        for item in _stacked(penalty)
+    )
+
+
 def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
     """D, or None for the identity, and the coefficients that infinite weights hold at 0."""
     if penalty is None or (
@@ -209,10 +226,8 @@ def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
         and not penalty.standardize
     ):
         return None, []
-    is_list = isinstance(penalty, (list, tuple))
-    is_stack = is_list and (not penalty or any(map(_is_whole_penalty, penalty)))
     blocks, held = [], []
-    for item in penalty if is_stack else [penalty]:
+    for item in _stacked(penalty):
         if not isinstance(item, Penalty):
             blocks.append(_matrix_rows(item, design))
             continue

@@ -14,7 +14,7 @@ from .design import Design
 from .feasible_set import build_feasible_set
 from .labels import as_text
 from .model import Model
-from .penalties import build_penalty
+from .penalties import build_penalty, penalty_name
 from .points import trend_points
 from .room import check_room_to_solve
 
@@ -108,5 +108,16 @@ def build_problem(
     return Problem(
         Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, points),
         design,
-        Model(tau, rows, columns, names, fit_intercept, X is None, blocks, passed, is_numbered),
+        Model(
+            tau,
+            rows,
+            columns,
+            names,
+            fit_intercept,
+            X is None,
+            blocks,
+            passed,
+            is_numbered,
+            penalty_name(penalty),
+        ),
     )

@@ -18,6 +18,7 @@ from .._input.problem import build_problem
 from .._memory import check_fits_in_memory
 from .._results.fit import Fit
 from .._results.path import certified
+from .._results.series import curve_points
 from .._results.state import model_from_state, to_state
 from .running import run_core
 from .solve import public_error, warn_of_aliased
@@ -40,10 +41,11 @@ class Process:
     aliased : the coefficients that nothing identifies.
     """
 
-    def __init__(self, core: _core.Path, model: Model, lam: float) -> None:
+    def __init__(self, core: _core.Path, model: Model, lam: float, points: Floats | None) -> None:
         # The core's segments run from tau = 1 down.
         self._core = core
         self._model = model
+        self._points = points  # the x of the coefficients, if they are the values of a curve
         self.lam = lam
         self.taus = read_only(np.r_[core.breakpoints[::-1], 1.0])
         self.intercept = read_only(core.intercept[::-1])
@@ -108,15 +110,24 @@ class Process:
         lines = [
             f"Quantile process at lambda = {self.lam:.6g}: {text.counted(len(self), 'segment')}"
             f", {text.counted(self._model.rows, 'observation')}",
+            *text.penalty_line(self._model.penalty_name, self.lam),
             "",
             *text.table_by_level(_SUMMARY_LEVELS, *terms),
         ]
         return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
-        """The coefficients against tau. ``terms`` picks some by name, "(intercept)" included."""
-        from .._display.plots import levels_to_sample, terms_by_level
+        """The coefficients against tau, a panel each; it returns the first panel.
 
+        On a given ``ax`` the terms share one scale. ``terms`` picks some by name, "(intercept)"
+        included. Without it, trends are drawn as curves, at a few levels.
+        """
+        from .._display.levels import curves_by_level, levels_to_sample, terms_by_level
+
+        if terms is None and (self._points is not None or self._model.identity_design):
+            segments = self._segments(_SUMMARY_LEVELS)
+            curves = self._coefficients(segments) + self.intercept[segments, None]
+            return curves_by_level(ax, np.array(_SUMMARY_LEVELS), self._points, curves)
         taus = levels_to_sample(self.taus, self._model.columns)
         names, values = self._model.terms(self.intercept[self._segments(taus)], self.coef_at(taus))
         return terms_by_level(ax, taus, names, values, terms, drawstyle="steps-pre")
@@ -125,11 +136,13 @@ class Process:
         return f"Process(lam={self.lam:.6g}, segments={len(self)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(self._model, core=self._core.state(), lam=self.lam)
+        return to_state(self._model, core=self._core.state(), lam=self.lam, points=self._points)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         model = model_from_state(state)
-        Process.__init__(self, _core.restore_path(state["core"]), model, state["lam"])
+        Process.__init__(
+            self, _core.restore_path(state["core"]), model, state["lam"], state.get("points")
+        )
 
 
 def fit_process(
@@ -161,4 +174,4 @@ def fit_process(
             failure.args = failure.args[0], None  # the part verified is no path in lambda
         raise public_error(failure, problem, math.inf) from None
     warn_of_aliased(core.aliased, problem.model)
-    return Process(core, problem.model, lam)
+    return Process(core, problem.model, lam, curve_points(problem.arrays))

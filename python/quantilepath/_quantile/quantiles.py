@@ -17,6 +17,7 @@ from .._input.model import Model
 from .._input.problem import build_problem
 from .._input.terms import blaming, one_each
 from .._memory import check_fits_in_memory
+from .._results.series import curve_points
 from .._results.state import model_from_state, to_state
 from .solve import solve, warn_of_aliased
 
@@ -37,8 +38,12 @@ class Quantiles:
     objective : the sum over the levels of ``loss + lam * penalty``.
     """
 
-    def __init__(self, model: Model, *arrays: Floats) -> None:
+    def __init__(
+        self, model: Model, *arrays: Floats, crossing: str = "", points: Floats | None = None
+    ) -> None:
         self._model = model
+        self._crossing = crossing  # whether and where the levels were ordered, in words
+        self._points = points  # the x of the coefficients, if they are the values of a curve
         self.taus, self.lam, self.intercept, self.coef, self.loss, self.penalty = map(
             read_only, arrays
         )
@@ -68,18 +73,22 @@ class Quantiles:
         lines = [
             f"Quantile regression at {text.counted(len(self.taus), 'level')}: "
             f"{text.counted(self._model.rows, 'observation')}, objective {self.objective:.6g}",
+            *text.penalty_line(self._model.penalty_name, float(self.lam.max())),
+            *([self._crossing] if self._crossing and len(self.taus) > 1 else []),
             "",
             *text.table_by_level(self.taus, *terms),
         ]
         return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
-        """The coefficients at each level. ``terms`` is as in ``Process.plot``."""
-        from .._display.plots import terms_by_level
+        """The coefficients at each level, or the curves of trends, as in ``Process.plot``."""
+        from .._display.levels import curves_by_level, terms_by_level
 
         rising = np.argsort(self.taus)
-        names, values = self._model.terms(self.intercept[rising], self.coef[rising])
-        return terms_by_level(ax, self.taus[rising], names, values, terms, marker=".")
+        taus, intercept, coef = self.taus[rising], self.intercept[rising], self.coef[rising]
+        if terms is None and (self._points is not None or self._model.identity_design):
+            return curves_by_level(ax, taus, self._points, coef + intercept[:, None])
+        return terms_by_level(ax, taus, *self._model.terms(intercept, coef), terms, marker=".")
 
     def __repr__(self) -> str:
         return (
@@ -88,10 +97,12 @@ class Quantiles:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(self._model, **{name: getattr(self, name) for name in _FIELDS})
+        arrays = {name: getattr(self, name) for name in _FIELDS}
+        return to_state(self._model, **arrays, crossing=self._crossing, points=self._points)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Quantiles.__init__(self, model_from_state(state), *(state[name] for name in _FIELDS))
+        later = {name: state[name] for name in ("crossing", "points") if name in state}
+        Quantiles.__init__(self, model_from_state(state), *(state[n] for n in _FIELDS), **later)
 
 
 def fit_quantiles(
@@ -164,4 +175,9 @@ def fit_quantiles(
     residuals = problem.arrays.y[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
     loss = problem.row_weights() @ (residuals * (taus - (residuals < 0)))
     size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
-    return Quantiles(model, taus, lams, intercept, coef, loss, size)
+    where = "every row of X" if noncrossing_at is None else "the rows of noncrossing_at"
+    crossing = (
+        f"kept from crossing at {where}" if noncrossing else "fitted apart, so they may cross"
+    )
+    arrays, points = (taus, lams, intercept, coef, loss, size), curve_points(problem.arrays)
+    return Quantiles(model, *arrays, crossing=f"levels: {crossing}", points=points)

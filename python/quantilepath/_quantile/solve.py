@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any
 
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
 from .._display.text import listing
-from .._errors import NumericalError, QuantilePathWarning
+from .._errors import NumericalError, warn
 from .._input.arrays import as_nonnegative
 from .._input.feasible_set import infeasible_error
 from .._input.labels import matching
@@ -69,12 +68,10 @@ def fit_path(
     path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
     warn_of_aliased(path.aliased, problem.model)
     if path.lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
-        warnings.warn(
+        warn(
             f"lambda has no effect: the penalty is constant, at {path.penalty[0]:.6g}, along the "
             "whole path. The constraints fix it or hold it at its least, as with the lasso on a "
-            "simplex (coefficients that are not negative and have a fixed sum)",
-            QuantilePathWarning,
-            stacklevel=2,
+            "simplex (coefficients that are not negative and have a fixed sum)"
         )
     return path
 
@@ -193,9 +190,7 @@ def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exc
 
 def warn_of_aliased(aliased: Indices, model: Model) -> None:
     if len(aliased):
-        warnings.warn(
+        warn(
             f"aliased {listing('coefficient', model.labels(aliased))} held at 0: the columns of X "
-            "are collinear, and neither the penalty nor the constraints tell them apart",
-            QuantilePathWarning,
-            stacklevel=3,
+            "are collinear, and neither the penalty nor the constraints tell them apart"
         )

@@ -212,6 +212,9 @@ class Fit:
     def _title(self) -> str:
         return f"Quantile regression at tau = {self.tau:g}, lambda = {self.lam:.6g}"
 
+    def _penalty_name(self) -> str:
+        return self._model.penalty_name
+
     def summary(self) -> str:
         """The fit as text. Of many coefficients, it shows the largest that are not zero."""
         model, certificate, (low, high) = self._model, self._certified(), self.lam_range
@@ -223,6 +226,7 @@ class Fit:
             self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
             f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
+            *text.penalty_line(self._penalty_name(), self.lam),
             f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",
             f"duality gap {certificate.gap:.1e}, violation {certificate.violation:.1e}",
             "",

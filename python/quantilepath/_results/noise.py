@@ -1,8 +1,8 @@
 """What the residuals of a fit say about the noise: its spread at tau, and its serial correlation.
 
 A degree of freedom spent on noise lowers the check loss of the data, and raises that of new data,
-by ``tau (1 - tau) s`` in all. The sparsity ``s`` is the slope of the noise's quantile function at
-tau. That amount is called the *optimism* here. It is in the units of y.
+by ``tau (1 - tau) s`` in all. That amount, in the units of y, is called the *optimism* here. The
+sparsity ``s`` is the slope of the noise's quantile function at tau.
 """
 
 from __future__ import annotations
@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from .. import _csr
-from .._csr import Csr, Floats, Indices
+from .._csr import Csr, Floats
+from .._input.problem import Arrays
+from .series import series_positions
 
 # A residual is zero within these shares of the numbers that formed it, and of the spread of y.
 _ROUNDING = 1e-14
@@ -22,28 +24,19 @@ _NEGLIGIBLE = 1e-9
 # The half-width of the window, in logits, is 4 / (n tau (1 - tau))^(1/3), and at most 2.
 _WINDOW_FACTOR = 4.0
 _WIDEST_WINDOW = 2.0
-_MOST_LOPSIDED = 3.5
+_MOST_LOPSIDED = 3.5  # the slope over a window, at most, in slopes of its flatter half
 _CLIPPED_SHARE = 0.05
+_LEAST_PER_LOSS = 1.2  # the optimism, at least, in typical losses of a row
+_LEAST_BLOCK, _MOST_BLOCKS = 30, 32
 _LAGS_SUMMED = 200
 _QUADRATURE_NODES = np.array([0.125, 0.375, 0.625, 0.875])
 
 
-def series_positions(X: Floats | Csr | None, D: Csr | None, rows: int) -> Indices | None:
-    """Each row's place in the series, or None if the problem is not that of a series.
-
-    In a series each row observes one coefficient, and the penalty compares neighbours.
-    """
-    if D is None or np.diff(D.indptr).max(initial=0) < 2:
-        return None
-    if np.any((np.diff(D.indices) != 1) & (np.diff(D.entry_rows()) == 0)):
-        return None
-    if X is None:
-        return np.arange(rows)
-    if np.count_nonzero(X.data if isinstance(X, Csr) else X) != rows:
-        return None
-    X = _csr.from_matrix(X)
-    is_indicator = np.all(np.diff(X.indptr) == 1) and np.all(X.data == 1)
-    return X.indices.astype(np.int64) if is_indicator else None
+def stored_arrays(problem: Sequence[Any]) -> Arrays:
+    """The problem in a path's state, whose sparse matrices are plain tuples."""
+    X, y, weights, has_intercept, tau, D = problem[:6]
+    X, D = (Csr(*matrix) if isinstance(matrix, tuple) else matrix for matrix in (X, D))
+    return Arrays(X, y, weights, has_intercept, tau, D)
 
 
 class _Quantiles:
@@ -53,7 +46,7 @@ class _Quantiles:
     """
 
     def __init__(self, residuals: Floats, counts: Floats, df: float) -> None:
-        self._values = np.sort(residuals)
+        self._residuals, self._values = residuals, np.sort(residuals)
         counts = counts[np.argsort(residuals)] if np.ptp(counts) else counts.copy()
         is_zero = self._values == 0
         zeros = float(counts[is_zero].sum())
@@ -78,6 +71,12 @@ class _Quantiles:
         first, last = self._ends.searchsorted([place - 0.5, place + 0.5])
         shares = np.diff([place - 0.5, *self._ends[first:last], place + 0.5])
         return float(shares @ self._values.take(np.arange(first, last + 1), mode="clip"))
+
+    def clipped(self, tau: float) -> Floats:
+        """The residuals in their first order, with the outermost on each side drawn in."""
+        shares = min(_CLIPPED_SHARE, tau), max(1 - _CLIPPED_SHARE, tau)
+        low, high = (self._at(self._level(share * self.size)) for share in shares)
+        return np.clip(self._residuals, min(low, 0.0), max(high, 0.0))
 
     def slope(self, centre: float, reach: float) -> float:
         """Over a window about ``centre``, which reaches beyond the zeros that tied y make."""
@@ -110,9 +109,8 @@ class Observations:
     positions : as ``series_positions`` gives them, for the rows of positive weight.
     """
 
-    def __init__(self, arrays: Sequence[Any], sample_size: float | None = None) -> None:
-        X, y, weights, _, self.tau, D = arrays[:6]
-        X, D = (Csr(*matrix) if isinstance(matrix, tuple) else matrix for matrix in (X, D))
+    def __init__(self, arrays: Arrays, sample_size: float | None = None) -> None:
+        X, y, weights, self.tau = arrays.X, arrays.y, arrays.weights, arrays.tau
         weights = np.ones(len(y)) if weights is None else weights
         self._X, self._kept = X, np.flatnonzero(weights)
         self.y, self.weights = y[self._kept], weights[self._kept]
@@ -120,7 +118,7 @@ class Observations:
         shares = self.weights / self.weights.max()
         self.size = sample_size or float(shares.sum() ** 2 / (shares @ shares))
         self.unit = self.total / self.size
-        positions = series_positions(X, D, len(y))
+        positions = series_positions(arrays)
         self.positions = None if positions is None else positions[self._kept]
         deviations = np.abs(self.y - _middle(self.y))
         spread = _middle(deviations[deviations > 0]) if deviations.any() else 0.0
@@ -129,9 +127,12 @@ class Observations:
     def residuals(self, intercept: float, coef: Floats) -> Floats:
         """Those of the rows of positive weight, with exact zeros where the fit interpolates."""
         X = self._X
+        fitted: Floats
         with np.errstate(over="ignore", invalid="ignore"):  # a row of weight 0 may be huge
             if isinstance(X, Csr):  # SciPy would take longer to import than a small path to run
-                fitted = np.bincount(X.entry_rows(), X.data * coef[X.indices], X.shape[0])
+                fitted = np.asarray(
+                    np.bincount(X.entry_rows(), X.data * coef[X.indices], X.shape[0]), np.float64
+                )
             else:
                 fitted = _csr.product(X, coef)
         residuals: Floats = self.y - intercept - fitted[self._kept]
@@ -152,7 +153,25 @@ class Observations:
         centre = math.log(tau / (1 - tau))
         while not (slope := quantiles.slope(centre, reach)) and reach < abs(centre) + quantiles.end:
             reach *= 2
-        return slope * self.size / quantiles.size
+        # Each degree of freedom has removed the loss of a row that had one.
+        missed = float(self.weights @ (residuals != 0)) / self.unit
+        least = _LEAST_PER_LOSS * self._typical_loss(quantiles.clipped(tau)) * (1 + df / missed)
+        return max(slope * self.size / quantiles.size, least)
+
+    def _typical_loss(self, clipped: Floats) -> float:
+        """The mean loss of a row, without outliers; in a series, where the noise is.
+
+        The optimism of exponential noise is at least this, and that of normal noise 1.57 times it.
+        It is far less where residuals crowd at zero, as those of rainfall do, and then hides how
+        much the other rows can be overfitted.
+        """
+        losses = self.losses(clipped)
+        if self.positions is None or not losses.any():
+            return float(losses.sum()) / self.total
+        blocks = min(max(int(self.size) // _LEAST_BLOCK, 1), _MOST_BLOCKS)
+        block = self.positions * blocks // (self.positions.max() + 1)
+        sums, totals = np.bincount(block, losses), np.bincount(block, self.weights)
+        return float(np.average(sums[totals > 0] / totals[totals > 0], weights=sums[totals > 0]))
 
     def losses(self, residuals: Floats) -> Floats:
         """The weighted check loss of each row."""
@@ -167,8 +186,7 @@ class Observations:
         """
         if self.positions is None:
             return 0.0, 0.0, 1
-        levels = min(_CLIPPED_SHARE, self.tau), max(1 - _CLIPPED_SHARE, self.tau)
-        clipped = np.clip(residuals, *np.quantile(residuals, levels))
+        clipped = _Quantiles(residuals, self.weights / self.unit, 0).clipped(self.tau)
         # Rows at one x are averaged, since their order among themselves means nothing.
         totals = np.bincount(self.positions, self.weights)
         sums = np.bincount(self.positions, self.weights * clipped)

@@ -26,7 +26,7 @@ from .._memory import check_fits_in_memory
 from . import automatic, selection
 from .breakpoints import lambda_between, least_penalty_segments
 from .fit import Fit, Vertex
-from .noise import Observations
+from .noise import Observations, stored_arrays
 from .selection import Sample
 from .state import model_from_state, to_state
 
@@ -41,6 +41,8 @@ Criterion = str | Callable[["Path"], Any]
 _END_SLACK = 1e-12
 _ENTRIES_PER_CHUNK = 1 << 22
 _SEGMENTS_SAMPLED = 12
+_SPARE_DF_IN_VIEW = 15
+_MARGIN_OF_VIEW = 1.2
 
 
 class Path:
@@ -57,6 +59,7 @@ class Path:
     """
 
     _is_stepwise = True
+    _scored_as_loss: tuple[str, ...] = ("auto", "gacv", "gcv")
     _tabulated = ("df", "loss", "penalty", "sic", "gacv", "intercept")
 
     def __init__(self, core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> None:
@@ -111,7 +114,7 @@ class Path:
         """Measured on first use, from the core's copy of the data."""
         size = None if sample_size is None else self._sample.counted_as(sample_size).size
         if size not in self._noises:
-            data = Observations(self._core.state()["problem"], size)
+            data = Observations(stored_arrays(self._core.state()["problem"]), size)
 
             def residuals(segment: int) -> Floats:
                 coef = self._coefficients(np.array([segment]))[0]
@@ -285,31 +288,41 @@ class Path:
             f"{self._title()}, lambda from {self._lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             f"{text.counted(model.rows, 'observation')}, "
             f"{text.counted(model.columns, 'coefficient')}",
+            *text.penalty_line(model.penalty_name, self._lambda_max),
             *(block.name for block in model.blocks),
             "",
             *text.table([("segment", *columns), *rows]),
         ]
         return "\n".join(lines)
 
-    def plot(self, ax: Axes | None = None, *, chosen: Fit | float | str | None = "sic") -> Axes:
-        """The coefficients against log lambda; the ten largest are named.
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        chosen: Fit | float | str | None = "auto",
+        max_df: float | None = None,
+    ) -> Axes:
+        """The coefficients against log lambda. The legend names those of the chosen fit.
 
-        ``chosen`` is what to mark: a fit, a lambda, a criterion's choice, or None.
+        ``chosen`` is what to mark: a fit, a lambda, None, or the choice of ``select`` under this
+        criterion and ``max_df``. A path that nears interpolation is shown around its choice;
+        ``ax.autoscale()`` shows all of it.
         """
         from .._display.plots import coefficient_path
 
-        marked = self.select(chosen) if isinstance(chosen, str) else chosen
+        marked = self.select(chosen, max_df) if isinstance(chosen, str) else chosen
         lam = marked.lam if isinstance(marked, Fit) else marked
+        edge = self._edge_of_view([] if lam is None else [lam])
         labels, steps = self._model.labels, self._is_stepwise
         return coefficient_path(
-            ax, self.lambdas, self.lambda_max, self.coef_at, labels, lam, steps=steps
+            ax, self.lambdas, self.lambda_max, self.coef_at, labels, lam, edge, steps=steps
         )
 
     def plot_criteria(
         self,
         ax: Axes | None = None,
         *,
-        criteria: str | Sequence[str] = ("sic", "gacv"),
+        criteria: str | Sequence[str] = ("sic", "gacv", "auto"),
         max_df: float | None = None,
     ) -> Axes:
         """The criteria against log lambda, each with the choice of ``select`` marked."""
@@ -318,12 +331,25 @@ class Path:
         curves = {}
         for name in [criteria] if isinstance(criteria, str) else criteria:
             scores, lam = self.scores(name), self.select(name, max_df).lam
-            if name in ("gacv", "gcv"):  # its logarithm is on the scale of the others
+            label = name if name == "auto" else name.upper()
+            if name in self._scored_as_loss:  # its logarithm is on the scale of the others
                 with np.errstate(divide="ignore"):
-                    curves[f"log {name.upper()}"] = np.log(scores), lam
+                    curves[f"log {label}"] = np.log(scores), lam
             else:
-                curves[name.upper()] = scores, lam
-        return criterion_curves(ax, self.lambdas, self.lambda_max, curves)
+                curves[label] = scores, lam
+        edge = self._edge_of_view([lam for _, lam in curves.values()])
+        return criterion_curves(ax, self.lambdas, self.lambda_max, curves, edge)
+
+    def _edge_of_view(self, marks: list[float]) -> float:
+        """The least lambda to show. Fits that nearly interpolate would dwarf all the others."""
+        if self.df.max() <= self._sample.size / 2:
+            return 0.0
+        largest = self._sample.size / 4
+        if marks:
+            marked = self.df[least_penalty_segments(self.lambdas, np.array(marks))].max()
+            largest = min(2 * marked + _SPARE_DF_IN_VIEW, marked + largest / 2)
+        segment = np.argmax(np.r_[self.df[1:] > largest, True])
+        return float(min([self.lambdas[segment], *(lam / _MARGIN_OF_VIEW for lam in marks)]))
 
     def __repr__(self) -> str:
         return (

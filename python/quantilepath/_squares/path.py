@@ -44,6 +44,7 @@ class Path(QuantilePath):
     """
 
     _is_stepwise = False
+    _scored_as_loss = ("gacv", "gcv")
     _tabulated = ("df", "loss", "penalty", "bic", "gcv", "intercept")
     tau = property(no_tau)
 

@@ -49,10 +49,8 @@ class CrossValidation:
         self.path = path
         self.n_folds = n_folds
         self.lambdas, self.mean_loss, self.std_error = map(read_only, curve)
-        self.best_index = best = int(np.argmin(self.mean_loss))
-        limit = self.mean_loss[best] + np.nan_to_num(self.std_error[best])
-        self.one_se_index = int(np.argmax(self.mean_loss <= limit))
-        self.best = self._fit(best)
+        self.best_index, self.one_se_index = curve.choices()
+        self.best = self._fit(self.best_index)
         self.one_se = self._fit(self.one_se_index)
 
     @property

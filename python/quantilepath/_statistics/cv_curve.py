@@ -12,7 +12,7 @@ from .._input.penalties import build_penalty
 from .._input.problem import Problem
 from .._quantile.solve import trace
 from .._results.breakpoints import segments_at
-from .folds import Fold
+from .folds import Fold, restricted
 from .held_out import held_out_loss
 
 # Breakpoints of two folds that agree to this are one breakpoint, rounded in two ways.
@@ -35,13 +35,17 @@ class Curve(NamedTuple):
     mean_loss: Floats
     std_error: Floats
 
+    def choices(self) -> tuple[int, int]:
+        """The step of least loss, and the highest that is at most one standard error worse."""
+        best = int(np.argmin(self.mean_loss))
+        limit = self.mean_loss[best] + np.nan_to_num(self.std_error[best])
+        return best, int(np.argmax(self.mean_loss <= limit))
+
 
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
-    weights = problem.row_weights()
-    training = problem.with_weights(weights * np.bincount(fold.train, minlength=len(weights)))
+    training, share = restricted(problem, fold.train)
     # A standardised penalty must not see the held-out rows.
     training = training.with_penalty(build_penalty(penalty, training.design)[0])
-    share = float(training.row_weights().sum() / weights.sum())
     path = trace(training, high * share, low * share)
     lambdas = np.clip(path.lambdas / share, low, high)
     lambdas[-1] = low

@@ -14,8 +14,9 @@ from .._input.arrays import as_count, as_generator
 from .._input.frames import is_missing
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
-from .._results.noise import series_positions, variance_inflation
+from .._results.noise import variance_inflation
 from .._results.path import Path
+from .._results.series import series_positions
 
 # A held-out run is this many times as long as the stretch over which the noise is dependent.
 _RUN_MULTIPLE = 5
@@ -41,6 +42,13 @@ def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> l
     if any(missing := list(map(is_missing, labels))):
         raise ValueError(f"{name} has missing labels, first at [{kept[missing.index(True)]}]")
     return labels
+
+
+def restricted(problem: Problem, rows: Indices) -> tuple[Problem, float]:
+    """The problem with weight on ``rows`` alone, and their share of the total weight."""
+    weights = problem.row_weights()
+    kept = weights * np.bincount(rows, minlength=len(weights))
+    return problem.with_weights(kept), float(kept.sum() / weights.sum())
 
 
 def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
@@ -91,7 +99,7 @@ def _numbered_folds(
     size = int(units.max()) + 1
     if size < count:
         raise ValueError(f"cv is {count}, but there are only {size} {noun} of positive weight")
-    positions = series_positions(problem.design.matrix, problem.arrays.D, problem.design.rows)
+    positions = series_positions(problem.arrays)
     if groups is None and positions is not None:
         units = _series_turns(positions[kept], path._noise().correlation, count)
     elif positions is None and not problem.model.identity_design:

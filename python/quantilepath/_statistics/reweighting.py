@@ -1,40 +1,26 @@
-"""SCAD, MCP and the adaptive lasso, as weighted penalties on the rows of D."""
+"""The public calls and the result for SCAD, MCP and the adaptive lasso."""
 
 from __future__ import annotations
 
-import math
-import warnings
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .. import _csr
-from .._csr import Csr, Floats, Indices
+from .._csr import Floats, Indices
 from .._display.progress import counting
-from .._errors import QuantilePathWarning
-from .._input.arrays import as_count, as_nonnegative, as_number, read_only
+from .._errors import warn
+from .._input.arrays import as_count, as_nonnegative, read_only
 from .._input.design import Design
 from .._input.model import Model
 from .._input.penalties import build_penalty
 from .._input.problem import build_problem
 from .._quantile.solve import checked_start, solve, warn_of_aliased
 from .._results.fit import Fit
+from .concave import MAX_ITER, Concave, Reweighting, magnitudes, reweight
+from .concave_tuning import Tuner
 
 if TYPE_CHECKING:
     from .._core import Solution
 
-_CANCELLED = 1e-12
-_SAME_WEIGHT = 1e-9
-# For each kind, the default gamma and the value that gamma has to exceed.
-_GAMMAS = {"scad": (3.7, 2.0), "mcp": (3.0, 1.0), "adaptive": (1.0, 0.0)}
-
-
-class _Reweighting(NamedTuple):
-    kind: str
-    weights: Floats
-    penalty: float
-    iterations: int
-    converged: bool
+_NAMES = {"scad": "SCAD", "mcp": "MCP", "adaptive": "adaptive lasso"}
 
 
 class NonconvexFit(Fit):
@@ -46,7 +32,7 @@ class NonconvexFit(Fit):
     __slots__ = ("_reweighting",)
 
     def __init__(
-        self, model: Model, lam: float, solution: Solution, reweighting: _Reweighting
+        self, model: Model, lam: float, solution: Solution, reweighting: Reweighting
     ) -> None:
         super().__init__(model, lam, (lam, lam), solution, solution)
         self._reweighting = reweighting
@@ -57,7 +43,7 @@ class NonconvexFit(Fit):
 
     @property
     def weights(self) -> Floats:
-        """The weight of each row of D in the last fit."""
+        """The weight of each row of D in the last fit, with any scale that tuning gave it."""
         return read_only(self._reweighting.weights)
 
     @property
@@ -79,6 +65,17 @@ class NonconvexFit(Fit):
         rows = super().zero_penalty_rows
         return read_only(rows[self.weights[rows] > 0])
 
+    def _penalty_name(self) -> str:
+        outcome, convex = self._reweighting, super()._penalty_name()
+        name = _NAMES[outcome.kind]
+        if outcome.gamma is not None:
+            name += f" with gamma = {outcome.gamma:g}"
+        if convex:
+            name += f", on the rows of {convex}"
+        if outcome.is_tuned:
+            name += "; lambda tuned, free of units"
+        return name if outcome.converged else f"{name}; the weights had not settled"
+
     def __repr__(self) -> str:
         return f"NonconvexFit(kind={self.kind!r}, {super().__repr__().removeprefix('Fit(')}"
 
@@ -87,40 +84,7 @@ class NonconvexFit(Fit):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._reweighting = _Reweighting(**state["reweighting"])
-
-
-def _magnitudes(D: Csr | None, coef: Floats) -> Floats:
-    """``|D coef|``, with exact zeros where the terms cancel."""
-    values = np.abs(_csr.product(D, coef))
-    if D is not None:
-        terms = _csr.product(D._replace(data=np.abs(D.data)), np.abs(coef))
-        values[values <= _CANCELLED * terms] = 0.0
-    return values
-
-
-def _inverse_power(magnitudes: Floats, gamma: float, offset: float) -> Floats:
-    with np.errstate(divide="ignore", over="ignore"):
-        return np.asarray((magnitudes + offset) ** -gamma)
-
-
-def _folded(kind: str, gamma: float, threshold: float, sizes: Floats) -> tuple[Floats, float]:
-    """The slopes and the value of a penalty whose slope falls from 1 to 0 in a straight line."""
-    if threshold in (0, math.inf):
-        return np.ones(len(sizes)), float(sizes.sum()) if threshold else 0.0
-    first, last = threshold if kind == "scad" else 0.0, gamma * threshold
-    fallen = np.clip((sizes - first) / (last - first), 0, 1)
-    return 1 - fallen, float(np.sum(np.minimum(sizes, last) - fallen**2 * (last - first) / 2))
-
-
-def _checked_gamma(kind: Any, gamma: Any) -> float:
-    if kind not in _GAMMAS:
-        raise ValueError(f"kind must be 'scad', 'mcp' or 'adaptive', not {kind!r}")
-    default, least = _GAMMAS[kind]
-    number = default if gamma is None else as_number(gamma, "gamma")
-    if not least < number < math.inf:
-        raise ValueError(f"gamma must be finite and above {least:g} for {kind}, but is {number}")
-    return number
+        self._reweighting = Reweighting(**state["reweighting"])
 
 
 def adaptive_weights(
@@ -139,20 +103,20 @@ def adaptive_weights(
     model = fit._model
     design = Design(None, model.rows, model.columns, fit.feature_names, None, model.column_labels())
     D, _ = build_penalty(penalty, design)
-    gamma, offset = _checked_gamma("adaptive", gamma), as_nonnegative(offset, "offset")
-    return _inverse_power(_magnitudes(D, fit.coef), gamma, offset)
+    concave, offset = Concave.checked("adaptive", gamma), as_nonnegative(offset, "offset")
+    return concave.inverse_power(magnitudes(D, fit.coef) + offset)
 
 
 def fit_nonconvex(
     X: Any,
     y: Any,
-    tau: float,
-    lam: float,
+    tau: float = 0.5,
+    lam: float | None = None,
     kind: str = "scad",
     *,
     gamma: float | None = None,
     initial: Fit | None = None,
-    max_iter: int = 100,
+    max_iter: int = MAX_ITER,
     penalty: Any = None,
     constraints: Any = (),
     sample_weight: Any = None,
@@ -161,45 +125,48 @@ def fit_nonconvex(
 ) -> NonconvexFit:
     """A local optimum under SCAD or MCP on the rows of D, by local linear approximation.
 
-    With ``n`` the total weight, a row costs ``n * p(|D_k coef|)``, where ``p`` has the threshold
-    ``lam / n``. Its slope at 0 is thus ``lam``, as in ``fit``. The other parameters and the errors
-    are those of ``fit_path``.
+    The other parameters and the errors are those of ``fit_path``.
 
     Parameters
     ----------
-    kind : "scad", "mcp", or "adaptive" for a single fit with the weights
-        ``1 / (|D initial.coef| + 1 / n) ** gamma``.
+    lam : None chooses it by an extended BIC. A lasso is then standardised and the thresholds follow
+        the noise, so the units of y and of the columns do not matter. With a number, the penalty is
+        that of the papers, in the units of the data: a row costs ``n * p(|D_k coef|)``, where ``n``
+        is the total weight and ``p`` has the threshold ``lam / n``.
+    kind : "scad", "mcp", or "adaptive" for a single fit with weights from the first one. With a
+        number for ``lam`` they are ``1 / (|D initial.coef| + 1 / n) ** gamma``.
     gamma : the concavity; by default 3.7 for SCAD, 3 for MCP and 1 for the adaptive lasso.
-    initial : the fit that gives the first weights; by default the convex one at ``lam``.
+    initial : the fit that gives the first weights; by default a convex one, at ``lam`` if given.
     max_iter : the most weighted fits. Reaching it before the weights settle warns.
     """
     problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
-    lam, gamma = as_nonnegative(lam, "lam"), _checked_gamma(kind, gamma)
-    max_iter = as_count(max_iter, "max_iter", 1)
+    concave, max_iter = Concave.checked(kind, gamma), as_count(max_iter, "max_iter", 1)
     coef, intercept = checked_start(initial, "initial", problem.model)
-    # Also with an initial fit, this has the core check the data before their weights are used.
-    solution = solve(problem, lam, coef, intercept)
-    D = problem.penalty_rows()
-    total = float(problem.row_weights().sum())
-
-    sizes = _magnitudes(D, solution.coef if coef is None else coef)
-    if kind == "adaptive":
-        following = _inverse_power(sizes, gamma, 1 / total)
+    if lam is None:
+        tuner = Tuner(problem, penalty, concave, coef, max_iter)
+        lambdas = counting(iter(tuner.lambdas), progress, "lambdas")
+        lam, solution, outcome = tuner.best(tuner.candidates(lambdas))
     else:
-        following, _ = _folded(kind, gamma, lam / total, sizes)
-    for iteration in counting(iter(range(1, max_iter + 1)), progress, "fits"):
-        weights = following
-        weighted = problem.with_penalty(D._replace(data=D.data * weights[D.entry_rows()]))
-        solution = solve(weighted, lam, solution.coef, solution.intercept)
-        value = solution.penalty
-        if kind != "adaptive":
-            following, value = _folded(kind, gamma, lam / total, _magnitudes(D, solution.coef))
-        converged = bool(np.all(np.abs(following - weights) <= _SAME_WEIGHT))
-        outcome = _Reweighting(kind, weights, value, iteration, converged)
-        if converged:
-            break
-    else:
-        message = f"the weights had not settled after max_iter = {max_iter} fits"
-        warnings.warn(message, QuantilePathWarning, stacklevel=2)
+        lam = as_nonnegative(lam, "lam")
+        # Also with an initial fit, this has the core check the data before their weights are used.
+        convex = solve(problem, lam, coef, intercept)
+        total = float(problem.row_weights().sum())
+        sizes = magnitudes(problem.penalty_rows(), convex.coef if coef is None else coef)
+        if kind == "adaptive":
+            weights = concave.inverse_power(sizes + 1 / total)
+        else:
+            weights, _ = concave.folded(lam / total, sizes)
+        start, iterations = (convex.coef, convex.intercept), iter(range(1, max_iter + 1))
+        solution, outcome = reweight(
+            problem,
+            lam,
+            concave,
+            lam / total,
+            weights,
+            start,
+            counting(iterations, progress, "fits"),
+        )
+    if not outcome.converged:
+        warn(f"the weights had not settled after max_iter = {max_iter} fits")
     warn_of_aliased(solution.aliased, problem.model)
     return NonconvexFit(problem.model, lam, solution, outcome)

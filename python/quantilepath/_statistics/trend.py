@@ -30,7 +30,7 @@ from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
 from .cross_validation import cross_validate
-from .folds import dealt
+from .folds import given_folds, label_codes
 
 if TYPE_CHECKING:
     import pandas
@@ -138,7 +138,10 @@ def fit_trend(
     order: int = 1,
     lam: float | None = None,
     *,
-    criterion: Any = "sic",
+    criterion: Any = "auto",
+    cv: Any = None,
+    groups: Any = None,
+    max_df: float | None = None,
     constraints: Any = (),
     sample_weight: Any = None,
     n_jobs: int | None = None,
@@ -154,7 +157,11 @@ def fit_trend(
     y : the responses. NaN marks a gap, which the trend spans.
     order : 0 for constant pieces, 1 for linear ones, and so on up to 10.
     lam : the weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
-    criterion : one that ``Path.select`` takes, or "cv" for five interleaved folds.
+    criterion : one that ``Path.select`` takes, or "cv". Both "auto" and "cv" allow for noise that
+        is serially correlated.
+    cv, groups : as in ``cross_validate``, for the rows as given; by default five folds. Either one
+        asks for ``criterion="cv"``.
+    max_df : the largest df to consider.
     constraints : on the trend at the distinct x, rising. ``Convex()`` and ``Concave()`` learn x.
     sample_weight : a weight per row. Weight 0 makes a gap.
     n_jobs : as in ``cross_validate``, for ``criterion="cv"``.
@@ -162,7 +169,7 @@ def fit_trend(
     """
     frames.check_same_index(x=x, y=y, sample_weight=sample_weight)
     index = frames.row_index(y if frames.row_index(x) is None else x)
-    order = Trend(order).order
+    order, validates = Trend(order).order, _validates(lam, criterion, cv, groups, max_df)
     response = as_vector(y, "y").copy()
     if x is None:
         x = np.arange(len(response)) if index is None else index
@@ -183,7 +190,7 @@ def fit_trend(
             f"but there are {len(grid)}"
         )
 
-    axis, turns = axis_of(grid), np.arange(len(rows))
+    axis = axis_of(grid)
     X = None
     if len(grid) < len(rows):
         X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
@@ -197,12 +204,36 @@ def fit_trend(
     }
     if lam is not None:
         return TrendFit(x, response, grid, order, fit(*data, lam=lam, **options), None)
-    if criterion == "cv":
-        folds = dealt(turns, turns, min(_FOLDS, len(rows)))
-        chosen = cross_validate(*data, cv=folds, n_jobs=n_jobs, progress=progress, **options)
-        return TrendFit(x, response, grid, order, chosen.best, chosen.path)
-    path = fit_path(*data, progress=progress, **options)
-    return TrendFit(x, response, grid, order, path.select(criterion), path)
+    if not validates:
+        path = fit_path(*data, progress=progress, **options)
+        return TrendFit(x, response, grid, order, path.select(criterion, max_df), path)
+    options |= _folding(cv, groups, y, rows, len(x))
+    chosen = cross_validate(*data, max_df=max_df, n_jobs=n_jobs, progress=progress, **options)
+    return TrendFit(x, response, grid, order, chosen.best, chosen.path)
+
+
+def _validates(lam: Any, criterion: Any, cv: Any, groups: Any, max_df: Any) -> bool:
+    """Whether lambda is to be cross-validated. Arguments that would have no effect are refused."""
+    for name, value in ("cv", cv), ("groups", groups), ("max_df", max_df):
+        if value is not None and lam is not None:
+            raise ValueError(f"{name} has no effect when lam is given; pass only one of them")
+    has_folds = cv is not None or groups is not None
+    if has_folds and criterion not in ("auto", "cv"):
+        raise ValueError(f"cv and groups are for criterion='cv', but criterion is {criterion!r}")
+    return has_folds or criterion == "cv"
+
+
+def _folding(cv: Any, groups: Any, y: Any, rows: Indices, count: int) -> dict[str, Any]:
+    """``cv`` and ``groups``, moved from the ``count`` rows as given to the counted ``rows``."""
+    frames.check_same_index(y=y, groups=groups)
+    cv = min(_FOLDS, max(len(rows), 2)) if cv is None else cv
+    if isinstance(cv, (int, np.integer)):
+        codes = None if groups is None else label_codes(groups, "groups", rows, count)
+        return {"cv": cv, "groups": codes}
+    places = np.full(count, -1)
+    places[rows] = np.arange(len(rows))
+    folds = given_folds(cv, groups, None, y, (places >= 0).astype(np.float64))
+    return {"cv": [[places[part][places[part] >= 0] for part in fold] for fold in folds]}
 
 
 def _counted_rows(x: Abscissae, y: Floats, weights: Floats) -> Indices:
