@@ -89,7 +89,9 @@ TRENDS = {
     "Ten rows at each x": Trends(repeats=10),
     "AR(1) noise, 0.7": replace(_SERIAL, correlation=0.7),
     "AR(1) noise, 0.8": replace(_SERIAL, correlation=0.8),
-    'AR(1) noise, 0.75, `"cv"`': Trends(noises=("normal",), correlation=0.75, criterion="cv"),
+}
+VALIDATED = {
+    'AR(1) noise, 0.75, by `"cv"`': Trends(noises=("normal",), correlation=0.75, criterion="cv"),
 }
 
 
@@ -109,9 +111,8 @@ def sparse_regression(
     return X, X @ coef + rng.standard_t(3, rows), coef
 
 
-def study_trends(rng: np.random.Generator, runs: int) -> None:
-    print_header("Trends", "Cells", "Median cell", "90th percentile", "Worst", "SIC's three")
-    for name, grid in TRENDS.items():
+def study_trends(grids: dict[str, Trends], rng: np.random.Generator, runs: int) -> None:
+    for name, grid in grids.items():
         regrets = [[grid.regrets(rng, *cell) for _ in range(runs)] for cell in grid.cells()]
         ours, sic = np.quantile(np.median(regrets, axis=1), [0.5, 0.9, 1], axis=0).T
         print_row(
@@ -145,7 +146,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2027)
     seed = parser.parse_args().seed
     warnings.simplefilter("ignore", qp.QuantilePathWarning)  # SIC often meets its cap
-    study_trends(np.random.default_rng(seed), runs=9)
+    print_header("Trends", "Cells", "Median cell", "90th percentile", "Worst", "SIC's three")
+    for grids in TRENDS, VALIDATED:
+        study_trends(grids, np.random.default_rng(seed), runs=9)
     print()
     study_lasso(np.random.default_rng(seed), runs=30)
 
