@@ -54,6 +54,16 @@ def test_distinct_points_stay_apart(x):
     assert_allclose(trend.fitted, y[: len(x)])
 
 
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_a_penalty_fuses_ties(order):
+    x, exact = TIED["sums"]
+    grid, first = np.unique(x, return_index=True)
+    path = qp.fit_path(None, y[first], penalty=qp.Trend(order, grid))
+    expected = qp.fit_trend(exact[first] / 10, y[first], order=order, lam=0.1**order)
+    assert path.at(0.1**order).objective == close(expected.objective)
+    assert_allclose(path.coef[-1], y[first])
+
+
 @pytest.mark.parametrize("shape", [qp.Convex, qp.Concave])
 def test_a_shape_holds_across_ties(shape):
     x, exact = TIED["sums"]

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from .._csr import Floats, Indices
-from .._input.frames import find_columns
+from .._input.labels import find_labels
 from .drawing import (
     GRID_POINTS,
     add_legend,
@@ -38,7 +38,7 @@ def terms_by_level(
 ) -> Axes:
     """A panel per term, since each has its own unit; on a given ``ax``, a line per term."""
     if terms is not None:
-        shown = np.array(find_columns([terms] if isinstance(terms, str) else terms, names))
+        shown = np.array(find_labels([terms] if isinstance(terms, str) else terms, names))
     elif ax is not None:  # the intercept has a scale of its own
         shown = np.arange(int(names[0] == "(intercept)" and len(names) > 1), len(names))
     else:

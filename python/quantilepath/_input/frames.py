@@ -6,7 +6,7 @@ Only what pandas alone has is read from pandas itself: an index, and sparse colu
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -175,13 +175,6 @@ def column_labels(value: Any) -> Labels | None:
     if not hasattr(frame, "select"):
         return None
     return tuple(map(str, frame.collect_schema() if hasattr(frame, "collect") else frame.columns))
-
-
-def find_columns(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
-    for name in wanted:
-        if (count := names.count(name)) != 1:
-            raise ValueError(f"X has {count or 'no'} columns named {name!r}")
-    return [names.index(name) for name in wanted]
 
 
 def take_columns(frame: Any, positions: list[int]) -> Any:

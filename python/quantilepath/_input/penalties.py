@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats, Indices
+from .abscissae import differences_and_ties
 from .arrays import (
     as_count,
     as_flag,
@@ -24,6 +25,9 @@ from .terms import Term, blaming, one_each, stored_abscissae, stored_per_row, st
 
 # Differences of higher degree cancel so many digits that a solve stalls or fails.
 _MAX_ORDER = 10
+# Relative to a trend's other rows. Tied points then part only long after the fit has stopped
+# smoothing, as lambda reaches 0.
+_TIE_WEIGHT = 1e6
 
 
 class Penalty(Term):
@@ -88,7 +92,8 @@ class Trend(Penalty):
     """Differences of degree ``order + 1``: 0 is piecewise constant, 1 piecewise linear, and so on.
 
     The order is at most 10. A strictly rising ``x`` gives divided differences, scaled so that
-    ``arange(p)`` equals None.
+    ``arange(p)`` equals None. Points that differ only by rounding count as one: their
+    coefficients are fused by further, heavy rows, which come last.
     """
 
     order: int = 1
@@ -102,7 +107,13 @@ class Trend(Penalty):
         return {"order": int(order), "x": stored_abscissae(self.x)}
 
     def _rows(self, positions: Indices, design: Design) -> Csr:
-        return _csr.differences(len(positions), self._degree(), self.x)
+        if self.order == 0:  # first differences are the same over any points
+            return _csr.differences(len(positions), 1, self.x)
+        rows, ties = differences_and_ties(len(positions), self._degree(), self.x)
+        if ties is None:
+            return rows
+        weight = _TIE_WEIGHT * (np.abs(rows.data).max() if len(rows.data) else 1.0)
+        return _csr.stack([rows, ties._replace(data=weight * ties.data)], rows.columns)
 
     def _difference_entries(self, size: int) -> int:
         return size * (self._degree() + 1)
@@ -110,6 +121,13 @@ class Trend(Penalty):
     def _degree(self) -> int:
         # Checked on use, so that a stored term of any order still opens.
         return as_count(self.order, "order", 0, _MAX_ORDER) + 1
+
+
+class TrendOverDistinct(Trend):
+    """A trend whose points are known to be distinct however close they are, as dates are."""
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        return _csr.differences(len(positions), self._degree(), self.x)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,11 +20,9 @@ from .._input.abscissae import (
     points_up_to,
 )
 from .._input.arrays import as_vector, check_finite, read_only
-from .._input.design import Design
-from .._input.penalties import Trend
-from .._input.room import check_room_to_solve
+from .._input.penalties import Trend, TrendOverDistinct
+from .._input.room import check_room_for_trend
 from .._input.trend_constraints import Points, constraints_over
-from .._memory import check_fits_in_memory
 from .._quantile.solve import fit, fit_path
 from .._results.fit import Fit
 from .._results.path import Path
@@ -37,7 +35,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FOLDS = 5
-_BYTES_TO_SORT = 80
 
 
 class TrendFit:
@@ -177,12 +174,9 @@ def fit_trend(
     weights = (
         np.ones(len(x)) if sample_weight is None else as_vector(sample_weight, "sample_weight")
     )
-    # Where x rises the number of points is known, and a refusal need not wait for the sort.
-    if len(x) == len(response) == len(weights) and (x[1:] > x[:-1]).all():
-        size = int(np.count_nonzero(~np.isnan(response) & (weights != 0)))
-        check_room_to_solve(Design(None, size, size, None, None), Trend(order), constraints)
-    check_fits_in_memory(_BYTES_TO_SORT * len(x), f"sorting {len(x):,} points", "use fewer")
     rows = _counted_rows(x, response, weights)
+    check_room_for_trend(x[rows], Trend(order), constraints)
+    rows = rows[np.argsort(x[rows], kind="stable")]
     grid, places = distinct_points(x[rows])
     if len(grid) <= order:
         raise ValueError(
@@ -197,7 +191,7 @@ def fit_trend(
     points = Points(axis, rows, places, given_x, index)
     data = X, response[rows], tau
     options: dict[str, Any] = {
-        "penalty": Trend(order, axis),
+        "penalty": TrendOverDistinct(order, axis),
         "constraints": constraints_over(points, constraints),
         "sample_weight": None if sample_weight is None else weights[rows],
         "fit_intercept": False,
@@ -237,11 +231,10 @@ def _folding(cv: Any, groups: Any, y: Any, rows: Indices, count: int) -> dict[st
 
 
 def _counted_rows(x: Abscissae, y: Floats, weights: Floats) -> Indices:
-    """The rows that are no gaps, sorted by x."""
+    """The rows that are no gaps."""
     for name, values in (("y", y), ("sample_weight", weights)):
         if len(values) != len(x):
             raise ValueError(f"{name} has {len(values)} entries, but x has {len(x)}")
         # Checked here, where a position is still the user's.
         check_finite(np.where(np.isnan(y), 0.0, values), name)
-    rows = np.flatnonzero(~np.isnan(y) & (weights != 0))
-    return rows[np.argsort(x[rows], kind="stable")]
+    return np.flatnonzero(~np.isnan(y) & (weights != 0))
