@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "quantilepath/problem.hpp"
@@ -53,6 +54,10 @@ class Viewer {
       const py::ssize_t rows = starts.size() - 1;
       if (rows < 0 || starts.at(rows) > std::min<std::int64_t>(columns.size(), values.size)) {
         throw py::value_error("a sparse matrix has fewer entries than its index says");
+      }
+      // With the check above, this keeps every row within the arrays.
+      if (!std::is_sorted(starts.data(), starts.data() + starts.size())) {
+        throw py::value_error("a sparse matrix has rows that start out of order");
       }
       return SparseView{starts.data(), columns.data(), values.values, rows,
                         parts[3].cast<std::int64_t>()};

@@ -7,8 +7,6 @@
 namespace quantilepath::tests {
 namespace {
 
-bool is_close(double a, double b) { return std::abs(a - b) <= 1e-7 * (1 + std::abs(b)); }
-
 double dual_objective(const Data& data, const Solution& solution) {
   return std::inner_product(data.y.begin(), data.y.end(), solution.observation_multipliers.begin(),
                             0.0) +
@@ -54,16 +52,6 @@ void check_process(Tally& tally, const Data& data) {
   tally.expect(is_close(process.solution(segment, data.tau).loss, direct.loss), "the path in tau");
 }
 
-template <class Error, class Call>
-bool throws(Call call) {
-  try {
-    call();
-  } catch (const Error&) {
-    return true;
-  }
-  return false;
-}
-
 void check_refusals(Tally& tally) {
   Data data(20, 1, 1, 0, false);
   data.C = Matrix(2, 1);
@@ -86,10 +74,7 @@ void check_all(Tally& tally, bool is_rounded) {
     check_path(tally, "trend", Data(200, 200, 0, degree, is_rounded));
   }
 
-  Data bounded(60, 60, 0, 2, is_rounded);
-  bounded.C = differences(60, 1);
-  bounded.d.assign(59, 0.01);
-  check_path(tally, "rising trend", bounded);
+  check_path(tally, "rising trend", Data(60, 60, 0, 2, is_rounded).rising(0.01));
   Data outlier(12, 14, 1, 0, is_rounded);
   outlier.y[0] = 1e7;
   check_path(tally, "extended precision", outlier);

@@ -43,6 +43,13 @@ inline Matrix differences(int size, int degree) {
   return matrix;
 }
 
+inline Matrix stacked(const Matrix& upper, const Matrix& lower) {
+  Matrix both = upper;
+  both.rows += lower.rows;
+  both.values.insert(both.values.end(), lower.values.begin(), lower.values.end());
+  return both;
+}
+
 struct Data {
   // A density of zero gives the identity design.
   Data(int rows, int columns, double density, int degree, bool is_rounded)
@@ -74,6 +81,14 @@ struct Data {
     return problem;
   }
 
+  // Makes the coefficients rise by at least `step` from each to the next.
+  [[nodiscard]] Data rising(double step) const {
+    Data data = *this;
+    data.C = differences(X.columns, 1);
+    data.d.assign(data.C.rows, step);
+    return data;
+  }
+
   [[nodiscard]] double objective(const double* coef, double intercept, double lambda) const {
     double sum = 0;
     for (int row = 0; row < X.rows; ++row) {
@@ -89,6 +104,18 @@ struct Data {
   bool has_intercept;
   double tau = 0.3;
 };
+
+inline bool is_close(double a, double b) { return std::abs(a - b) <= 1e-7 * (1 + std::abs(b)); }
+
+template <class Error, class Call>
+bool throws(Call call) {
+  try {
+    call();
+  } catch (const Error&) {
+    return true;
+  }
+  return false;
+}
 
 class Tally {
  public:

@@ -72,7 +72,9 @@ class Model;
 /// between threads.
 class Path {
  public:
-  /// Restores a stored path; `problem` must be the one that `record` came from.
+  /// Restores a stored path; `problem` must be the one that `record` came from. A malformed record
+  /// throws std::invalid_argument here, and one whose bases are singular or not optimal does so
+  /// when they are used. Only a checksum, kept by the caller, can show a changed number.
   Path(const Problem& problem, PathRecord record);
   Path(std::shared_ptr<const detail::Model> model, PathRecord record);
 
@@ -95,6 +97,7 @@ class Path {
  private:
   std::shared_ptr<const detail::Model> model_;
   PathRecord record_;
+  bool is_restored_ = false;
 };
 
 }  // namespace quantilepath

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "api/escalate.hpp"
+#include "api/stored_record.hpp"
 #include "quantilepath/results.hpp"
 
 namespace quantilepath {
@@ -12,35 +13,16 @@ using detail::Offset;
 using detail::Precision;
 using detail::require;
 
-template <class Values>
-bool all_within(const Values& values, Offset least, Offset most) {
-  return std::all_of(values.begin(), values.end(),
-                     [=](Offset value) { return value >= least && value <= most; });
-}
-
-// Enough to keep every index in range; a wrong record beyond that fails its certificate.
-void check_record(const detail::Model& model, const PathRecord& record) {
-  const auto same_size = [](const auto& first, const auto&... others) {
-    return ((first.size() == others.size()) && ...);
-  };
-  const Offset log_size = detail::count(record.log_row);
-  bool fits = !record.breakpoints.empty() &&
-              same_size(record.breakpoints, record.loss, record.penalty, record.intercept,
-                        record.df, record.extended, record.log_begin, record.log_end) &&
-              same_size(record.log_row, record.log_parameter, record.log_status) &&
-              same_size(record.change_column, record.change_value) &&
-              detail::count(record.first_status) == model.rows &&
-              all_within(record.first_status, detail::kResting, detail::kIdle) &&
-              all_within(record.log_status, detail::kResting, detail::kIdle) &&
-              all_within(record.extended, detail::kStandard, detail::kWidest) &&
-              all_within(record.log_row, 0, model.rows - 1) &&
-              all_within(record.log_begin, 0, log_size) &&
-              all_within(record.log_end, 0, log_size) &&
-              all_within(record.change_column, 0, model.shape.features - 1) &&
-              all_within(record.change_end, 0, detail::count(record.change_column));
-  fits = fits &&
-         detail::count(detail::basic_rows(detail::status_after(record, log_size))) == model.columns;
-  require(fits, "the stored path does not fit its problem");
+// Returns work(precision) for a segment. The walk has factorised and verified the bases that it
+// logged, so if one from a stored record fails in every precision, the record is at fault.
+template <class Work>
+auto rebuild(bool is_restored, Precision least, Work work) {
+  try {
+    return detail::with_enough_precision(least, work);
+  } catch (const NumericalFailure& failure) {
+    if (is_restored) detail::refuse_record(failure.what());
+    throw;
+  }
 }
 
 Precision precision_of(const PathRecord& record, std::int64_t segment) {
@@ -57,9 +39,10 @@ Path::Path(std::shared_ptr<const detail::Model> model, PathRecord record)
     : model_(std::move(model)), record_(std::move(record)) {}
 
 Path::Path(const Problem& problem, PathRecord record)
-    : Path(std::make_shared<const detail::Model>(problem, detail::Use::kStoredPath),
-           std::move(record)) {
-  check_record(*model_, record_);
+    : model_(std::make_shared<const detail::Model>(problem, detail::Use::kStoredPath)),
+      record_(std::move(record)),
+      is_restored_(true) {
+  detail::check_record(*model_, record_);
 }
 
 std::int64_t Path::size() const { return detail::count(record_.breakpoints); }
@@ -97,7 +80,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
         current[record_.change_column[applied]] = record_.change_value[applied];
       }
     } else if (segment != held) {
-      detail::with_enough_precision(precision_of(record_, segment), [&](Precision precision) {
+      rebuild(is_restored_, precision_of(record_, segment), [&](Precision precision) {
         // Taken out for the call, so that one that fails is not used again.
         auto& slot = replays.at(precision);
         auto replay = std::move(slot);
@@ -121,7 +104,7 @@ Solution Path::solution(std::int64_t segment, double parameter) const {
   const auto objective = record_.in_tau ? detail::Objective::in_tau(*model_, record_.lambda)
                                         : detail::Objective::in_lambda(*model_);
   detail::Monitor monitor({});
-  return detail::with_enough_precision(precision_of(record_, segment), [&](Precision precision) {
+  return rebuild(is_restored_, precision_of(record_, segment), [&](Precision precision) {
     const auto engine = solver_in(precision).make_engine(*model_, objective, monitor);
     engine->restore(detail::status_after(record_, log_size), objective.from_user(parameter));
     return engine->solution();

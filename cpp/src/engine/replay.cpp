@@ -1,5 +1,7 @@
 #include "engine/replay.hpp"
 
+#include <cmath>
+
 #include "engine/coefficients.hpp"
 #include "simplex/assemble.hpp"
 
@@ -14,7 +16,7 @@ class BasisReplay final : public Replay {
         basis_(make_basis(model, monitor)),
         status_(status_after(record, 0)),
         direction_(model.columns),
-        expansion_(model.columns),
+        expansion_(count(basis_->rows())),
         coefficients_(model) {}
 
   void coefficients(Offset log_size, double* out) override {
@@ -35,6 +37,7 @@ class BasisReplay final : public Replay {
     }
     theta_.setZero(model_.columns);
     basis_->refine(theta_);
+    if (!std::isfinite(rounded(theta_.sum()))) throw Trouble("the basis is singular");
     coefficients_.note_all_changed();
     coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), nullptr);
     coefficients_.clear();
@@ -51,6 +54,9 @@ class BasisReplay final : public Replay {
     }
     basis_->direction(position, direction_);
     basis_->expand({{entering, 1}}, expansion_);
+    // An update by a zero pivot would leave factors of no basis at all.
+    const double pivot = rounded(expansion_.values[position]);
+    if (pivot == 0 || !std::isfinite(pivot)) throw Trouble("the basis is singular");
     basis_->exchange(position, entering, direction_, expansion_);
   }
 
