@@ -22,7 +22,7 @@ from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
 from ._input.problem import build_problem
 from ._quantile.solve import warn_of_aliased
-from ._results.state import check_format, versioned
+from ._results.state import check_format, contents_of, versioned
 from ._statistics.concave import Concave
 from ._statistics.concave_tuning import cross_validate_concave
 from ._statistics.cv_curve import Curve
@@ -141,7 +141,7 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
-        super().__setstate__({name: value for name, value in state.items() if name != "format"})
+        super().__setstate__(contents_of(state))
 
 
 class QuantileRegressor(_LinearQuantileModel):

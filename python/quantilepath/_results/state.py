@@ -6,13 +6,20 @@ from typing import Any, TypeVar, cast
 
 from .._input.feasible_set import Block
 from .._input.model import Model
+from .checksum import checksum
 
 _STATE_FORMAT = 1
 _Result = TypeVar("_Result")
 
 
 def versioned(**contents: Any) -> dict[str, Any]:
-    return {"format": _STATE_FORMAT, **contents}
+    return extended({"format": _STATE_FORMAT, "checksums": {}}, **contents)
+
+
+def extended(state: dict[str, Any], /, **contents: Any) -> dict[str, Any]:
+    """The state with further parts, each under a checksum."""
+    checksums = {name: checksum(value) for name, value in contents.items()}
+    return state | contents | {"checksums": state["checksums"] | checksums}
 
 
 def to_state(model: Model, **contents: Any) -> dict[str, Any]:
@@ -22,11 +29,21 @@ def to_state(model: Model, **contents: Any) -> dict[str, Any]:
 
 
 def check_format(state: dict[str, Any]) -> None:
+    """Refuses a state of another format, or one that has changed since it was stored."""
     if state["format"] != _STATE_FORMAT:
         raise ValueError(
             f"this result was stored in format {state['format']}, and this version of "
             f"quantilepath reads format {_STATE_FORMAT}"
         )
+    # The states of version 0.1.0 have no checksums.
+    for name, expected in state.get("checksums", {}).items():
+        if name not in state or checksum(state[name]) != expected:
+            raise ValueError(f"the stored result is damaged: its {name!r} fails its checksum")
+
+
+def contents_of(state: dict[str, Any]) -> dict[str, Any]:
+    """What was passed to ``versioned``."""
+    return {name: value for name, value in state.items() if name not in ("format", "checksums")}
 
 
 def model_from_state(state: dict[str, Any]) -> Model:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from .._results.fit import Fit as QuantileFit
 from .._results.fit import Vertex
+from .._results.state import extended
 
 
 def no_tau(result: object) -> NoReturn:
@@ -58,7 +59,7 @@ class SqrtFit(Fit):
         return f"Square-root lasso at lambda = {self.lam:.6g}"
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"path_lam": self._path_lam, "size": self._size}
+        return extended(super().__getstate__(), path_lam=self._path_lam, size=self._size)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

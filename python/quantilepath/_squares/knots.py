@@ -15,6 +15,9 @@ from .._results.path import certified
 if TYPE_CHECKING:
     from .._core import Solution
 
+# The least and the greatest value of the core's `Status`.
+_STATUS_RANGE = -2, 2
+
 
 class Knots:
     """The core's arrays, with the problem that they solve."""
@@ -43,6 +46,46 @@ class Knots:
         # Named tuples would put their private modules into a pickle.
         plain = tuple(tuple(part) if isinstance(part, tuple) else part for part in self.problem)
         return vars(self) | {"problem": plain}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Knots:
+        """The knots of a stored path, unless the core could not have returned such arrays."""
+        knots = cls(**state)
+        if not (knots._has_matching_sizes() and knots._has_legal_values()):
+            raise ValueError("the stored path is damaged: its arrays do not describe a path")
+        return knots
+
+    def _has_matching_sizes(self) -> bool:
+        by_knot = self.loss, self.penalty, self.intercept, self.df, self.df_above
+        groups = [
+            (self.breakpoints, self.coef_starts[1:], *by_knot),
+            (self.coef_columns, self.coef_values),
+            (self.log_lambda, self.log_row, self.log_status),
+        ]
+        return len(self.breakpoints) > 0 and all(
+            array.shape == (len(group[0]),) for group in groups for array in group
+        )
+
+    def _has_legal_values(self) -> bool:
+        numbers = self.breakpoints, self.loss, self.penalty, self.intercept, self.coef_values
+        ranges = [
+            (self.coef_columns, 0, self.columns - 1),
+            (self.aliased, 0, self.columns - 1),
+            (self.df, 0, self.columns + 1),
+            (self.df_above, 0, self.columns + 1),
+            (self.log_row, 0, len(self.first_status) - 1),
+            (self.first_status, *_STATUS_RANGE),
+            (self.log_status, *_STATUS_RANGE),
+        ]
+        rising = [
+            np.r_[0, self.breakpoints[::-1]],
+            np.r_[0, self.coef_starts, len(self.coef_values)],
+        ]
+        return (
+            all(np.isfinite(values).all() for values in numbers)
+            and all(((least <= values) & (values <= most)).all() for values, least, most in ranges)
+            and all((values[:-1] <= values[1:]).all() for values in rising)
+        )
 
     def _rows(self, knots: Indices) -> Floats:
         rows = np.zeros((len(knots), self.columns))

@@ -162,4 +162,4 @@ class Path(QuantilePath):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         model, sample = model_from_state(state), Sample(*state["sample"])
-        Path.__init__(self, Knots(**state["core"]), model, sample, state["lambda_max"])
+        Path.__init__(self, Knots.restored(state["core"]), model, sample, state["lambda_max"])

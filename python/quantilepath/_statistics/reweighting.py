@@ -14,6 +14,7 @@ from .._input.penalties import build_penalty
 from .._input.problem import build_problem
 from .._quantile.solve import checked_start, solve, warn_of_aliased
 from .._results.fit import Fit
+from .._results.state import extended
 from .concave import MAX_ITER, Concave, Reweighting, magnitudes, reweight
 from .concave_tuning import Tuner
 
@@ -80,7 +81,7 @@ class NonconvexFit(Fit):
         return f"NonconvexFit(kind={self.kind!r}, {super().__repr__().removeprefix('Fit(')}"
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"reweighting": self._reweighting._asdict()}
+        return extended(super().__getstate__(), reweighting=self._reweighting._asdict())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
