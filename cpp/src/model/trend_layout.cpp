@@ -76,10 +76,15 @@ bool read_constraints(const Model& model, TrendLayout& layout) {
     }
     if (previous != row - 1 || degree_of(model, previous) != degree ||
         first_point(model, row) < first_point(model, previous)) {
-      layout.constraint_runs.emplace_back();
+      layout.constraint_runs.emplace_back().degree = degree;
     }
     layout.constraint_runs.back().rows.push_back(previous = row);
   }
+  // A row of odd degree has its true middle half a step after its middle point.
+  std::stable_sort(layout.constraint_runs.begin(), layout.constraint_runs.end(),
+                   [](const Sequence& a, const Sequence& b) {
+                     return std::pair(a.degree % 2, a.degree) < std::pair(b.degree % 2, b.degree);
+                   });
   return layout.lowest_constant <= layout.highest_constant &&
          count(layout.constraint_runs) <= kMostRuns;
 }
@@ -91,8 +96,8 @@ double gap_at(const std::vector<double>& points, Index point) {
 
 // At each point the jump comes first, and then the value rows.
 void assign_keys(const Model& model, TrendLayout& layout) {
-  Sequence anchors{layout.anchors, {}};
-  Sequence penalties{std::vector<Index>(model.shape.penalties), {}};
+  Sequence anchors{0, layout.anchors, {}};
+  Sequence penalties{layout.order + 1, std::vector<Index>(model.shape.penalties), {}};
   std::iota(penalties.rows.begin(), penalties.rows.end(), model.first_penalty);
   std::vector<const Sequence*> sequences{&penalties, &layout.observations, &anchors};
   for (const Sequence& run : layout.constraint_runs) sequences.push_back(&run);
@@ -114,6 +119,7 @@ void assign_keys(const Model& model, TrendLayout& layout) {
     }
   }
 
+  layout.jump_rows.degree = penalties.degree;
   std::vector<Index>& jump_rows = layout.jump_rows.rows = penalties.rows;
   for (Index row = model.first_constraint; row < model.first_anchor; ++row) {
     if (degree_of(model, row) <= layout.order) continue;
@@ -139,10 +145,20 @@ void assign_positions(const Model& model, TrendLayout& layout) {
   };
   place(layout.observations.rows);
   place(layout.anchors);
-  for (const Sequence& run : layout.constraint_runs) place(run.rows);
-  constexpr Index kBlock = TrendLayout::kBlock;
-  layout.first_jump_position = position = (position + kBlock - 1) / kBlock * kBlock;
+  for (const Sequence& run : layout.constraint_runs) {
+    if (run.degree == 0) place(run.rows);
+  }
+  const auto end_block = [&position] {
+    constexpr Index kBlock = TrendLayout::kBlock;
+    return position = (position + kBlock - 1) / kBlock * kBlock;
+  };
+  layout.first_summed_position = end_block();
   place(layout.jump_rows.rows);
+  for (const Sequence& run : layout.constraint_runs) {
+    end_block();
+    if (run.degree > 0) place(run.rows);
+  }
+  layout.positions = end_block();
 }
 
 }  // namespace

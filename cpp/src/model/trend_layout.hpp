@@ -10,8 +10,9 @@ namespace quantilepath::detail {
 
 class Model;
 
-// Rows in the order of their keys.
+// Rows of one degree, in the order of their keys.
 struct Sequence {
+  Index degree = 0;
   std::vector<Index> rows;
   std::vector<Index> before;  // for each key, and for the end: how many of the rows come earlier
 };
@@ -52,10 +53,13 @@ struct TrendLayout {
   // The constraints that are value rows, as runs of consecutive rows of one degree.
   std::vector<Sequence> constraint_runs;
 
-  // A basic row's position is fixed: the value rows come first, then whole blocks of jump rows.
+  // A basic row's position is fixed. First come the rows that read a value. Then come those whose
+  // multipliers can be sums over the earlier rows, each sequence in whole blocks: the jump rows,
+  // and the runs of slopes and curvatures.
   static constexpr Index kBlock = 64;
   std::vector<Index> position_of_row;
-  Index first_jump_position = 0;
+  Index first_summed_position = 0;
+  Index positions = 0;
 };
 
 // Null unless the model is such a trend.

@@ -43,6 +43,7 @@ struct Spline {
     return degree == 0 ? 1 : resolutions[piece][degree - 1];
   }
 
+  Index leaving_key = 0;  // if it is a direction
   std::vector<Piece> pieces;
   std::vector<Jump> jumps;  // at its knots, from the last to the first
   std::vector<std::array<double, TrendLayout::kHighestOrder>> resolutions;  // if a shape needs them

@@ -11,9 +11,9 @@ class Blocks {
  public:
   static constexpr Index kSize = TrendLayout::kBlock;
 
-  // `scale(row)` multiplies each row's values.
-  template <class Scale>
-  Blocks(const Model& model, const Sequence& sequence, Scale scale)
+  // A row's value is the polynomial about `centre`, times weights_of(row, centre).
+  template <class Weights>
+  Blocks(const Model& model, const Sequence& sequence, Weights weights_of)
       : order_(model.trend->order),
         sequence_(sequence),
         centres_((size() + kSize - 1) / kSize),
@@ -24,8 +24,7 @@ class Blocks {
       const Index block = index / kSize;
       centres_[block] =
           model.trend->centre(key_at(std::min(block * kSize + kSize / 2, size() - 1)));
-      const Polynomial weights =
-          value_weights(model, key_at(index), centres_[block]) * scale(sequence.rows[index]);
+      const Polynomial weights = weights_of(sequence.rows[index], centres_[block]);
       weights_.row(index) = weights.head(order_ + 1);
       bounds_[block] = bounds_[block].max(weights.abs());
     }
@@ -67,11 +66,12 @@ class Blocks {
   }
 
   // Cuts a spline at the ends of blocks, and calls visit(piece, block, first, last) for each part.
+  // The row at which a piece starts is left out, since the solve has dealt with it.
   template <class Visit>
   void cut(const Spline& spline, Visit visit) const {
     for (Index piece = 0; piece + 1 < count(spline.pieces); ++piece) {
       const Index last = sequence_.before[spline.pieces[piece + 1].first_key];
-      for (Index first = sequence_.before[spline.pieces[piece].first_key]; first < last;) {
+      for (Index first = sequence_.before[spline.pieces[piece].first_key + 1]; first < last;) {
         const Index block = first / kSize;
         const Index end = std::min(last, (block + 1) * kSize);
         visit(piece, block, first, end);

@@ -4,48 +4,59 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
 const double* points_of(const Model& model, Index row) {
-  return &model.trend->points[model.sparse.indices[model.begin(row)]];
+  return &model.trend->points[first_point(model, row)];
 }
 
-// The monic polynomial that vanishes at a jump row's inner points.
-Polynomial inner_roots(const Model& model, Index row, double centre) {
-  const double* points = &model.trend->points[row - model.first_penalty];
+// The monic polynomial that vanishes at these points.
+Polynomial with_roots(const double* roots, Index degree, double centre) {
   Polynomial p{1, 0, 0, 0};
-  for (Index inner = 1; inner <= model.trend->order; ++inner) {
-    p = Polynomial{0, p[0], p[1], p[2]} - p * (Real{points[inner]} - centre);
+  for (Index at = 0; at < degree; ++at) {
+    p = Polynomial{0, p[0], p[1], p[2]} - p * (Real{roots[at]} - centre);
   }
   return p;
 }
 
-// The divided differences of the powers of x - centre. That of x^(degree + j) is the sum of all
-// products of j of the points.
-Polynomial differences_of_powers(const Model& model, const TrendLayout::Station& station,
-                                 double centre) {
-  const double* points = points_of(model, station.row);
-  Polynomial sums = Polynomial::Zero();
-  sums[station.degree] = 1;
-  for (Index point = 0; point <= station.degree; ++point) {
-    const Real x = Real{points[point]} - centre;
-    for (Index power = station.degree + 1; power < sums.size(); ++power) {
-      sums[power] += x * sums[power - 1];
-    }
-  }
-  return sums;
+// That of a row's inner points. A penalty's are found without a look at the row.
+Polynomial inner_roots(const Model& model, Index row, double centre) {
+  const TrendLayout& layout = *model.trend;
+  return row < model.first_constraint
+             ? with_roots(&layout.points[row - model.first_penalty + 1], layout.order, centre)
+             : with_roots(points_of(model, row) + 1, model.entries(row) - 2, centre);
 }
 
 }  // namespace
 
-Polynomial difference_weights(const Model& model, Index key, double centre) {
-  const TrendLayout& layout = *model.trend;
-  if (!layout.is_jump(key)) return differences_of_powers(model, layout.stations[key], centre);
-  // The sum is that of z_j a_j applied to the inner roots' polynomial. By the binomial theorem, the
-  // spline's coefficients are the same sums over the powers, in reverse order.
-  const Polynomial roots = inner_roots(model, layout.stations[key].row, centre);
-  Polynomial weights = Polynomial::Zero();
-  for (Index power = 0; power <= layout.order; ++power) {
-    weights[layout.order - power] = roots[power] / knot_factor(layout.order, power);
+// The divided difference of x^(degree + j) is the sum of all products of j of the points.
+Polynomial difference_weights(const Model& model, Index row, double centre) {
+  const double* points = points_of(model, row);
+  const Index degree = model.entries(row) - 1;
+  Real first = 0;
+  Real second = 0;
+  Real third = 0;
+  for (Index point = 0; point <= degree; ++point) {
+    const Real x = Real{points[point]} - centre;
+    first += x;
+    second += x * first;
+    third += x * second;
   }
-  return weights;
+  if (degree == 0) return {1, first, second, third};
+  if (degree == 1) return {0, 1, first, second};
+  return degree == 2 ? Polynomial{0, 0, 1, first} : Polynomial{0, 0, 0, 1};
+}
+
+// By the binomial theorem, the spline's coefficients are the sums for the powers, in reverse order.
+Polynomial sum_weights(const Model& model, Index row, double centre) {
+  const Polynomial roots = inner_roots(model, row, centre);
+  switch (model.trend->order) {
+    case 0:
+      return roots;
+    case 1:
+      return {-roots[1], roots[0], 0, 0};
+    case 2:
+      return {roots[2], -roots[1] / 2, roots[0], 0};
+    default:
+      return {-roots[3], roots[2] / 3, -roots[1] / 3, roots[0]};
+  }
 }
 
 Polynomial knot_polynomial(const Model& model, Index key) {
@@ -55,7 +66,7 @@ Polynomial knot_polynomial(const Model& model, Index key) {
   Polynomial p = Polynomial::Zero();
   p[layout.order - station.degree] = 1;
   if (station.degree == 0) return p;
-  const Polynomial sums = differences_of_powers(model, station, station.centre);
+  const Polynomial sums = difference_weights(model, station.row, station.centre);
   for (Index power = station.degree + 1; power <= layout.order; ++power) {
     p[layout.order - power] =
         sums[power] * knot_factor(layout.order, power) / knot_factor(layout.order, station.degree);
@@ -63,16 +74,22 @@ Polynomial knot_polynomial(const Model& model, Index key) {
   return p;
 }
 
+Real sum_unit(const Model& model, Index row) {
+  const double* points = points_of(model, row);
+  const Index last = model.entries(row) - 1;
+  Real unit = model.sparse.values[model.end(row) - 1];
+  for (Index inner = 1; inner < last; ++inner) unit *= Real{points[last]} - points[inner];
+  return unit;
+}
+
 std::vector<Real> structural_units(const Model& model) {
   std::vector<Real> units;
   units.reserve(model.first_anchor - model.first_penalty);
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
-    const double* points = points_of(model, row);
-    const Index last = model.entries(row) - 1;
-    Real& unit = units.emplace_back(model.sparse.values[model.end(row) - 1]);
-    // A jump is the divided difference times the row's whole span.
-    for (Index other = last > model.trend->order ? 1 : 0; other < last; ++other) {
-      unit *= Real{points[last]} - points[other];
+    const Index degree = model.entries(row) - 1;
+    Real& unit = units.emplace_back(sum_unit(model, row));
+    if (degree > 0 && degree <= model.trend->order) {
+      unit *= Real{points_of(model, row)[degree]} - points_of(model, row)[0];
     }
   }
   return units;

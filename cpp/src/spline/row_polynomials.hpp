@@ -15,12 +15,23 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 enum class Side : std::uint8_t { kFit, kMultipliers };
 
-// The weights on a polynomial's coefficients, about `centre`, that give what is held at this key:
-// a divided difference of the fit, or at a jump the sum that the multipliers have reached.
-Polynomial difference_weights(const Model& model, Index key, double centre);
+inline Index first_point(const Model& model, Index row) {
+  return model.sparse.indices[model.begin(row)];
+}
+
+// These are weights on a polynomial's coefficients, about `centre`.
+
+// On the fit, they give a value row's divided difference.
+Polynomial difference_weights(const Model& model, Index row, double centre);
+// On the multipliers' spline, they give the sum of z_j a_j over the earlier rows, applied to the
+// monic polynomial that vanishes at this row's inner points. If no other row straddles them, the
+// row's multiplier is that sum over its `sum_unit`.
+Polynomial sum_weights(const Model& model, Index row, double centre);
+// Whichever of the two is held at this key.
 inline Polynomial value_weights(const Model& model, Index key, double centre) {
   const TrendLayout::Station& station = model.trend->stations[key];
-  if (station.degree > 0) return difference_weights(model, key, centre);
+  if (station.degree > model.trend->order) return sum_weights(model, station.row, centre);
+  if (station.degree > 0) return difference_weights(model, station.row, centre);
   const Real x = Real{station.centre} - centre;
   return {1, x, x * x, x * x * x};
 }
@@ -28,6 +39,8 @@ inline Polynomial value_weights(const Model& model, Index key, double centre) {
 // The monic polynomial whose multiple a knot at this key adds, about the key's centre.
 Polynomial knot_polynomial(const Model& model, Index key);
 
+// What a row makes of its inner points' polynomial, cut off before them.
+Real sum_unit(const Model& model, Index row);
 // From the first penalty on: each value row is this multiple of its divided difference, and each
 // jump row of its jump.
 std::vector<Real> structural_units(const Model& model);

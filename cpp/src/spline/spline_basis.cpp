@@ -6,9 +6,10 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 SplineBasis::SplineBasis(const Model& model)
-    : Basis(model, model.trend->first_jump_position + count(model.trend->jump_rows.rows)),
+    : Basis(model, model.trend->positions),
       layout_(*model.trend),
       events_(count(layout_.stations)),
+      flat_(model, rows_, events_),
       fit_(model, events_, Side::kFit),
       dual_(model, events_, Side::kMultipliers),
       residuals_(model.first_anchor - model.first_penalty),
@@ -35,13 +36,21 @@ void SplineBasis::factorize(const std::vector<Index>& rows) {
     rows_[layout_.position_of_row[row]] = row;
     events_.toggle(key);
   }
+  flat_.forget();
+  flat_.seal_all();
   fit_.update(1, events_.end());
   is_dual_current_ = false;
 }
 
+void SplineBasis::update(const FlatStretches::Change& change) {
+  if (change.first > change.last) return;
+  fit_.update(change.first, change.last);
+  if (is_dual_current_) dual_.update(change.first, change.last);
+}
+
 Index SplineBasis::basic_row_at(Index key) const {
   const std::vector<Index>& before = layout_.jump_rows.before;
-  const Index* rows = &rows_[layout_.first_jump_position];
+  const Index* rows = &rows_[layout_.first_summed_position];
   return *std::max_element(rows + before[key], rows + before[key + 1]);
 }
 
@@ -77,9 +86,14 @@ double SplineBasis::trim(Spline& spline) {
 void SplineBasis::direction(Index position, Direction& out) {
   leaving_ = rows_[position];
   const Index key = layout_.key_of_row[leaving_];
+  FlatStretches::Change unsealed{events_.end(), 0};
+  flat_.unseal_around(leaving_, unsealed);
+  update(unsealed);
+
   const Real amount = Real{1} / unit(leaving_);
   sources_.assign(1, {key, amount});
   fit_.solve(sources_, out.spline);
+  out.spline.leaving_key = key;
   out.largest = trim(out.spline);
   const bool is_repeated = layout_.jump_rows.before[key + 1] > layout_.jump_rows.before[key] + 1;
   if (is_repeated) {  // the other rows at this key move with the leaving one
@@ -123,12 +137,23 @@ void SplineBasis::solve_multipliers(Spline& out) {
   if (!std::exchange(is_dual_current_, true)) dual_.update(1, events_.end());
   if (!sources_.empty()) dual_.solve(sources_, out);
   if (layout_.constraint_runs.empty()) return;
-  for (Spline::Jump& jump : out.jumps) jump.size /= source_unit(layout_.stations[jump.key].row);
+  for (Spline::Jump& jump : out.jumps) {
+    const Index row = layout_.stations[jump.key].row;
+    jump.size =
+        flat_.precedes_sealed(row) ? summed_multiplier(out, row) : jump.size / source_unit(row);
+  }
 }
 
-Real SplineBasis::jump_multiplier(const Piece& piece, Index row) const {
-  const Polynomial weights = value_weights(model_, layout_.key_of_row[row], piece.centre);
-  return (piece.polynomial * weights).sum() / unit(row);
+Real SplineBasis::summed_multiplier(const Piece& piece, Index row) const {
+  return (piece.polynomial * sum_weights(model_, row, piece.centre)).sum() / sum_unit(model_, row);
+}
+
+Real SplineBasis::summed_multiplier(const Spline& spline, Index row) const {
+  const std::vector<Piece>& pieces = spline.pieces;
+  const auto next = std::partition_point(pieces.begin(), pieces.end(), [&](const Piece& piece) {
+    return piece.first_key <= layout_.key_of_row[row];
+  });
+  return next == pieces.begin() ? Real{0} : summed_multiplier(next[-1], row);
 }
 
 void SplineBasis::expand(const Combination& combination, Expansion& out) {
@@ -152,12 +177,9 @@ void SplineBasis::expand(const Combination& combination, Expansion& out) {
     out.scattered.push_back(layout_.position_of_row[layout_.stations[jump.key].row]);
     out.values[out.scattered.back()] = jump.size;
   }
-  if (is_repeated || leaving_position < layout_.first_jump_position) return;
-  const std::vector<Piece>& pieces = out.spline.pieces;
-  const auto next = std::partition_point(pieces.begin(), pieces.end(), [this](const Piece& piece) {
-    return piece.first_key <= layout_.key_of_row[leaving_];
-  });
-  if (next != pieces.begin()) at_leaving = jump_multiplier(next[-1], leaving_);
+  if (!is_repeated && layout_.is_jump(layout_.key_of_row[leaving_])) {
+    at_leaving = summed_multiplier(out.spline, leaving_);
+  }
 }
 
 Index SplineBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
@@ -168,26 +190,27 @@ Index SplineBasis::exchange(Index position, Index entering, const Direction& /*d
   if (leaving_key != entering_key) {
     events_.toggle(leaving_key);
     events_.toggle(entering_key);
-    for (Interpolation* side : {&fit_, &dual_}) {
-      side->update(std::min(leaving_key, entering_key), std::max(leaving_key, entering_key));
-    }
+    FlatStretches::Change change{leaving_key, leaving_key};
+    change.include(entering_key);
+    flat_.seal_around(entering, change);
+    update(change);
   }
   return layout_.position_of_row[entering];
 }
 
 void SplineBasis::refine(Vector& theta) {
-  const auto point_of = [this](Index row) { return model_.sparse.indices[model_.begin(row)]; };
   sources_.clear();
   for (Index key = events_.after(0); key < events_.end(); key = events_.after(key)) {
     if (layout_.is_jump(key)) continue;
     const Index row = layout_.stations[key].row;
-    sources_.push_back(
-        {key, model_.is_anchor(row) ? theta[point_of(row)] : model_.target[row] / unit(row)});
+    sources_.push_back({key, model_.is_anchor(row) ? theta[first_point(model_, row)]
+                                                   : model_.target[row] / unit(row)});
   }
   fit_.solve(sources_, spline_);
   evaluate_theta(theta);
   for (const auto& [key, value] : sources_) {
-    if (layout_.stations[key].degree == 0) theta[point_of(layout_.stations[key].row)] = value;
+    if (layout_.stations[key].degree == 0)
+      theta[first_point(model_, layout_.stations[key].row)] = value;
   }
   evaluate_structure();
 }
@@ -225,7 +248,6 @@ void SplineBasis::evaluate_structure() {
   }
   const std::vector<Piece>& pieces = spline_.pieces;
   for (const Sequence& run : layout_.constraint_runs) {
-    const Index degree = model_.entries(run.rows[0]) - 1;
     for (Index piece = 0; piece + 1 < count(pieces); ++piece) {
       const Index last = run.before[pieces[piece + 1].first_key];
       for (Index at = run.before[pieces[piece].first_key]; at < last; ++at) {
@@ -234,7 +256,7 @@ void SplineBasis::evaluate_structure() {
         const Polynomial weights =
             value_weights(model_, layout_.key_of_row[row], pieces[piece].centre);
         residual.value -= (pieces[piece].polynomial * weights).sum() * unit(row);
-        residual.tie_scale = tie_scale(unit(row), spline_.resolution(piece, degree));
+        residual.tie_scale = tie_scale(unit(row), spline_.resolution(piece, run.degree));
       }
     }
   }
@@ -309,6 +331,9 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
     if (multiplier == 0) return;
     add_source(row, -multiplier, [&](Index position, Real weight) { values[position] += weight; });
   };
+  // The tied knots within a flat stretch have multipliers too, so here they must be events.
+  flat_.unseal_all();
+  is_dual_current_ &= !layout_.has_shape;
   const Sequence& jump_rows = layout_.jump_rows;
   sources_.clear();
   for (Index key = 1, at = 0; key < events_.end(); ++key) {
@@ -323,9 +348,13 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
   for (Index piece = 0; piece + 1 < count(pieces); ++piece) {
     const Index last = jump_rows.before[pieces[piece + 1].first_key];
     for (Index at = jump_rows.before[pieces[piece].first_key]; at < last; ++at) {
-      values[layout_.first_jump_position + at] +=
-          jump_multiplier(pieces[piece], jump_rows.rows[at]);
+      values[layout_.first_summed_position + at] +=
+          summed_multiplier(pieces[piece], jump_rows.rows[at]);
     }
+  }
+  if (layout_.has_shape) {
+    flat_.seal_all();
+    update({1, events_.end()});
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "basis/basis.hpp"
+#include "spline/flat_stretches.hpp"
 #include "spline/interpolation.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -42,10 +43,13 @@ class SplineBasis final : public Basis {
   template <class Add>
   void add_source(Index row, Real factor, Add add);
   void solve_multipliers(Spline& out);
-  [[nodiscard]] Real jump_multiplier(const Piece& piece, Index row) const;
+  [[nodiscard]] Real summed_multiplier(const Piece& piece, Index row) const;
+  [[nodiscard]] Real summed_multiplier(const Spline& spline, Index row) const;
+  void update(const FlatStretches::Change& change);
 
   const TrendLayout& layout_;
   Events events_;
+  FlatStretches flat_;
   Interpolation fit_, dual_;
   bool is_dual_current_ = false;
   std::vector<Interpolation::Source> sources_;

@@ -5,19 +5,27 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 static_assert(Blocks::kSize == ScoreTree::kFanOut);
 
 SplineMultipliers::SplineMultipliers(const Model& model, Index positions)
-    : Multipliers((positions + Blocks::kSize - 1) / Blocks::kSize * Blocks::kSize,
-                  model.trend->first_jump_position),
-      first_(model.trend->first_jump_position),
-      layout_(*model.trend),
-      blocks_(model, layout_.jump_rows,
-              [first = model.first_penalty, units = structural_units(model)](Index row) {
-                return Real{1} / units[row - first];
-              }),
-      state_(blocks_.blocks()) {}
+    : Multipliers(positions, model.trend->first_summed_position),
+      first_(model.trend->first_summed_position),
+      layout_(*model.trend) {
+  add_family(model, layout_.jump_rows);
+  for (const Sequence& run : layout_.constraint_runs) {
+    if (run.degree > 0) add_family(model, run);
+  }
+}
+
+void SplineMultipliers::add_family(const Model& model, const Sequence& sequence) {
+  Blocks blocks(model, sequence, [&model](Index row, double centre) -> Polynomial {
+    return sum_weights(model, row, centre) * (Real{1} / sum_unit(model, row));
+  });
+  const Index first_block = count(state_);
+  state_.resize(first_block + blocks.blocks(), Block{count(families_)});
+  families_.push_back({std::move(blocks), first_block, sequence.degree <= layout_.order});
+}
 
 void SplineMultipliers::reset(double constant_scale, double slope_scale) {
   Multipliers::reset(constant_scale, slope_scale);
-  std::fill(state_.begin(), state_.end(), Block{});
+  for (Block& block : state_) block = {block.family};
 }
 
 // Edge lengths belong to the positions here, not to the rows that pass through them.
@@ -30,9 +38,9 @@ void SplineMultipliers::swap(Index first, Index second) {
 }
 
 void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
-  for (Index block = 0; block < blocks_.blocks(); ++block) {
+  for (Index block = 0; block < count(state_); ++block) {
     apply_waiting(block);
-    state_[block] = {};
+    state_[block] = {state_[block].family};
   }
   touched_.clear();
   // Without steepest edges, a difference's edge is taken to be as long as lambda makes a piece.
@@ -44,10 +52,10 @@ void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
   edge_length_.tail(edge_length_.size() - first_).setConstant(squared_length(layout_.order));
   for (const Sequence& run : layout_.constraint_runs) {
     edge_length_.segment(layout_.position_of_row[run.rows[0]], count(run.rows))
-        .setConstant(squared_length(layout_.stations[layout_.key_of_row[run.rows[0]]].degree));
+        .setConstant(squared_length(run.degree));
   }
   Multipliers::price(pricing, parameter, tracked);
-  for (Index block = 0; block < blocks_.blocks(); ++block) score_exactly(block);
+  for (Index block = 0; block < count(state_); ++block) score_exactly(block);
 }
 
 void SplineMultipliers::touch(Index block) {
@@ -55,25 +63,33 @@ void SplineMultipliers::touch(Index block) {
 }
 
 void SplineMultipliers::subtract(const Expansion& expansion, const Affine<Real>& change) {
-  // A jump row is listed by itself, and first, if the combination has a row that repeats it.
-  if (!expansion.scattered.empty()) catch_up(expansion.scattered.front());
+  for (const Index position : expansion.scattered) catch_up(position);
   Multipliers::subtract(expansion, change);
-  blocks_.cut(expansion.spline, [&](Index piece, Index block, Index first, Index last) {
-    const Polynomial local = expansion.spline.pieces[piece].about(blocks_.centre(block));
-    Block& state = state_[block];
-    touch(block);
+  for (const Family& family : families_) subtract_spline(family, expansion.spline, change);
+}
+
+void SplineMultipliers::subtract_spline(const Family& family, const Spline& spline,
+                                        const Affine<Real>& change) {
+  const Blocks& blocks = family.blocks;
+  const Index start = first_ + family.first_block * Blocks::kSize;
+  blocks.cut(spline, [&](Index piece, Index block, Index first, Index last) {
+    // Between two events, a shape's constraints are either all sealed or all nonbasic.
+    if (family.is_shape && lower_constant_[start + first] == -kUnbounded) return;
+    const Polynomial local = spline.pieces[piece].about(blocks.centre(block));
+    Block& state = state_[family.first_block + block];
+    touch(family.first_block + block);
     if (last - first == Blocks::kSize) {
       state.waiting.constant += local * change.constant;
       state.waiting.slope += local * change.slope;
       state.is_waiting = true;
       return;
     }
-    blocks_.evaluate(first, last, local,
-                     [change, constant = constant_.data() + first_, slope = slope_.data() + first_](
-                         Index at, Real weight) {
-                       constant[at] -= weight * change.constant;
-                       slope[at] -= weight * change.slope;
-                     });
+    blocks.evaluate(
+        first, last, local,
+        [change, constant = &constant_[start], slope = &slope_[start]](Index at, Real weight) {
+          constant[at] -= weight * change.constant;
+          slope[at] -= weight * change.slope;
+        });
     state.is_changed = true;
   });
 }
@@ -81,10 +97,12 @@ void SplineMultipliers::subtract(const Expansion& expansion, const Affine<Real>&
 void SplineMultipliers::apply_waiting(Index block) {
   Block& state = state_[block];
   if (!std::exchange(state.is_waiting, false)) return;
+  const Family& family = families_[state.family];
+  const Index first = (block - family.first_block) * Blocks::kSize;
   const auto apply = [&](Polynomial& waiting, Vector& values) {
-    blocks_.evaluate(
-        block * Blocks::kSize, (block + 1) * Blocks::kSize, waiting,
-        [entries = values.data() + first_](Index at, Real change) { entries[at] -= change; });
+    family.blocks.evaluate(first, first + Blocks::kSize, waiting,
+                           [entries = &values[first_ + family.first_block * Blocks::kSize]](
+                               Index at, Real change) { entries[at] -= change; });
     waiting.setZero();
   };
   apply(state.waiting.constant, constant_);
@@ -128,13 +146,14 @@ Real SplineMultipliers::score_bound(Index block) const {
   if (state.is_changed || pricing() == Pricing::kTied || state.parameter >= kInfiniteParameter) {
     return -1;
   }
+  const auto bound = [block, &family = families_[state.family]](const Polynomial& local) {
+    return family.blocks.bound(block - family.first_block, local);
+  };
   const Real room = state.margin - state.slope * (state.parameter - parameter_) -
-                    blocks_.bound(block, state.waiting.constant + state.waiting.slope * parameter_);
+                    bound(state.waiting.constant + state.waiting.slope * parameter_);
   if (!(room > 0)) return -1;
   if (pricing() != Pricing::kBreakpoint) return 0;
-  return larger(
-      parameter_ - room / (state.slope + blocks_.bound(block, state.waiting.slope) + kSmallestReal),
-      0);
+  return larger(parameter_ - room / (state.slope + bound(state.waiting.slope) + kSmallestReal), 0);
 }
 
 void SplineMultipliers::rescore(const Expansion& expansion) {

@@ -5,7 +5,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The multipliers of a trend filter. Changes to a whole block of jump rows wait, and the block
+// The multipliers of a trend filter. Changes to a whole block of differences wait, and the block
 // is scored by a bound, until that bound is the best score.
 class SplineMultipliers final : public Multipliers {
  public:
@@ -21,6 +21,7 @@ class SplineMultipliers final : public Multipliers {
 
  private:
   struct Block {
+    Index family = 0;
     Affine<Polynomial> waiting{Polynomial::Zero(), Polynomial::Zero()};
     bool is_waiting = false;
     bool is_changed = false;  // other than by what waits
@@ -31,14 +32,23 @@ class SplineMultipliers final : public Multipliers {
     Real slope = 0;
   };
 
+  // The blocks of one sequence of rows, which are numbered on from those of the sequences before.
+  struct Family {
+    Blocks blocks;
+    Index first_block;
+    bool is_shape;
+  };
+
+  void add_family(const Model& model, const Sequence& sequence);
+  void subtract_spline(const Family& family, const Spline& spline, const Affine<Real>& change);
   void touch(Index block);
   void apply_waiting(Index block);
   void score_exactly(Index block);
   [[nodiscard]] Real score_bound(Index block) const;
 
-  Index first_;  // the position of the first jump row
+  Index first_;  // the first position that is in a block
   const TrendLayout& layout_;
-  Blocks blocks_;
+  std::vector<Family> families_;
   std::vector<Block> state_;
   std::vector<Index> touched_;
 };

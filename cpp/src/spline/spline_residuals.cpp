@@ -11,7 +11,9 @@ SplineResiduals::SplineResiduals(const Model& model)
 }
 
 void SplineResiduals::add_run(const Sequence& sequence) {
-  Blocks blocks(model_, sequence, [this](Index row) { return unit(row); });
+  Blocks blocks(model_, sequence, [this](Index row, double centre) -> Polynomial {
+    return value_weights(model_, model_.trend->key_of_row[row], centre) * unit(row);
+  });
   const Index size = blocks.blocks();
   std::vector<double> least(size, kUnbounded);
   std::vector<double> largest(size);
@@ -20,7 +22,7 @@ void SplineResiduals::add_run(const Sequence& sequence) {
     least[at / Blocks::kSize] = std::min(least[at / Blocks::kSize], magnitude);
     largest[at / Blocks::kSize] = std::max(largest[at / Blocks::kSize], magnitude);
   }
-  runs_.push_back({sequence.rows[0], model_.entries(sequence.rows[0]) - 1, std::move(blocks),
+  runs_.push_back({sequence.rows[0], sequence.degree, std::move(blocks),
                    std::vector<Polynomial>(size), std::vector<Real>(size), std::move(least),
                    std::move(largest)});
 }
@@ -87,7 +89,7 @@ void SplineResiduals::open_constraints(const Edge& edge, const Part& part) {
   const Piece& piece = edge.direction.spline.pieces[part.piece];
   const double resolution = edge.direction.spline.resolution(part.piece, part.run->degree);
   for (Index row = part.run->first_row + part.first; row < part.run->first_row + part.last; ++row) {
-    const Polynomial weights = value_weights(model_, model_.trend->key_of_row[row], piece.centre);
+    const Polynomial weights = difference_weights(model_, row, piece.centre);
     add_structural_lane(edge, row, (piece.polynomial * weights).sum() * unit(row),
                         tie_scale(unit(row), resolution));
   }
@@ -139,6 +141,34 @@ void SplineResiduals::fill_lanes(const Edge& edge) {
   }
   opened_within_ = 0;
   open_within(edge, kUnbounded, 0);
+  const Index key = edge.direction.spline.leaving_key;
+  if (model_.trend->has_shape && model_.trend->is_jump(key)) prefer_nearest_constraint(edge, key);
+}
+
+// A knot that would bend a flat stretch is stopped at once, and any tied constraint that it moves
+// may enter. Taking the nearest makes the basic ones grow into unbroken runs, which can be sealed.
+void SplineResiduals::prefer_nearest_constraint(const Edge& edge, Index key) {
+  constexpr double kSoundRate = 1e-3;
+  const auto twice_middle = [this](Index row) {
+    return 2 * first_point(model_, row) + model_.entries(row) - 1;
+  };
+  const Index place = twice_middle(model_.trend->stations[key].row);
+  Index nearest = -1;
+  Index least_distance = 2 * model_.columns;
+  for (const Index lane : structural_lanes_) {
+    const Index row = lanes_.row[lane];
+    if (!model_.is_constraint(row) || RowStates::is_real(lanes_.slack[lane]) ||
+        lanes_.rate[lane] <= kSoundRate * edge.direction.largest * tie_scale_[lane]) {
+      continue;
+    }
+    if (const Index distance = std::abs(twice_middle(row) - place); distance < least_distance) {
+      nearest = lane;
+      least_distance = distance;
+    }
+  }
+  if (nearest < 0) return;
+  lanes_.slack[nearest] = kRestingSlack * lanes_.rate[nearest] / edge.direction.largest;
+  lanes_.closeness[nearest] = lanes_.rate[nearest] / lanes_.slack[nearest];
 }
 
 // Opens the blocks that come first, a wider shell of them each time, but none beyond `length`.

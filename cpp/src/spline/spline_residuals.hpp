@@ -50,6 +50,7 @@ class SplineResiduals final : public Residuals {
   }
   void add_structural_lane(const Edge& edge, Index row, Real rate, double scale);
   void consider(const Edge& edge, const Part& part);
+  void prefer_nearest_constraint(const Edge& edge, Index key);
   void open_within(const Edge& edge, Real length, Index first_lane);
   void open(const Edge& edge, const Part& part);
   void open_observations(const Edge& edge, const Part& part);

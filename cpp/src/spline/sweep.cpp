@@ -126,8 +126,8 @@ bool Sweep::hold_value(Index key, Factor& factor) const {
       factor.spent = polynomial * factor.multipliers[degree];
       continue;
     }
-    // The lowest weight is 1 or -1. Taking its coefficient from the others leaves no rounding of what
-    // has cancelled, which would hide a zero pivot at a neighbouring key.
+    // The lowest weight is 1 or -1. Taking its coefficient from the others leaves no rounding of
+    // what has cancelled, which would hide a zero pivot at a neighbouring key.
     if constexpr (kCancels) {
       polynomial[lowest] = 0;
       polynomial[lowest] = -weights[lowest] * (polynomial * weights).sum();
