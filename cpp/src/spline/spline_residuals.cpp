@@ -197,8 +197,14 @@ bool SplineResiduals::try_step(const Edge& edge, Real length) {
   return true;
 }
 
+// The ties along a flat stretch or a bound are exact, so they hide no small residual that a small
+// pivot would magnify. Their pivots need only be as large as those of other rows.
 double SplineResiduals::rate_scale(const Edge& /*edge*/, Index lane) const {
-  return model_.is_observation(lanes_.row[lane]) ? 1 : tie_scale_[lane];
+  if (model_.is_observation(lanes_.row[lane])) return 1;
+  const bool is_exact_tie =
+      !model_.trend->constraint_runs.empty() && !RowStates::is_real(lanes_.slack[lane]);
+  return tie_scale_[lane] *
+         (is_exact_tie ? kTolerance.smallest_pivot / kTolerance.smallest_tied_pivot : 1);
 }
 
 void SplineResiduals::move_slacks(const Edge& edge, const Step& step, Index leaving) {
