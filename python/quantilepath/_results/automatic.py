@@ -15,9 +15,8 @@ import numpy as np
 from .._csr import Floats, Indices
 from .noise import Observations, variance_inflation
 
-# The price is the optimism times log(n) / 4, and at least this multiple of it. A multiple of 1
-# would be unbiased for the loss on new data, but its minimum strays far into rough fits.
-_LEAST_MULTIPLE = 1.15
+_LEAST_SERIES_MULTIPLE = 1.15
+_LEAST_MULTIPLE = 1.05
 # A row is an outlier if it gains this many optimisms, and a fit reaches for outliers if it owes
 # this share of its gain to them.
 _FAR = 15.0
@@ -36,7 +35,7 @@ _SHORTEST_CURVE = 20
 
 class Noise(NamedTuple):
     optimism: float  # of one degree of freedom, with the weights and any correlation counted
-    size: float  # the effective number of observations
+    multiple: float  # the price of a degree of freedom, in optimisms
     cap: int  # the largest df to consider
     correlation: float = 0.0
     first_spike: int | None = None  # the segment from which fits are known to reach for outliers
@@ -44,13 +43,23 @@ class Noise(NamedTuple):
 
 def scores(loss: Floats, df: Indices, noise: Noise) -> Floats:
     """On the scale of the loss."""
-    multiple = max(math.log(noise.size) / 4, _LEAST_MULTIPLE)
     # The df of a path jitters as it rises, and a dip in it does not make a fit simpler.
-    values: Floats = loss + multiple * noise.optimism * np.maximum.accumulate(df)
+    values: Floats = loss + noise.multiple * noise.optimism * np.maximum.accumulate(df)
     if noise.first_spike is not None:  # what the loss gains from here on is no gain for new data
         rest = values[noise.first_spike - 1 :]
         np.maximum.accumulate(rest, out=rest)
     return values
+
+
+def _multiple(data: Observations) -> float:
+    """A multiple of 1 is unbiased for the loss on new data, but its minimum strays to rough fits.
+
+    The forms and constants come from simulation. In a regression's tails, dropping a column costs
+    more and shrinks the others too, so the multiple is less there.
+    """
+    if data.positions is not None:
+        return max(math.log(data.size) / 4, _LEAST_SERIES_MULTIPLE)
+    return max(math.log(2 * data.size * math.sqrt(data.tau * (1 - data.tau))) / 4, _LEAST_MULTIPLE)
 
 
 class _Pilot(NamedTuple):
@@ -89,7 +98,7 @@ class NoiseSearch:
     def _noise(self, pilot: _Pilot, factor: float = 1.0, correlation: float = 0.0) -> Noise:
         data = self._data
         optimism = data.unit * data.optimism(pilot.residuals, self._df[pilot.segment])
-        return Noise(factor * optimism, data.size, self._cap, correlation)
+        return Noise(factor * optimism, _multiple(data), self._cap, correlation)
 
     def _choice(self, noise: Noise) -> int:
         values = scores(self._loss, self._df, noise._replace(first_spike=self._first_spike))
