@@ -21,7 +21,7 @@ tradable = np.argsort(loadings[1])[-TRADABLE:]  # they lean to one factor, which
 past, future = returns[:DAYS, tradable], returns[DAYS:, tradable]
 
 path = qp.fit_path(past, index[:DAYS], constraints=[LIMITS, qp.SumTo(1)], fit_intercept=False)
-portfolios = {"long only": path[0], "chosen by SIC": path.select(), "no penalty": path[-1]}
+portfolios = {"long only": path[0], "chosen": path.select(), "no penalty": path[-1]}
 
 print(f"{len(path)} portfolios on the path. Errors are mean daily gaps, in basis points.\n")
 print(f"{'':14} held  short  at a bound    sum  gross  past error  future error")

@@ -129,6 +129,9 @@ class TrendOverDistinct(Trend):
     def _rows(self, positions: Indices, design: Design) -> Csr:
         return _csr.differences(len(positions), self._degree(), self.x)
 
+    def __repr__(self) -> str:
+        return super().__repr__().replace(type(self).__name__, Trend.__name__)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph(Penalty):
