@@ -2,6 +2,13 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+namespace {
+
+// A spline's rows are exact, so only the working precision limits how slow a real rate can be.
+double least_rate(const Edge& edge) { return kTolerance.rate * edge.direction.largest; }
+
+}  // namespace
+
 SplineResiduals::SplineResiduals(const Model& model)
     : Residuals(model), units_(structural_units(model)), tie_scale_(model.first_anchor) {
   lanes_.reserve(model.first_anchor);
@@ -59,7 +66,7 @@ void SplineResiduals::catch_up(Run& run, Index block) {
 
 void SplineResiduals::add_structural_lane(const Edge& edge, Index row, Real rate, double scale) {
   const Status status = states.status[row];
-  if (!is_nonbasic(status) || !(abs(rate) > edge.least_rate * scale)) return;
+  if (!is_nonbasic(status) || !(abs(rate) > least_rate(edge) * scale)) return;
   structural_lanes_.push_back(lanes_.size);
   tie_scale_[lanes_.size] = scale;
   lanes_.set(lanes_.size++, row, sign_of(status), states.slack[row], rate);
@@ -72,7 +79,7 @@ void SplineResiduals::open_observations(const Edge& edge, const Part& part) {
       edge.direction.spline.pieces[part.piece].about(blocks.centre(part.block)),
       [shift = lanes_.size - part.first, rows = lanes_.row.data(), signs = lanes_.sign.data(),
        slacks = lanes_.slack.data(), rates = lanes_.rate.data(), slack = states.slack.data(),
-       status = states.status.data(), least = Real{edge.least_rate}](Index row, Real value) {
+       status = states.status.data(), least = Real{least_rate(edge)}](Index row, Real value) {
         const double sign = sign_of(status[row]);
         const Real held = slack[row];
         rows[row + shift] = row;
@@ -111,7 +118,7 @@ void SplineResiduals::consider(const Edge& edge, const Part& part) {
   const Polynomial local = spline.pieces[part.piece].about(run.blocks.centre(part.block));
   const Real fastest = run.blocks.bound(part.block, local);
   const double resolution = spline.resolution(part.piece, run.degree);
-  if (fastest <= edge.least_rate * tie_scale(run.least_unit[part.block], resolution)) return;
+  if (fastest <= least_rate(edge) * tie_scale(run.least_unit[part.block], resolution)) return;
   if (!is_whole) return open(edge, part);
 
   const Real least = run.least_slack[part.block];
@@ -200,6 +207,9 @@ bool SplineResiduals::try_step(const Edge& edge, Real length) {
 // The ties along a flat stretch or a bound are exact, so they hide no small residual that a small
 // pivot would magnify. Their pivots need only be as large as those of other rows.
 double SplineResiduals::rate_scale(const Edge& /*edge*/, Index lane) const {
+  // A direction that is extrapolated to a distant point dwarfs the rates of all other rows. The
+  // last precision has the digits to take such pivots as they come.
+  if (kPrecision == kWidest) return 0;
   if (model_.is_observation(lanes_.row[lane])) return 1;
   const bool is_exact_tie =
       !model_.trend->constraint_runs.empty() && !RowStates::is_real(lanes_.slack[lane]);
