@@ -38,6 +38,7 @@ class BasisReplay final : public Replay {
     theta_.setZero(model_.columns);
     basis_->refine(theta_);
     if (!std::isfinite(rounded(theta_.sum()))) throw Trouble("the basis is singular");
+    if (model_.trend) check_against_record(log_size);
     coefficients_.note_all_changed();
     coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), nullptr);
     coefficients_.clear();
@@ -45,6 +46,31 @@ class BasisReplay final : public Replay {
   }
 
  private:
+  // A walk along a spline does not keep theta, so its segments meet the data here for the first
+  // time. In a path in tau, the recorded slope is the weighted sum of the residuals.
+  void check_against_record(Offset log_size) const {
+    double signed_sum = 0;
+    double absolute_sum = 0;
+    double terms = 0;
+    for (Index row = 0; row < model_.first_penalty; ++row) {
+      const double fitted = rounded(dot(model_, row, theta_));
+      const double residual = model_.weight[row] * (model_.target[row] - fitted);
+      signed_sum += residual;
+      absolute_sum += std::abs(residual);
+      terms += model_.weight[row] * (1 + std::abs(fitted));
+    }
+    const auto segment =
+        std::lower_bound(record_.log_end.begin(), record_.log_end.end(), log_size) -
+        record_.log_end.begin();
+    const double recorded = record_.in_tau ? record_.penalty[segment] : record_.loss[segment];
+    const double found =
+        record_.in_tau ? signed_sum : absolute_sum / 2 + (model_.tau - 0.5) * signed_sum;
+    if (!(std::abs(found - recorded / model_.loss_unit()) <=
+          kCertified * (absolute_sum + kGapFloor * terms))) {
+      throw Trouble("a segment of the trend does not have the loss that was recorded");
+    }
+  }
+
   void exchange(Index leaving, Index entering) {
     const std::vector<Index>& rows = basis_->rows();
     auto position = static_cast<Index>(std::find(rows.begin(), rows.end(), leaving) - rows.begin());

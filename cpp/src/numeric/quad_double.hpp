@@ -2,13 +2,15 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "numeric/wide_number.hpp"
 
 namespace quantilepath::detail {
 
-// About 62 significant digits, as an unevaluated sum of four doubles of falling size. It is the
-// last resort, so it is written to be short. The compiler must not contract or reorder it.
+// About 62 significant digits, as an unevaluated sum of four doubles of falling size. Terms of one
+// size are added together, and their rounding errors are carried to the next size. The compiler
+// must not contract or reorder that.
 class QuadDouble : WideNumber<QuadDouble> {
  public:
   QuadDouble() = default;
@@ -23,33 +25,38 @@ class QuadDouble : WideNumber<QuadDouble> {
     return a;
   }
   friend EIGEN_DONT_INLINE QuadDouble operator+(QuadDouble a, QuadDouble b) {
-    std::array<double, 2 * kParts> terms{};
-    for (int k = 0; k < kParts; ++k) {
-      terms[2 * k] = a.parts_[k];
-      terms[2 * k + 1] = b.parts_[k];
-    }
-    return sum_of(terms);
+    auto& [first, second, third, fourth] = a.parts_;
+    const double from_first = add(first, b.parts_[0]);
+    const double from_second = add(second, b.parts_[1]);
+    fourth += b.parts_[3] + add(third, b.parts_[2]);
+    fourth += add(third, from_second);
+    fourth += add(third, add(second, from_first));
+    return normalised(a);
   }
   friend EIGEN_DONT_INLINE QuadDouble operator*(QuadDouble a, QuadDouble b) {
-    // Each of the six large products and its rounding error, then the four small ones together.
-    std::array<double, 13> terms{};
-    double* term = terms.data();
-    for (int order = 0; order < kParts - 1; ++order) {
-      for (int k = 0; k <= order; ++k, term += 2) {
-        term[0] = a.parts_[k] * b.parts_[order - k];
-        term[1] = std::fma(a.parts_[k], b.parts_[order - k], -term[0]);
-      }
+    QuadDouble product = a.parts_[0] * b.parts_[0];
+    auto& [first, second, third, fourth] = product.parts_;
+    if (first == 0) return product;
+    second = std::fma(a.parts_[0], b.parts_[0], -first);
+    for (int k = 0; k < 2; ++k) {
+      const double term = a.parts_[k] * b.parts_[1 - k];
+      fourth += add(third, std::fma(a.parts_[k], b.parts_[1 - k], -term));
+      fourth += add(third, add(second, term));
     }
-    for (int k = 0; k < kParts; ++k) *term += a.parts_[k] * b.parts_[kParts - 1 - k];
-    return sum_of(terms);
+    for (int k = 0; k < 3; ++k) {
+      const double term = a.parts_[k] * b.parts_[2 - k];
+      fourth += add(third, term) + std::fma(a.parts_[k], b.parts_[2 - k], -term);
+    }
+    for (int k = 0; k < kParts; ++k) fourth += a.parts_[k] * b.parts_[kParts - 1 - k];
+    return normalised(product);
   }
   friend EIGEN_DONT_INLINE QuadDouble operator/(QuadDouble a, QuadDouble b) {
-    std::array<double, kParts> terms{};
-    for (double& term : terms) {
-      term = a.parts_[0] / b.parts_[0];
-      a -= b * term;
+    QuadDouble quotient = 0;
+    for (double& part : quotient.parts_) {
+      part = a.parts_[0] / b.parts_[0];
+      a -= b * part;
     }
-    return sum_of(terms);
+    return normalised(quotient);
   }
 
   friend bool operator==(QuadDouble a, QuadDouble b) { return a.parts_ == b.parts_; }
@@ -58,30 +65,24 @@ class QuadDouble : WideNumber<QuadDouble> {
  private:
   static constexpr int kParts = 4;
 
-  // Adds terms [first, last) without error: the rounded sum ends first, and the errors behind it.
-  static void distil(double* first, double* last) {
-    for (double* small = last - 1; small != first; --small) {
-      const double sum = small[-1] + *small;
-      const double part = sum - small[-1];
-      *small = (small[-1] - (sum - part)) + (*small - part);
-      small[-1] = sum;
-    }
+  // Adds `term` to `sum`, and returns the rounding error exactly.
+  static double add(double& sum, double term) {
+    const double before = std::exchange(sum, sum + term);
+    const double taken = sum - before;
+    return (before - (sum - taken)) + (term - taken);
   }
 
-  template <std::size_t kTerms>
-  static QuadDouble sum_of(std::array<double, kTerms>& terms) {
-    QuadDouble sum = 0;
-    for (int k = 0; k < kParts; ++k) {
-      distil(terms.data() + k, terms.data() + kTerms);
-      sum.parts_[k] = terms[k];
+  // Leaves each part too small to change the one before it. After a cancellation the parts
+  // overlap, and each pass moves more of them to the front.
+  static QuadDouble normalised(QuadDouble number) {
+    auto& [first, second, third, fourth] = number.parts_;
+    for (int pass = 0; pass < 2 * kParts; ++pass) {
+      second = add(first, second);
+      third = add(second, third);
+      fourth = add(third, fourth);
+      if (first + second == first && second + third == second) break;
     }
-    // After a cancellation the parts overlap, and each pass moves more of them to the front.
-    for (int pass = 0; pass < kParts; ++pass) {
-      const QuadDouble before = sum;
-      distil(sum.parts_.data(), sum.parts_.data() + kParts);
-      if (sum == before) break;
-    }
-    return sum;
+    return number;
   }
 
   std::array<double, kParts> parts_;
