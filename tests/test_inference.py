@@ -13,8 +13,9 @@ from oracle import Case, optimum
 
 DATA = Path(__file__).parent / "data"
 RECORDED = pd.read_csv(DATA / "quantreg.csv").groupby(["data", "tau"])
+RECORDED_RANK = pd.read_csv(DATA / "quantreg_rank.csv").groupby(["data", "tau"])
 SANDWICHES = ["iid", "nid", "ker"]
-METHODS = [*SANDWICHES, "bootstrap"]
+METHODS = [*SANDWICHES, "bootstrap", "rank", "auto"]
 X, y = regression(201, 3)
 
 
@@ -22,21 +23,41 @@ def run(X, y, method, **options):
     return qp.inference(X, y, 0.37, method=method, n_resamples=60, **options)
 
 
-@pytest.mark.parametrize("method", SANDWICHES)
-@pytest.mark.parametrize(("data", "tau"), list(RECORDED.groups))
-def test_agrees_with_quantreg(data, tau, method):
-    frame = pd.read_csv(DATA / ("engel.csv" if data == "engel" else "simulated.csv"))
+def recorded_inference(data, tau, method):
+    is_engel = data in ("engel", "distinct")
+    frame = pd.read_csv(DATA / ("engel.csv" if is_engel else "simulated.csv"))
+    frame = frame.drop_duplicates() if data == "distinct" else frame
     weights = frame.pop("weight") if "weight" in frame else None
     response = frame.pop(frame.columns[-1])
     weights = weights if data == "weighted" else None
-    result = qp.inference(frame, response, tau, method=method, sample_weight=weights)
-    expected = RECORDED.get_group((data, tau))
+    return qp.inference(frame, response, tau, method=method, sample_weight=weights)
+
+
+@pytest.mark.parametrize(
+    ("data", "tau", "method"),
+    # quantreg's "iid" takes weights for precisions, and ours for survey weights.
+    [
+        (*key, m)
+        for key in RECORDED.groups
+        for m in SANDWICHES
+        if (key[0], m) != ("weighted", "iid")
+    ],
+)
+def test_agrees_with_quantreg(data, tau, method):
+    result, expected = recorded_inference(data, tau, method), RECORDED.get_group((data, tau))
     assert_allclose(result.coef, expected.coef, rtol=1e-7)
     assert_allclose(result.std_error, expected[method], rtol=1e-5)
 
 
+@pytest.mark.parametrize(("data", "tau"), list(RECORDED_RANK.groups))
+def test_rank_intervals_agree_with_quantreg(data, tau):
+    result = recorded_inference(data, tau, "rank")
+    for level, expected in RECORDED_RANK.get_group((data, tau)).groupby("level"):
+        assert_allclose(result.conf_int(level), expected[["lower", "upper"]], rtol=1e-6)
+
+
 def test_table():
-    result = qp.inference(pd.DataFrame(X, columns=list("abc")), y)
+    result = qp.inference(pd.DataFrame(X, columns=list("abc")), y, method="nid")
     table = result.to_frame(0.9)
     assert list(table.index) == ["(intercept)", "a", "b", "c"]
     expected = stats.t.interval(0.9, 197, result.coef, result.std_error)
@@ -110,7 +131,7 @@ def covered(method, tau, seed, clustered):
 
 
 @pytest.mark.parametrize(("tau", "clustered"), [(0.5, False), (0.05, False), (0.5, True)])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*SANDWICHES, "bootstrap"])
 def test_intervals_cover(method, tau, clustered):
     assert 0.87 <= np.mean([covered(method, tau, seed, clustered) for seed in range(150)]) < 1
 
@@ -118,8 +139,8 @@ def test_intervals_cover(method, tau, clustered):
 def test_doubts_warn():
     with pytest.warns(qp.QuantilePathWarning, match="about 2 rows lie beyond"):
         qp.inference(X, y, 0.01, method="ker")
-    with pytest.warns(qp.QuantilePathWarning, match="an inequality binds"):
-        qp.inference(X, y, constraints=qp.NonNegative(), method="ker")
+    with pytest.warns(qp.QuantilePathWarning, match="fewer than two rows for each"):
+        qp.inference(*regression(200, 40), method="nid")
 
 
 @pytest.mark.parametrize(
@@ -127,10 +148,10 @@ def test_doubts_warn():
     [
         ({"X": X[:5], "y": y[:5]}, "too few rows for inference"),
         ({"X": X[:9], "y": y[:9], "method": "iid"}, "too few rows for method='iid'"),
-        ({"y": np.abs(y) > 5}, "too many ties"),
+        ({"y": np.abs(y) > 5, "method": "nid"}, "too many ties"),
         ({"y": np.abs(y) > 5, "method": "ker"}, "too many ties"),
         ({"X": None}, "needs a design"),
-        ({"method": "rank"}, "method must be"),
+        ({"method": "wald"}, "method must be"),
         ({"n_resamples": 1}, "n_resamples must be at least 2"),
         ({"cluster": np.zeros(201)}, "two or more labels"),
         ({"cluster": pd.array(["a", "b", None] * 67, dtype="string")}, "missing labels"),
@@ -142,7 +163,7 @@ def test_refusals(options, message):
 
 
 @pytest.mark.parametrize("cluster", [None, np.arange(201) // 3])
-@pytest.mark.parametrize("method", SANDWICHES)
+@pytest.mark.parametrize("method", [*SANDWICHES, "auto"])
 def test_sparse_chunks_agree_with_dense(method, cluster, monkeypatch):
     design = X * (np.random.default_rng(0).random(X.shape) < 0.5) * [1e-6, 1, 1e7]
     expected = run(design, y, method, cluster=cluster).cov

@@ -11,6 +11,8 @@ The problem is::
 from . import least_squares
 from ._core import instruction_set
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
+from ._inference.call import inference
+from ._inference.result import Inference
 from ._input.constraints import (
     Bounds,
     Concave,
@@ -28,7 +30,6 @@ from ._quantile.solve import fit, fit_path
 from ._results.fit import Certificate, Fit
 from ._results.path import Path
 from ._statistics.cross_validation import CrossValidation, cross_validate
-from ._statistics.inference import Inference, inference
 from ._statistics.pivotal import pivotal_lambda
 from ._statistics.reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
 from ._statistics.subset import best_subset

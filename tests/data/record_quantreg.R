@@ -1,4 +1,5 @@
-# Run in this folder. Records quantreg's estimates and standard errors in quantreg.csv.
+# Run in this folder. Records quantreg's estimates and standard errors in quantreg.csv, and its
+# rank intervals in quantreg_rank.csv.
 
 suppressPackageStartupMessages(library(quantreg))
 engel <- read.csv("engel.csv")
@@ -18,4 +19,20 @@ for (data in names(models)) {
   }
 }
 write.csv(do.call(rbind, rows), "quantreg.csv", row.names = FALSE, quote = FALSE)
+
+# Engel's data repeat three rows, and quantreg's steps through such rows depend on its pivots.
+# That shows in the lower tail, where each row is therefore taken once.
+models$distinct <- function(tau) rq(foodexp ~ income, tau, unique(engel))
+rows <- list()
+for (data in names(models)) {
+  for (tau in c(0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)) {
+    if (data == (if (tau < 0.1) "engel" else "distinct")) next
+    for (level in c(0.8, 0.9, 0.95, 0.99)) {
+      ends <- coef(summary(models[[data]](tau), se = "rank", alpha = 1 - level))[, 2:3]
+      ends <- signif(ifelse(abs(ends) > 1e300, sign(ends) * Inf, ends), 9)
+      rows <- c(rows, list(data.frame(data, tau, level, lower = ends[, 1], upper = ends[, 2])))
+    }
+  }
+}
+write.csv(do.call(rbind, rows), "quantreg_rank.csv", row.names = FALSE, quote = FALSE)
 cat("quantreg", format(packageVersion("quantreg")), "\n")

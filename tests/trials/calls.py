@@ -109,7 +109,8 @@ def cross_validate(problem, rng):
 
 
 def inference(problem, rng):
-    problem, method = problem.unpenalised(), pick(rng, ["nid", "iid", "ker", "bootstrap"])
+    problem = problem.unpenalised()
+    method = pick(rng, ["auto", "rank", "nid", "iid", "ker", "bootstrap"])
     options = {"sample_weight": problem.sample_weight, "fit_intercept": problem.intercept}
     try:
         result = qp.inference(
@@ -123,7 +124,8 @@ def inference(problem, rng):
     assert_same(problem, judged_loss(problem, result.fit), problem.fit().loss, "inference and fit")
     if method != "bootstrap":
         errors = result.std_error[~np.isnan(result.coef)]
-        assert np.all(errors >= 0), "standard error: NaN for a coefficient that is not"
+        has_reason = any("no standard error" in note for note in result.notes)
+        assert has_reason or np.all(errors >= 0), "standard error: NaN without a reason"
 
 
 def nonconvex(problem, rng):

@@ -12,8 +12,9 @@ from .._input.arrays import MAX_DRAWS, as_count, as_generator
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .._quantile.solve import solve
+from .._statistics.parallel import run_all
 from .._stopping import check_not_stopped
-from .parallel import run_all
+from .design import FreeDesign
 
 if TYPE_CHECKING:
     from .._core import Solution
@@ -70,8 +71,6 @@ def _batch(
         solution = solve(resampled, 0.0, coef, intercept)
         draws[number, 0], draws[number, 1:] = solution.intercept, solution.coef
         if len(solution.aliased):
-            from .covariance import FreeDesign  # it loads SciPy
-
             design = design or FreeDesign.of(problem)
             terms[number, design.unidentified(np.flatnonzero(counts))] = np.nan
     return terms

@@ -1,0 +1,123 @@
+"""Intervals by inverting the rank-score test (Koenker 2005, section 3.5).
+
+A term's score is ``sum_i a_i psi_i``. The psi are the rank scores of the fit that holds the term
+at the tested value. The *loading* ``a`` is the term's weighted column, less its projection on the
+other columns. The score is the same for any projection, but its variance is right only for the one
+that weighs rows by the density of y.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._csr import Floats, Indices
+from .._statistics.parallel import run_all
+from .intervals import Profile, Profiles
+from .sample import FittedSample
+from .walk import ScoreWalk, Steps
+
+# The walk is exact for levels up to 1 - 2e-7, or with few degrees of freedom up to this statistic.
+_SMALLEST_TAIL = 1e-7
+_LARGEST_STATISTIC = 30.0
+# A value counts as infinite if it moves the fit by this many times the largest residual. A much
+# larger factor would force the core into extended precision.
+_FAR = 200.0
+_ROUNDING = 1e-11
+
+# The score is a step function. These say through which point of each jump a profile goes.
+OUTER = 1.0  # as in quantreg
+MIDDLE = 0.5  # the usual correction for continuity
+# With discrete y the true value is likely to be a step itself. It must then be rejected only if
+# all of its jump lies beyond the critical value.
+INNER = 0.0
+
+
+class NullDistribution(NamedTuple):
+    """That of a term's score, at the term's true value."""
+
+    loading: Floats
+    deviation: float
+    # From a side, -1 or 1, and scores in units of the deviation, to statistics that follow t.
+    calibrated: Callable[[int, Floats], Floats]
+
+
+class Inversion:
+    """The profiles of any terms of one fit; ``position`` is OUTER, MIDDLE or INNER."""
+
+    def __init__(
+        self, sample: FittedSample, null: Callable[[int], NullDistribution], position: float
+    ) -> None:
+        self._sample, self._null, self._position = sample, null, position
+        critical = -special.stdtrit(sample.df_residual, _SMALLEST_TAIL)
+        self._wanted = min(float(critical), _LARGEST_STATISTIC)
+
+    @cached_property
+    def _column_walk(self) -> ScoreWalk:
+        return ScoreWalk(self._sample, intercept_as_column=False)
+
+    def profiles(self, terms: Indices, n_jobs: int | None, progress: bool) -> Profiles:
+        listed = terms.tolist()
+        return dict(
+            zip(listed, run_all(self._sides, listed, n_jobs, progress, "terms"), strict=True)
+        )
+
+    def _sides(self, term: int) -> tuple[Profile, Profile]:
+        if term == 0 and self._sample.design.has_intercept:
+            walk = ScoreWalk(self._sample, intercept_as_column=True)
+        else:
+            walk = self._column_walk
+        side = partial(self._profile, walk, term, self._null(term))
+        return side(-1), side(1)
+
+    def _profile(self, walk: ScoreWalk, term: int, null: NullDistribution, side: int) -> Profile:
+        sample = self._sample
+        column = null.loading / sample.design.weights
+        unit = np.abs(sample.residuals).max() * np.abs(column).sum() / (column @ column)
+        steps = walk.steps(term, side * _FAR * unit, self._wanted * null.deviation)
+        scores, distances = self._knots(steps, np.abs(null.loading).max())
+        to_zero = -side * sample.estimate[term]
+        if to_zero > distances[-1] and scores[-1] >= self._wanted * null.deviation:
+            # The p-value needs the score at 0, which the walk has not reached. Just short of 0 it
+            # is the inner score, if 0 is a step.
+            at_zero = null.loading @ walk.rank_scores_at(term, 1e-6 * sample.estimate[term])
+            scores = np.append(scores, max(abs(at_zero), scores[-1]))
+            distances = np.append(distances, to_zero)
+        if self._position == INNER:
+            # Rounding must not shut out a true value that is one of the steps.
+            distances[1:] += _ROUNDING * unit
+        statistics = null.calibrated(side, scores / null.deviation)
+        return np.maximum.accumulate(np.array([statistics, distances]), axis=1)
+
+    def _knots(self, steps: Steps, largest_loading: float) -> tuple[Floats, Floats]:
+        scores = steps.inner + self._position * (steps.outer - steps.inner)
+        distances = steps.distances
+        if self._position == INNER and len(scores):
+            # Beyond the last step the score is the outer one, less half a row for continuity.
+            beyond = max(steps.outer[-1] - largest_loading / 2, scores[-1])
+            scores, distances = np.append(scores, beyond), np.append(distances, distances[-1])
+        return np.append(0.0, scores), np.append(0.0, distances)
+
+
+def loading_of(sample: FittedSample, inverse_hessian: Floats, term: int) -> Floats:
+    direction = inverse_hessian[term] / inverse_hessian[term, term]
+    return sample.design.weights * sample.design.times(direction)
+
+
+def classical_null(sample: FittedSample, inverse_gram: Floats, term: int) -> NullDistribution:
+    """quantreg's: all the weighted residuals have one density."""
+    deviation = math.sqrt(sample.tau * (1 - sample.tau) / inverse_gram[term, term])
+    return NullDistribution(loading_of(sample, inverse_gram, term), deviation, lambda _, t: t)
+
+
+def is_discrete(sample: FittedSample) -> bool:
+    """Whether the values of y on the fit are so common that ties decide where an interval ends."""
+    values, counts = np.unique(sample.y, return_counts=True)
+    on_fit = counts[values.searchsorted(sample.y[sample.residuals == 0])]
+    repeats = max(on_fit.mean() if len(on_fit) else 0, sample.tied_rows(sample.solution))
+    return bool(repeats >= max(4.0, sample.count_deviation))
