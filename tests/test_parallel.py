@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from dask.distributed import Client, get_task_stream
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from numpy.testing import assert_array_equal
 
 import quantilepath as qp
@@ -53,6 +53,9 @@ def test_dask_cluster():
     with local_cluster() as cluster, Client(cluster), parallel_config(backend="dask"):
         assert cluster.scheduler_address.startswith("tcp://127.0.0.1:")
         assert study(-1) == expected[0]
+        # Calls within tasks must not wait for the workers that those tasks occupy.
+        nested = Parallel(-1, timeout=60)(delayed(qp.cross_validate)(X, y) for _ in range(4))
+        assert_array_equal(nested[3].mean_loss, expected[1][0])
         for call, result in zip(RESAMPLING.values(), expected[1], strict=True):
             with get_task_stream() as stream:
                 assert_array_equal(call(n_jobs=-1, progress=True), result)

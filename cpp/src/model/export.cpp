@@ -29,10 +29,12 @@ SparseMatrix Model::user_rows(Index first, Index last) const {
 void Model::visit_problem(const std::function<void(const Problem&)>& visit) const {
   const Index n = shape.observations;
   const Index p = shape.features;
-  Buffer<double> dense_x(static_cast<Offset>(dense_rows) * p);
-  for (Index row = 0; row < dense_rows; ++row) {
+  DenseView dense_x{dense.row(0), n, p, dense.stride(), 1};
+  Buffer<double> uncentred(centred_columns.empty() ? 0 : static_cast<Offset>(dense_rows) * p);
+  if (!uncentred.empty()) dense_x = {uncentred.data(), n, p, p, 1};
+  for (Index row = 0; row < dense_rows && !uncentred.empty(); ++row) {
     for (Index column = 0; column < p; ++column) {
-      dense_x[static_cast<Offset>(row) * p + column] =
+      uncentred[static_cast<Offset>(row) * p + column] =
           dense.row(row)[column] + dense.centre[column];
     }
   }
@@ -48,8 +50,7 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   }
 
   Problem problem;
-  problem.X = dense_rows > 0 ? MatrixView(DenseView{dense_x.data(), n, p, p, 1})
-                             : MatrixView(view_of(sparse_x, p));
+  problem.X = dense_rows > 0 ? MatrixView(dense_x) : MatrixView(view_of(sparse_x, p));
   problem.y = {user_y_.data(), n};
   problem.sample_weight = {weights.data(), n};
   problem.fit_intercept = has_intercept;

@@ -44,6 +44,7 @@ def _configured_jobs() -> int:
         return 1
     from joblib.parallel import get_active_backend
 
-    # Under a preference for threads, joblib would forget the configured number.
-    backend, n_jobs = get_active_backend(prefer=None)
-    return int(backend.default_n_jobs if n_jobs is None else n_jobs)
+    # Under a preference for threads, joblib would forget the configured number. A backend's own
+    # default does not count: within a Dask task it is all workers, which would wait for each other.
+    _, n_jobs = get_active_backend(prefer=None)
+    return 1 if n_jobs is None else int(n_jobs)
