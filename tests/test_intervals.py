@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
@@ -193,5 +194,8 @@ def test_a_pickle_holds_no_rows_beyond_its_fit():
     assert len(pickle.dumps(result)) - len(pickle.dumps(result.fit)) < 8 * 20000 * 0.6
 
 
-def test_threads_do_not_change_the_result():
-    assert_array_equal(qp.inference(X, y, n_jobs=2).conf_int(), qp.inference(X, y).conf_int())
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_workers_do_not_change_the_result(backend):
+    with parallel_config(backend=backend):
+        shared = qp.inference(X, y, n_jobs=2)
+    assert_array_equal(shared.conf_int(), qp.inference(X, y).conf_int())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from .._quantile.solve import solve
 from .._statistics.parallel import run_all
 from .._stopping import check_not_stopped
 from .design import FreeDesign
-
-if TYPE_CHECKING:
-    from .._core import Solution
+from .sample import Optimum
 
 # Batches have their own seeds and a fixed size, so that no draw depends on who computes it.
 _BATCH = 25
@@ -27,7 +25,7 @@ _BYTES_PER_TERM = 25
 
 def resample(
     problem: Problem,
-    solution: Solution,
+    solution: Optimum,
     clusters: Indices | None,
     count: int,
     random_state: Any,

@@ -29,6 +29,8 @@ _LARGEST_STATISTIC = 30.0
 # larger factor would force the core into extended precision.
 _FAR = 200.0
 _ROUNDING = 1e-11
+# With fewer rows times terms, sending the work to an enclosing joblib backend would only delay it.
+_WORTH_SHARING = 100_000
 
 # The score is a step function. These say through which point of each jump a profile goes.
 OUTER = 1.0  # as in quantreg
@@ -62,10 +64,10 @@ class Inversion:
         return ScoreWalk(self._sample, intercept_as_column=False)
 
     def profiles(self, terms: Indices, n_jobs: int | None, progress: bool) -> Profiles:
-        listed = terms.tolist()
-        return dict(
-            zip(listed, run_all(self._sides, listed, n_jobs, progress, "terms"), strict=True)
-        )
+        if n_jobs is None and self._sample.size * len(terms) < _WORTH_SHARING:
+            n_jobs = 1
+        sides = run_all(self._sides, terms.tolist(), n_jobs, progress, "terms")
+        return dict(zip(terms.tolist(), sides, strict=True))
 
     def _sides(self, term: int) -> tuple[Profile, Profile]:
         if term == 0 and self._sample.design.has_intercept:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,6 +18,20 @@ if TYPE_CHECKING:
     from .._core import Solution
 
 
+class Optimum(NamedTuple):
+    """What inference reads of a solution, in arrays that can be sent to another process."""
+
+    coef: Floats
+    intercept: float
+    interpolated: Indices
+    aliased: Indices
+    observation_multipliers: Floats
+
+    @classmethod
+    def of(cls, solution: Solution) -> Optimum:
+        return cls(*(getattr(solution, name) for name in cls._fields))
+
+
 class FittedSample:
     """A problem with no inequalities and no aliased columns, and its optimum.
 
@@ -25,7 +39,7 @@ class FittedSample:
     """
 
     def __init__(self, problem: Problem, solution: Solution, clusters: Indices | None) -> None:
-        self.problem, self.solution, self.clusters = problem, solution, clusters
+        self.problem, self.solution, self.clusters = problem, Optimum.of(solution), clusters
         self.design = FreeDesign.of(problem)
         self.tau, self.size = problem.model.tau, len(self.design.rows)
         self.y = problem.arrays.y[self.design.rows]
@@ -33,15 +47,16 @@ class FittedSample:
         self.n_clusters = None if clusters is None else int(clusters.max()) + 1
         self.df_residual = self.n_clusters - 1 if self.n_clusters else self.size - self.design.rank
 
-    def fit_at(self, tau: float) -> Solution:
-        return solve(self.problem.with_tau(tau), 0.0, self.solution.coef, self.solution.intercept)
+    def fit_at(self, tau: float) -> Optimum:
+        start = self.solution.coef, self.solution.intercept
+        return Optimum.of(solve(self.problem.with_tau(tau), 0.0, *start))
 
-    def residuals_of(self, solution: Solution) -> Floats:
+    def residuals_of(self, solution: Optimum) -> Floats:
         residuals = self.y - self.design.times(terms_of(solution, self.problem))
         residuals[self.design.rows.searchsorted(solution.interpolated)] = 0.0
         return residuals
 
-    def rank_scores_of(self, solution: Solution) -> Floats:
+    def rank_scores_of(self, solution: Optimum) -> Floats:
         """``tau`` above the fit and ``tau - 1`` below it. On it they make the scores sum to 0."""
         return solution.observation_multipliers[self.design.rows] / self.design.weights
 
@@ -59,7 +74,7 @@ class FittedSample:
         return self.design.root(np.ones(self.size))
 
     @cached_property
-    def median_fit(self) -> Solution:
+    def median_fit(self) -> Optimum:
         return self.solution if self.tau == 0.5 else self.fit_at(0.5)
 
     @cached_property
@@ -78,7 +93,7 @@ class FittedSample:
         return self.tau - width, self.tau + width
 
     @cached_property
-    def window_fits(self) -> list[Solution]:
+    def window_fits(self) -> list[Optimum]:
         return [self.fit_at(tau) for tau in self.window]
 
     @cached_property
@@ -92,12 +107,12 @@ class FittedSample:
         """The standard deviation of the number of rows below the true quantile."""
         return math.sqrt(self.size * self.tau * (1 - self.tau))
 
-    def tied_rows(self, solution: Solution) -> int:
+    def tied_rows(self, solution: Optimum) -> int:
         """How many more rows lie on a fit than would with continuous y."""
         return len(solution.interpolated) - self.design.rank
 
 
-def terms_of(solution: Solution, problem: Problem) -> Floats:
+def terms_of(solution: Solution | Optimum, problem: Problem) -> Floats:
     """The coefficients, after the intercept if there is one."""
     return np.concatenate([[solution.intercept] * problem.model.has_intercept, solution.coef])
 

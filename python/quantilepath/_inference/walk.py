@@ -17,7 +17,7 @@ from .._csr import Csr, Floats
 from .._input.problem import Problem
 from .._quantile.solve import solve, trace
 from .relaxation import holding
-from .sample import FittedSample
+from .sample import FittedSample, Optimum
 
 
 class Steps(NamedTuple):
@@ -76,7 +76,7 @@ class ScoreWalk:
         solution = self._sample.solution
         start = np.concatenate([[solution.intercept] * self._added, solution.coef, [0.0]])
         held = solve(problem, 0.0, start, solution.intercept * self._first)
-        return self._sample.rank_scores_of(held)
+        return self._sample.rank_scores_of(Optimum.of(held))
 
 
 def _widened(X: Floats | Csr, ones: int) -> Floats | Csr:
