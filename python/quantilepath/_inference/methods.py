@@ -21,6 +21,7 @@ from .sample import FittedSample
 _DENSITIES = {"iid": densities.common, "nid": densities.local, "ker": densities.kernel}
 # With fewer distinct values of y than this share of the rows, the robust test allows for ties.
 _DISTINCT_SHARE = 0.9
+_NEGLIGIBLE = 1e-9
 _ADVICE = "method='auto' allows for that"
 
 
@@ -92,8 +93,12 @@ def _by_bootstrap(sample: FittedSample, options: Options) -> Uncertainty:
     if not sample.design.rank:
         return result
     result.doubts, result.unknown = _thin_tail(sample), _tied(sample, sample.count_deviation)
+    design = sample.design
+    rounding = _NEGLIGIBLE * np.linalg.norm(design.weights * sample.residuals)
+    is_still = design.is_free & ~(np.sqrt(np.diag(result.cov)) * design.scales > rounding)
+    result.unknown[f"the resamples do not differ; {_ADVICE}"] = np.flatnonzero(is_still)
     if sample.clusters is None:
-        lone = sample.design.resting_on_one(np.arange(sample.size), sample.root)
+        lone = design.resting_on_one(np.arange(sample.size), sample.root)
         result.unknown[f"the estimate rests on a single row; {_ADVICE}"] = lone
     return result
 
