@@ -4,6 +4,20 @@
 #include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// A knot beside a basic shape constraint lies in or at a flat stretch. It gives the fit no freedom
+// to change quickly there, however near its neighbours are.
+bool is_free_knot(const Model& model, const Events& events, Index key) {
+  const TrendLayout& layout = *model.trend;
+  if (!layout.is_jump(key) || !layout.has_shape) return layout.is_jump(key);
+  const auto is_shape = [&](Index other) {
+    return other < events.end() && layout.stations[other].degree > 0 && !layout.is_jump(other);
+  };
+  return !is_shape(events.before(key)) && !is_shape(events.after(key));
+}
+
+}  // namespace
 
 SplineBasis::SplineBasis(const Model& model)
     : Basis(model, model.trend->positions),
@@ -262,16 +276,17 @@ void SplineBasis::evaluate_structure() {
   }
 }
 
-// Lists the places of the knots within the spline from the last to the first, between `order` more
-// on each side. Past the ends of the line they go on at the mean spacing.
-void SplineBasis::list_knots(const Spline& spline) {
+// Lists the places of the free knots within the spline from the last to the first, between `order`
+// more on each side. Past the ends of the line they go on at the mean spacing. The jumps that are
+// not listed get the resolution 0.
+void SplineBasis::list_knots(Spline& spline) {
   const auto add_neighbours = [this](Index key, bool is_rising) {
     double place = is_rising ? layout_.points.back() : layout_.points.front();
     for (Index added = 0; added < layout_.order; ++added) {
       const auto is_inside = [&] { return key > 0 && key < events_.end(); };
       while (is_inside()) {
         key = is_rising ? events_.after(key) : events_.before(key);
-        if (is_inside() && layout_.is_jump(key)) break;
+        if (is_inside() && is_free_knot(model_, events_, key)) break;
       }
       knots_.push_back(is_inside() ? layout_.centre(key) : place += is_rising ? 1 : -1);
     }
@@ -279,7 +294,10 @@ void SplineBasis::list_knots(const Spline& spline) {
   knots_.clear();
   add_neighbours(spline.pieces.back().first_key, true);
   std::reverse(knots_.begin(), knots_.end());
-  for (const Spline::Jump& jump : spline.jumps) knots_.push_back(layout_.centre(jump.key));
+  for (Spline::Jump& jump : spline.jumps) {
+    jump.resolution = is_free_knot(model_, events_, jump.key) ? 1 : 0;
+    if (jump.resolution > 0) knots_.push_back(layout_.centre(jump.key));
+  }
   add_neighbours(spline.pieces.front().first_key, false);
 }
 
@@ -298,25 +316,29 @@ void SplineBasis::find_resolutions(Spline& spline) {
     }
     return span;
   };
-  const double* knot = knots_.data() + layout_.order;
-  for (Spline::Jump& jump : spline.jumps) {
-    double product = 1;
-    for (Index span = 1; span <= layout_.order; ++span) product *= shortest(knot, knot, span);
-    jump.resolution = 1 / product;
-    ++knot;
-  }
-
+  const double* knot = knots_.data() + layout_.order;  // the latest that has not been passed
   spline.resolutions.resize(layout_.has_shape ? spline.pieces.size() - 1 : 0);
-  auto later = spline.jumps.begin();  // the first knot that is not after the piece
-  for (Index piece = count(spline.resolutions) - 1; piece >= 0; --piece) {
-    while (later != spline.jumps.end() && later->key > spline.pieces[piece].first_key) ++later;
-    knot = knots_.data() + layout_.order + (later - spline.jumps.begin());
-    double resolution = 1;
-    for (Index degree = 1; degree <= layout_.order; ++degree) {
-      spline.resolutions[piece][degree - 1] = resolution /=
-          shortest(knot - 1, knot, layout_.order - degree + 1);
+  Index piece = count(spline.resolutions) - 1;
+  const auto resolve_pieces_from = [&](Index key) {
+    for (; piece >= 0 && spline.pieces[piece].first_key >= key; --piece) {
+      double product = 1;
+      for (Index degree = 1; degree <= layout_.order; ++degree) {
+        product *= shortest(knot - 1, knot, layout_.order - degree + 1);
+        spline.resolutions[piece][degree - 1] = 1 / product;
+      }
     }
+  };
+  for (Spline::Jump& jump : spline.jumps) {
+    resolve_pieces_from(jump.key);
+    const bool is_listed = jump.resolution > 0;
+    double product = 1;
+    for (Index span = 1; span <= layout_.order; ++span) {
+      product *= shortest(is_listed ? knot : knot - 1, knot, span);
+    }
+    jump.resolution = 1 / product;
+    if (is_listed) ++knot;
   }
+  resolve_pieces_from(0);
 }
 
 Residual SplineBasis::structural_residual(Index row, const Vector& /*theta*/) const {
@@ -342,7 +364,18 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
   }
   solve_multipliers(spline_);
   for (const Spline::Jump& jump : spline_.jumps) {
-    values[layout_.position_of_row[layout_.stations[jump.key].row]] = jump.size;
+    const Index row = layout_.stations[jump.key].row;
+    const Index degree = layout_.stations[jump.key].degree;
+    Real& value = values[layout_.position_of_row[row]] = jump.size;
+    if (degree == 0) continue;
+    // The tied knots over a constraint mostly cancel, and lambda would magnify their rounding.
+    Real knots = 0;
+    const Index last = std::min(first_point(model_, row), model_.shape.penalties - 1);
+    for (Index at = std::max(last + degree - layout_.order - 1, 0); at <= last; ++at) {
+      knots += abs(nonbasic(model_.first_penalty + at));
+    }
+    const Real sum = summed_multiplier(spline_, row);
+    if (abs(value - sum) < kTolerance.drift * knots) value = sum;
   }
   const std::vector<Piece>& pieces = spline_.pieces;
   for (Index piece = 0; piece + 1 < count(pieces); ++piece) {

@@ -35,7 +35,7 @@ class SplineBasis final : public Basis {
   [[nodiscard]] Index basic_row_at(Index key) const;
   double trim(Spline& spline);
   void find_resolutions(Spline& spline);
-  void list_knots(const Spline& spline);
+  void list_knots(Spline& spline);
   void evaluate_theta(Vector& theta) const;
   void evaluate_structure();
   // Adds a multiple of a row to `sources_`, in the order of the keys. If the row repeats a basic

@@ -16,6 +16,17 @@ bool is_pivot(Real value, Real terms) {
   return abs(value) > (kCancels ? kTolerance.singular * terms : Real{0});
 }
 
+// Clears each polynomial's coefficients at the degrees of the others. The same set then always has
+// the same form, so a sweep can tell that a change has had no effect on it.
+template <class ByDegree>
+void reduce(Sweep::Degrees degrees, ByDegree& free) {
+  for (Index lower = 0; lower < count(free); ++lower) {
+    for (Index higher = lower + 1; Sweep::has(degrees, lower) && higher < count(free); ++higher) {
+      if (Sweep::has(degrees, higher)) free[higher] -= free[lower] * Real{free[higher][lower]};
+    }
+  }
+}
+
 }  // namespace
 
 Sweep::Sweep(const Model& model, const Events& events, Side side, Purpose purpose)
@@ -31,15 +42,11 @@ Sweep::Sweep(const Model& model, const Events& events, Side side, Purpose purpos
   is_term_.head(terms_).setOnes();
   // The fit starts as any polynomial, and the multipliers' sum at zero.
   Factor first{{}, {}, Polynomial::Zero(), Polynomial::Zero(), 0, 0};
-  if (side == Side::kFit) free_all(first);
-  store(0, first);
-}
-
-void Sweep::free_all(Factor& factor) const {
-  factor.degrees = only(terms_) - 1;
-  for (Index degree = 0; degree < terms_; ++degree) {
-    factor.free[degree].setZero()[degree] = 1;
+  for (Index degree = 0; side == Side::kFit && degree < terms_; ++degree) {
+    first.degrees |= only(degree);
+    first.free[degree].setZero()[degree] = 1;
   }
+  store(0, first);
 }
 
 void Sweep::store(Index key, const Factor& factor) {
@@ -157,8 +164,7 @@ void Sweep::eliminate(Index first_key, Index last_key) {
         is_knot(key) ? add_knot<kCancels>(key, gap, factor) : hold_value<kCancels>(key, factor);
     if (purpose_ == Purpose::kCount) {
       set_spare(key, !is_independent && is_knot(key));
-      // In one fixed form, a full set forgets at once what came before.
-      if (factor.degrees == only(terms_) - 1) free_all(factor);
+      reduce(factor.degrees, factor.free);
     } else if (!is_independent) {
       throw Trouble("the basis is singular");
     }

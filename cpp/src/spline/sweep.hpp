@@ -74,7 +74,6 @@ class Sweep {
   void store(Index key, const Factor& factor);
   [[nodiscard]] bool is_unchanged(Index key, const Factor& factor) const;
   void set_spare(Index key, bool is_spare);
-  void free_all(Factor& factor) const;
 
   // With `kCancels`, a pivot can be zero without the equations being dependent.
   template <bool kCancels>
