@@ -66,7 +66,12 @@ void SplineResiduals::catch_up(Run& run, Index block) {
 
 void SplineResiduals::add_structural_lane(const Edge& edge, Index row, Real rate, double scale) {
   const Status status = states.status[row];
-  if (!is_nonbasic(status) || !(abs(rate) > least_rate(edge) * scale)) return;
+  // Where a flat stretch begins, a slope cancels. What is left of it is the error of a long piece,
+  // which exceeds a rounding by the ratio of the pieces' lengths.
+  constexpr double kFlatNoise = 1e3;
+  const bool may_be_flat = model_.trend->has_shape && !RowStates::is_real(states.slack[row]);
+  const double least = least_rate(edge) * scale * (may_be_flat ? kFlatNoise : 1);
+  if (!is_nonbasic(status) || !(abs(rate) > least)) return;
   structural_lanes_.push_back(lanes_.size);
   tie_scale_[lanes_.size] = scale;
   lanes_.set(lanes_.size++, row, sign_of(status), states.slack[row], rate);
