@@ -25,16 +25,53 @@ Monitor reporting(const Progress& progress, double parameter) {
   });
 }
 
-detail::Start start_of_fit(const Model& model, const Problem& problem, const FitOptions& options,
-                           const Costs& costs, double parameter, Monitor& monitor) {
-  if (options.start.values != nullptr) {
-    return warm_start(model, options.start, options.start_intercept);
+Solution optimum_in(Precision precision, const detail::Start& start, const Model& model,
+                    const Objective& objective, double parameter, Monitor& monitor) {
+  const auto engine = solver_in(precision).make_engine(model, objective, monitor);
+  engine->optimise(start, parameter, parameter < detail::kInfiniteParameter);
+  return engine->solution();
+}
+
+Solution optimum_from(const detail::Start& start, const Model& model, const Objective& objective,
+                      double parameter, Monitor& monitor) {
+  return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
+    const auto solve_from = [&](const detail::Start& first) {
+      return optimum_in(precision, first, model, objective, parameter, monitor);
+    };
+    // A start can itself be the trouble: the rows that fit it may be nearly dependent.
+    const bool is_wide = precision != detail::kStandard;
+    if (start.multipliers.empty()) {
+      const bool is_suspect = is_wide && (start.is_warm || !start.basis.empty());
+      return is_suspect ? solve_from(cold_start(model, model.tau)) : solve_from(start);
+    }
+    try {
+      return solve_from(start);
+    } catch (const detail::Trouble&) {
+      // Among tied observations pivots choose a better basis, for far less than wider arithmetic
+      // costs. Where each reads one column, there was no such choice to get wrong.
+      if (!is_wide && model.reads_single_columns) throw;
+      return solve_from(is_wide ? cold_start(model, model.tau) : detail::Start{start.theta});
+    }
+  });
+}
+
+// Heavy penalties on differences may leave few columns free. A few pivots find that out, at a small
+// part of the cost of an interior start. Empty if they do not reach the optimum.
+std::optional<Solution> optimum_near(detail::Start start, const Model& model,
+                                     const Objective& objective, double parameter,
+                                     Monitor& monitor) {
+  constexpr Offset kTrialPivots = 40;
+  if (model.basis_kind != detail::BasisKind::kSparse || model.difference_order == 0 ||
+      model.shape.penalties == 0)
+    return std::nullopt;
+  start.most_pivots = kTrialPivots;
+  try {
+    return optimum_in(model.least_precision, start, model, objective, parameter, monitor);
+  } catch (const detail::DistantStart&) {
+    return std::nullopt;
+  } catch (const detail::Trouble&) {
+    return std::nullopt;
   }
-  if (auto start = tied_start(model, problem, options)) return std::move(*start);
-  detail::Start near = smoothed_start(model, costs, parameter, monitor);
-  if (auto start = interior_start(model, costs, parameter, near, monitor)) return std::move(*start);
-  if (auto start = interpolating_start(model, parameter)) return std::move(*start);
-  return near;
 }
 
 // Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
@@ -47,9 +84,10 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
       progress(detail::count(record.breakpoints), recorder.parameter() * objective.parameter_unit);
     }
   });
-  const detail::Start start =
-      record.in_tau ? cold_start(*model, 1)
-                    : smoothed_start(*model, objective.costs, recorder.parameter(), monitor);
+  const detail::Start start = record.in_tau
+                                  ? cold_start(*model, 1)
+                                  : smoothed_start(*model, objective.costs, recorder.parameter(),
+                                                   cold_start(*model, model->tau), monitor);
   Precision precision = model->least_precision;
   std::unique_ptr<Engine> engine = detail::with_enough_precision(precision, [&](Precision tried) {
     precision = tried;
@@ -97,28 +135,27 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   const Objective objective = Objective::in_lambda(model);
   const double parameter = objective.from_user(options.lambda);
 
-  const detail::Start start =
-      start_of_fit(model, problem, options, objective.costs, parameter, monitor);
+  const auto finish = [&](const detail::Start& start) {
+    return optimum_from(start, model, objective, parameter, monitor);
+  };
+  if (options.start.values != nullptr) {
+    return finish(warm_start(model, options.start, options.start_intercept));
+  }
+
+  std::optional<detail::Start> start = tied_start(model, problem, options);
+  detail::Start near =
+      smoothed_start(model, objective.costs, parameter,
+                     start ? std::move(*start) : cold_start(model, model.tau), monitor);
+  start.reset();
+  if (suits_interior_start(model, objective.costs, parameter, near)) {
+    if (auto solution = optimum_near(near, model, objective, parameter, monitor))
+      return std::move(*solution);
+    start = interior_start(model, objective.costs, parameter, near, monitor);
+  }
+  if (!start) start = interpolating_start(model, parameter);
   // What is left after a sparse interior point are pivots that move few columns.
-  if (!start.multipliers.empty() && model.screened_rows > 0) model.set_screened(false);
-  return detail::with_enough_precision(model.least_precision, [&](Precision precision) {
-    const auto solve_from = [&](const detail::Start& first) {
-      const auto engine = solver_in(precision).make_engine(model, objective, monitor);
-      engine->optimise(first, parameter, parameter < detail::kInfiniteParameter);
-      return engine->solution();
-    };
-    // A start can itself be the trouble: the rows that fit it may be nearly dependent.
-    const bool is_suspect =
-        precision != detail::kStandard && (start.is_warm || !start.basis.empty());
-    if (!is_suspect) return solve_from(start);
-    const detail::Start cold = cold_start(model, model.tau);
-    try {
-      return solve_from(start.multipliers.empty() ? cold : start);
-    } catch (const detail::Trouble&) {
-      if (start.multipliers.empty()) throw;
-      return solve_from(cold);
-    }
-  });
+  if (start && !start->multipliers.empty() && model.screened_rows > 0) model.set_screened(false);
+  return finish(start ? *start : near);
 }
 
 Path fit_path(const Problem& problem, const PathOptions& options) {

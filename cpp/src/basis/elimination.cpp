@@ -17,7 +17,10 @@ void Elimination::run(const std::vector<Index>& candidates) {
   while (remaining_ > 0) {
     Choice choice = first_with_count_[1] < 0 ? choose_lone_column() : Choice{};
     if (choice.candidate < 0) choice = choose_by_fill();
-    if (choice.candidate >= 0) eliminate(choice);
+    if (choice.candidate < 0) continue;
+    const bool can_be_spared = remaining_ > model_.columns - count(pivot) &&
+                               model_.is_observation(candidates[choice.candidate]);
+    can_be_spared&& is_better_spared(choice) ? retire(choice.candidate) : eliminate(choice);
   }
   for (Index column = 0; column < model_.columns; ++column) {
     if (step_of_column[column] >= 0) continue;
@@ -40,6 +43,7 @@ void Elimination::load(const std::vector<Index>& candidates) {
   upper.clear();
   step_of_column.assign(columns, -1);
   place_.assign(columns, -1);
+  largest_observed_.assign(columns, Real{0});
   first_with_count_.assign(columns + 2, -1);
   holders_.resize(columns);
   for (auto& holders : holders_) holders.clear();
@@ -53,6 +57,8 @@ void Elimination::load(const std::vector<Index>& candidates) {
       if (value == 0) return;
       candidate.entries.push_back({column, value});
       holders_[column].push_back(index);
+      if (model_.is_observation(candidates[index]))
+        largest_observed_[column] = larger(largest_observed_[column], abs(value));
     });
     candidate.settled = 0;
     candidate.active = count(candidate.entries);
@@ -150,6 +156,26 @@ Elimination::Choice Elimination::choose_by_fill() {
     index = candidate.next;
   }
   return best;
+}
+
+// With tied observations to spare, the choice decides the basis and not only its factors. The
+// sparsest rows of a spline basis each extrapolate from those before, so errors grow exponentially
+// along them; a row near the peak of its column interpolates. A row that must pivot in a dense
+// column, while it still has a rare one, would fill in all the others.
+bool Elimination::is_better_spared(Choice choice) const {
+  constexpr Index kPlenty = 6;  // of candidates in a column
+  constexpr double kNearPeak = 0.8;
+  constexpr Offset kFarDenser = 16;
+  const Candidate& candidate = candidates_[choice.candidate];
+  const Index holders = holder_count_[choice.column];
+  const auto tells_against = [&](const Entry& entry) {
+    if (step_of_column[entry.column] >= 0 || holder_count_[entry.column] <= kPlenty) return false;
+    if (entry.column == choice.column)
+      return abs(entry.value) < kNearPeak * largest_observed_[entry.column];
+    return entry.value != 0 && kFarDenser * holder_count_[entry.column] < holders;
+  };
+  return std::any_of(candidate.entries.begin() + candidate.settled, candidate.entries.end(),
+                     tells_against);
 }
 
 void Elimination::eliminate(Choice choice) {

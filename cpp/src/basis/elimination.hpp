@@ -48,6 +48,7 @@ class Elimination {
   void load(const std::vector<Index>& candidates);
   Choice choose_lone_column();
   Choice choose_by_fill();
+  [[nodiscard]] bool is_better_spared(Choice choice) const;
   void eliminate(Choice choice);
   void subtract_pivot_row(Index index, Index column);
   void settle(Candidate& candidate) const;
@@ -59,6 +60,7 @@ class Elimination {
   std::vector<Candidate> candidates_;
   std::vector<std::vector<Index>> holders_;  // the candidates with an entry in each column
   std::vector<Index> holder_count_;          // of those still active
+  std::vector<Real> largest_observed_;       // in each column, among the candidates as loaded
   std::vector<Index> lone_columns_;
   std::vector<Index> first_with_count_;
   Index smallest_count_ = 0;

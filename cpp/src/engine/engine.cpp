@@ -22,10 +22,10 @@ class SimplexEngine final : public Engine {
 
   void optimise(const Start& start, double parameter, bool least_slope) override {
     const Model& model = simplex_.model();
+    simplex_.set_costs(objective_.costs, parameter_ = parameter);
     model.trend ? simplex_.start_at(feasible_constant(model), objective_.costs)
                 : simplex_.start_at(start, objective_.costs);
-    simplex_.set_costs(objective_.costs, parameter_ = parameter);
-    find_optimum(simplex_, screen_);
+    find_optimum(simplex_, screen_, start.most_pivots);
     if (!least_slope) return;
     try {
       descend(simplex_, screen_, Pricing::kTied);

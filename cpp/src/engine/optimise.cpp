@@ -72,21 +72,35 @@ std::vector<Index> violated_constraints(const Simplex& simplex) {
   return rows;
 }
 
+Index count_violated_multipliers(Simplex& simplex) {
+  Index violated = 0;
+  for (Index position = 0; position < simplex.basis().tracked(); ++position) {
+    violated += simplex.multipliers().score(position) > 0 ? 1 : 0;
+  }
+  return violated;
+}
+
 // The intercept's anchor goes first, so that it is never the one left for a flat direction.
-void refresh_and_descend(Simplex& simplex, ColumnScreen& screen) {
+void refresh_and_descend(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   simplex.refresh();
   screen.price(Pricing::kViolated, simplex.parameter());
+  // A violated multiplier takes about a pivot, but in the search for a feasible point one pivot
+  // mends them by the thousand.
+  if (most_pivots < kAnyPivots && simplex.parameter() < kInfiniteParameter &&
+      count_violated_multipliers(simplex) > most_pivots) {
+    throw DistantStart();
+  }
   if (simplex.model().has_intercept) release_anchor(simplex, simplex.model().shape.features);
-  descend(simplex, screen, Pricing::kViolated);
+  descend(simplex, screen, Pricing::kViolated, most_pivots);
 }
 
 // Returns by how much the constraints conflict, or zero.
-double find_feasible_point(Simplex& simplex, ColumnScreen& screen) {
+double find_feasible_point(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   const Model& model = simplex.model();
   const Costs costs = simplex.costs();
   const Real parameter = simplex.parameter();
   simplex.set_costs(costs.for_feasibility(rounded(parameter)), kInfiniteParameter);
-  refresh_and_descend(simplex, screen);
+  refresh_and_descend(simplex, screen, most_pivots);
   simplex.set_costs(costs, parameter);
   const std::vector<Index> violated = violated_constraints(simplex);
   double conflict = 0;
@@ -103,14 +117,15 @@ double find_feasible_point(Simplex& simplex, ColumnScreen& screen) {
 
 }  // namespace
 
-void reoptimise(Simplex& simplex, ColumnScreen& screen) {
+void reoptimise(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   constexpr int kMostRepairs = 8;
   for (int repairs = 0;; ++repairs) {
-    if (!violated_constraints(simplex).empty() && find_feasible_point(simplex, screen) > 0) {
+    if (!violated_constraints(simplex).empty() &&
+        find_feasible_point(simplex, screen, most_pivots) > 0) {
       throw Trouble("the constraints can no longer be met");
     }
     try {
-      refresh_and_descend(simplex, screen);
+      refresh_and_descend(simplex, screen, most_pivots);
       return;
     } catch (const LostFeasibility&) {
       if (!kIsExtended || repairs == kMostRepairs) throw;
@@ -118,13 +133,13 @@ void reoptimise(Simplex& simplex, ColumnScreen& screen) {
   }
 }
 
-void find_optimum(Simplex& simplex, ColumnScreen& screen) {
+void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   if (!violated_constraints(simplex).empty()) {
-    const double conflict = find_feasible_point(simplex, screen);
+    const double conflict = find_feasible_point(simplex, screen, most_pivots);
     if (conflict > (kIsExtended ? 0 : kClearConflict)) report_conflict(simplex);
     if (conflict > 0) throw Trouble("the constraints barely conflict");
   }
-  reoptimise(simplex, screen);
+  reoptimise(simplex, screen, most_pivots);
 
   // An anchor with a zero multiplier is optimal, but what it holds is not a vertex.
   bool found_anchor = false;
@@ -134,7 +149,7 @@ void find_optimum(Simplex& simplex, ColumnScreen& screen) {
   if (found_anchor) reoptimise(simplex, screen);
 }
 
-void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
+void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, Offset most_pivots) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
 
@@ -149,6 +164,7 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing) {
     if (round > patience(simplex.model())) throw Trouble("the pivots make no progress");
     const std::optional<Leaving> leaving = multipliers.best();
     if (!leaving && simplex.is_fresh()) break;
+    if (simplex.pivots() > most_pivots) throw DistantStart();
     if (leaving && !simplex.is_due_for_refresh() && try_to_pivot(simplex, *leaving)) continue;
 
     simplex.refresh();

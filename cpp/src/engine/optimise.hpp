@@ -5,14 +5,16 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// From a vertex that has just been started, feasible or not. Throws Infeasible.
-void find_optimum(Simplex& simplex, ColumnScreen& screen);
+// From a vertex that has just been started, feasible or not. Throws Infeasible. Each of these
+// throws DistantStart once the simplex is likely to need more than `most_pivots` in all.
+void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots);
 
 // From any vertex of a problem that is known to be feasible.
-void reoptimise(Simplex& simplex, ColumnScreen& screen);
+void reoptimise(Simplex& simplex, ColumnScreen& screen, Offset most_pivots = kAnyPivots);
 
 // From a refreshed vertex, pivots until another refresh finds no row to leave.
-void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing);
+void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing,
+             Offset most_pivots = kAnyPivots);
 
 // More pivots than this without progress are a cycle.
 inline Offset patience(const Model& model) { return 10000 + Offset{100} * model.rows; }

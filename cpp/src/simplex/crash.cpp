@@ -7,13 +7,18 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
 // Tied observations take sides that balance.
-void place_observations(const Model& model, const Vector& theta, RowStates& states) {
+void place_observations(const Model& model, const Vector& theta, const Vector& tilt,
+                        RowStates& states) {
+  const auto chance_of_lower = [&](Index row) {
+    return tilt.size() == 0 ? model.tau : 0.5 + rounded(dot(model, row, tilt));
+  };
   for (RowChunk chunk(model, 1, theta); chunk.advance();) {
     Status* status = &states.status[chunk.row(0)];
     for (Index k = 0; k < chunk.size(); ++k) {
       const Real residual = chunk.residuals()[k];
-      const bool is_upper =
-          abs(residual) > states.tie ? residual > 0 : states.random.uniform() > model.tau;
+      const bool is_upper = abs(residual) > states.tie
+                                ? residual > 0
+                                : states.random.uniform() > chance_of_lower(chunk.row(k));
       status[k] =
           static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
     }
@@ -96,6 +101,18 @@ std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight
   return tight;
 }
 
+// Each basic lasso row of a piece must leave by a pivot of its own before the piece can move, while
+// resting ones are all crossed in one step. So those too light to hold an observation stay out.
+void drop_light_unit_rows(const Model& model, const Costs& costs, double parameter,
+                          std::vector<Index>& tight) {
+  if (!model.reads_single_columns || model.difference_order == 0) return;
+  const double pull = model.mean_weight * costs.observation.width().at(parameter) / 2;
+  const auto is_light = [&](Index row) {
+    return model.unit_column(row) >= 0 && costs.of<double>(model, row).upper.at(parameter) < pull;
+  };
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_light), tight.end());
+}
+
 }  // namespace
 
 void Simplex::start_at(const Start& start, const Costs& costs) {
@@ -108,7 +125,7 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   set_tie_tolerance(largest_magnitude(theta_));
   RowStates& states = residuals_->states;
   states.status.assign(model_.rows, kIdle);
-  place_observations(model_, theta_, states);
+  place_observations(model_, theta_, to_reals(start.tilt), states);
   const bool is_sparse = model_.basis_kind == BasisKind::kSparse && !model_.trend;
   const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
   std::vector<Index> tight = place_structure(model_, costs, theta_, first, states);
@@ -118,7 +135,9 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
     // the differences, so they are the better basis.
     const Index width = model_.shape.penalties > 0 ? model_.entries(model_.first_penalty) : 0;
     const bool has_long_edges = is_sparse && !start.is_warm && width > 2;
-    basis_->crash(basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states));
+    tight = basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states);
+    drop_light_unit_rows(model_, costs, rounded(parameter_), tight);
+    basis_->crash(tight);
     if (has_long_edges) estimate_edge_lengths();
   }
   rest_tied_rows(model_, start, theta_, states);

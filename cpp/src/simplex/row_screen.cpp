@@ -10,6 +10,7 @@ constexpr double kLocalRatio = 3;     // of a set to what one step adds, and of 
 constexpr double kWideLifetime = 12;  // steps that cost about as much as packing the rows again
 constexpr double kUnboundedRadius = 1e100;
 constexpr Index kSampledKeys = 128;
+constexpr Index kRowsPerStep = 8;  // a level without ties lasts about one step for this many rows
 
 }  // namespace
 
@@ -118,7 +119,8 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
     for (Index k = 0; k < direction.size; ++k) {
       trial_[direction.columns[k]] += step * direction.values[k];
     }
-    if (!(metric_.length(trial_) < level.radius * stretch())) {
+    const bool needs_proof = RowStates::is_real(abs(step)) || !is_trusted(level);
+    if (needs_proof && !(metric_.length(trial_) < level.radius * stretch())) {
       if (wanted_ <= usual_size_) {
         const double factor = std::sqrt(target_lifetime() / (lifetime_ + 1));
         usual_size_ = std::clamp(usual_size_ * std::clamp(factor, 0.8, 1.25), kSmallestSet,
@@ -132,6 +134,7 @@ bool RowScreen::try_step(const Direction& direction, Real step) {
     level.moved.swap(trial_);
   }
   ++lifetime_;
+  ++steps_;
   return true;
 }
 
@@ -145,7 +148,9 @@ void RowScreen::rebuild(Index wanted) {
   while (depth_ > 0) {
     const Level& level = levels_[depth_];
     const double share = static_cast<double>(size) / count(level.rows);
-    if (share <= 0.5 && room_left(depth_) >= 0.7 * share * level.radius) break;
+    if (share <= 0.5 &&
+        (is_trusted(level) || room_left(depth_) > 0.7 * share * larger(level.radius, 0)))
+      break;
     pop_level();
   }
   if (count(levels_[0].rows) >= kFewestScreened) {
@@ -186,6 +191,7 @@ void RowScreen::push_level(Index wanted) {
   level.rows.resize(kept);
   level.radius = smaller(radius, room_left(depth_));
   level.moved.setZero(model_.columns);
+  level.trusted_until = steps_ + kept / kRowsPerStep;
   ++depth_;
   for (const Index row : level.rows) depth_of_row_[row] = static_cast<std::uint8_t>(depth_);
 }

@@ -13,6 +13,10 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // By Cauchy-Schwarz a row cannot reach zero before theta has moved by slack / reach. A level holds
 // the rows for which that is below its radius, so the rest can be forgotten while theta stays in
 // that ball. Levels nest; leaving a ball costs a pass over the next level up, not over all rows.
+//
+// Among degenerate pivots that proof is both weak and needless. It is weak because the perturbed
+// theta grows without bound before the vertex is left. It is needless because a tied row that is
+// missed still has a zero residual, and is merely perturbed anew.
 class RowScreen {
  public:
   RowScreen(const Model& model, RowStates& states, Lanes& lanes);
@@ -40,7 +44,8 @@ class RowScreen {
   struct Level {
     std::vector<Index> rows;
     Real radius = 0;
-    Vector moved;  // since it was built, less what the levels within it hold
+    Vector moved;              // since it was built, less what the levels within it hold
+    Offset trusted_until = 0;  // the step up to which it serves degenerate pivots without proof
   };
 
   void rebuild(Index wanted);
@@ -56,6 +61,9 @@ class RowScreen {
   void admit_columns(const Direction& direction);
   void shrink_radii();
   [[nodiscard]] Real room_left(Index depth);
+  [[nodiscard]] bool is_trusted(const Level& level) const {
+    return steps_ < level.trusted_until && optimism_ == 0 && !RowStates::is_real(level.radius);
+  }
   [[nodiscard]] double target_lifetime() const;
   [[nodiscard]] double stretch() const {
     return std::max(optimism_ * std::sqrt(metric_.dimensions(moving_)), 1.0);
@@ -87,6 +95,7 @@ class RowScreen {
   double usual_size_ = 0;
   Index wanted_ = 0;
   Index lifetime_ = 0;  // steps since the working set was built
+  Offset steps_ = 0;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -109,19 +109,22 @@ void drop_implied_differences(const Model& model, std::vector<Index>& tight) {
 
 }  // namespace
 
-std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
-                                    const Start& near, Monitor& monitor) {
+bool suits_interior_start(const Model& model, const Costs& costs, double parameter,
+                          const Start& near) {
   constexpr Index kFewestColumns = 60;
-  if (model.columns < kFewestColumns || parameter >= kInfiniteParameter) return std::nullopt;
+  if (model.columns < kFewestColumns || parameter >= kInfiniteParameter || !near.tilt.empty())
+    return false;
   const bool passes_dominate = model.first_penalty / 4 / model.columns > model.columns;
   const bool dense_gains = model.basis_kind == BasisKind::kDense && !passes_dominate &&
                            model.first_penalty > model.columns &&
                            model.least_precision == kStandard;
   const bool sparse_gains =
       model.basis_kind == BasisKind::kSparse && !model.trend && !model.is_network;
-  if (!(dense_gains || sparse_gains) || holds_most_columns(model, costs, parameter, near.theta)) {
-    return std::nullopt;
-  }
+  return (dense_gains || sparse_gains) && !holds_most_columns(model, costs, parameter, near.theta);
+}
+
+std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
+                                    const Start& near, Monitor& monitor) {
   std::vector<Index> rows = nearest_rows(model, costs, parameter, near.theta);
   auto equations = count(rows) > model.columns ? suitable_equations(model, rows) : nullptr;
   if (!equations) return std::nullopt;

@@ -17,11 +17,14 @@ using standard::Vector;
 constexpr Index kSampleGrowth = 6;
 constexpr Index kRowsPerColumn = 24;  // in the first sample, and in the last band
 constexpr int kSweeps = 20;
+constexpr double kTiedBandwidth = 1e-7;  // so narrow that the band holds only ties
 
 class SmoothedNewton {
  public:
   SmoothedNewton(const Model& model, const Costs& costs, double parameter, Vector theta);
 
+  // The start's `tilt`, if theta fits many rows exactly and appears to be the optimum.
+  std::optional<Vector> balance_ties(Monitor& monitor);
   Vector run(Monitor& monitor);
 
  private:
@@ -32,7 +35,10 @@ class SmoothedNewton {
     Vector descent;
   };
 
+  [[nodiscard]] double tied_share() const;
+  bool balance_on_sample(Index stride, Monitor& monitor);
   bool descend_on_sample(Index stride, bool is_first, Monitor& monitor);
+  [[nodiscard]] double bandwidths_of(const Vector& move) const;
   bool choose_bandwidth(Index stride, double share);
   Pass pass_over(Index stride, bool collects_band);
   void update_curvature(Monitor& monitor);
@@ -44,6 +50,7 @@ class SmoothedNewton {
   std::vector<Box<double>> boxes_;  // at the parameter
   Vector theta_, multipliers_;
   double bandwidth_ = 1;
+  bool starts_tied_ = false;
   std::vector<Index> band_;
   Matrix curvature_;  // the mean of a a' over the rows in the band
   Eigen::LLT<Matrix> factors_;
@@ -62,8 +69,7 @@ SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double pa
   multipliers_.setZero(count(structural_));
 }
 
-// So that this share of the sample lies within it. False if most of it is fitted exactly:
-// smoothing would only move off that vertex.
+// So that this share of the sample lies within it. False if all of it is fitted exactly.
 bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
   constexpr double kWithin = 48;
   const Index rows = model_.first_penalty;
@@ -71,13 +77,11 @@ bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
   const double probed_share = std::max(share, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
   stride *= std::max(1, static_cast<Index>(probed_share * rows / stride / kWithin));
   std::vector<double> sizes;
-  Index ties = 0;
   for (Index row = 0; row < rows; row += stride) {
     const double size = std::abs(model_.target[row] - standard::dot(model_, row, theta_));
-    if (model_.weight[row] > 0 && size > 0) sizes.push_back(size);
-    if (model_.weight[row] > 0 && size == 0) ++ties;
+    if (model_.weight[row] > 0 && size > kDoubleTolerances.tie) sizes.push_back(size);
   }
-  if (count(sizes) <= ties) return false;
+  if (sizes.empty()) return false;
   const auto cut = sizes.begin() + static_cast<Index>(probed_share * count(sizes));
   std::nth_element(sizes.begin(), cut, sizes.end());
   bandwidth_ = *cut * share / probed_share;
@@ -174,6 +178,61 @@ double SmoothedNewton::penalty() const {
   return sum;
 }
 
+// The root mean square of what the move does to the residuals in the band, in bandwidths.
+double SmoothedNewton::bandwidths_of(const Vector& move) const {
+  return std::sqrt(move.dot(curvature_.selfadjointView<Eigen::Lower>() * move)) / bandwidth_;
+}
+
+double SmoothedNewton::tied_share() const {
+  constexpr Index kProbes = 128;
+  Index ties = 0;
+  for (Index probe = 0; probe < kProbes; ++probe) {
+    const Index row = probe * (model_.first_penalty / kProbes);
+    const double residual = model_.target[row] - standard::dot(model_, row, theta_);
+    ties += std::abs(residual) <= kDoubleTolerances.tie ? 1 : 0;
+  }
+  return static_cast<double>(ties) / kProbes;
+}
+
+// Within the band a tied row's multiplier is linear in theta, so these steps seek multipliers that
+// prove the vertex optimal. If there are none, theta runs off and the band empties.
+bool SmoothedNewton::balance_on_sample(Index stride, Monitor& monitor) {
+  constexpr int kMostSteps = 10;
+  for (int step = 0; step < kMostSteps; ++step) {
+    monitor.look();
+    const Pass pass = pass_over(stride, true);
+    if (count(band_) < 2 * model_.columns) return false;
+    update_curvature(monitor);
+    const Vector move = newton_target(pass) - theta_;
+    if (factors_.info() != Eigen::Success || !move.allFinite()) return false;
+    theta_ += move;
+    // The sides are drawn at random, and no step can do better than the noise of that draw.
+    const double band_rows = pass.band_weight / model_.mean_weight;
+    if (bandwidths_of(move) < std::min(0.5, 4 * std::sqrt(model_.columns / band_rows))) return true;
+  }
+  return false;
+}
+
+std::optional<Vector> SmoothedNewton::balance_ties(Monitor& monitor) {
+  constexpr double kFewTies = 0.02;
+  const double share = tied_share();
+  starts_tied_ = share > kFewTies;
+  if (!starts_tied_) return std::nullopt;
+  Index stride = 1;
+  while (share * model_.first_penalty / (stride * kSampleGrowth) >=
+         2 * kRowsPerColumn * model_.columns) {
+    stride *= kSampleGrowth;
+  }
+  const Vector vertex = theta_;
+  bandwidth_ = kTiedBandwidth;
+  while (stride > 0 && balance_on_sample(stride, monitor)) stride /= kSampleGrowth;
+  if (stride == 0) return (theta_ - vertex) / (2 * bandwidth_);
+  theta_ = vertex;
+  multipliers_.setZero();
+  curvature_.resize(0, 0);
+  return std::nullopt;
+}
+
 // Steps until the gradient is as small as the smoothing leaves it. False if that is hopeless.
 bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& monitor) {
   constexpr int kMostSteps = 16;
@@ -199,8 +258,9 @@ bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& mon
     }
     const double objective =
         pass.loss / pass.weight * model_.first_penalty * model_.mean_weight + penalty();
-    // The first step may raise the objective to meet the constraints.
-    const bool may_rise = is_first && step == 1 && model_.first_constraint < model_.first_anchor;
+    // The first step may raise the objective to meet the constraints, or to get clear of ties.
+    const bool may_rise =
+        is_first && step == 1 && (starts_tied_ || model_.first_constraint < model_.first_anchor);
     if (objective > previous_objective && !may_rise) {
       trust /= 3;
       theta_ = trust < kLeastTrust ? previous : previous + (theta_ - previous) / 3;
@@ -210,8 +270,7 @@ bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& mon
     const Vector move = newton_target(pass) - theta_;
     if (factors_.info() != Eigen::Success || !move.allFinite()) return false;
     // The curvature was measured within the band, and says little about a move far beyond it.
-    const double bandwidths =
-        std::sqrt(move.dot(curvature_.selfadjointView<Eigen::Lower>() * move)) / bandwidth_;
+    const double bandwidths = bandwidths_of(move);
     const double farthest = step == 0 && is_first ? kUnbounded : kFarthestMove;
     previous = theta_;
     previous_objective = objective;
@@ -244,10 +303,10 @@ Vector SmoothedNewton::run(Monitor& monitor) {
 
 }  // namespace
 
-Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor) {
+Start smoothed_start(const Model& model, const Costs& costs, double parameter, Start start,
+                     Monitor& monitor) {
   constexpr Index kFewestRows = 600;
   constexpr Index kMostColumns = 1500;
-  Start start = cold_start(model, model.tau);
   const Index structural = model.first_anchor - model.first_penalty;
   if (model.basis_kind == BasisKind::kSparse ||
       model.first_penalty < std::max(kFewestRows, 8 * model.columns) || model.columns < 2 ||
@@ -256,7 +315,13 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, M
     return start;
   }
   Eigen::Map<Vector> theta(start.theta.data(), model.columns);
-  const Vector guess = SmoothedNewton(model, costs, parameter, theta).run(monitor);
+  SmoothedNewton newton(model, costs, parameter, theta);
+  if (const std::optional<Vector> tilt = newton.balance_ties(monitor)) {
+    start.tilt.assign(tilt->begin(), tilt->end());
+    return start;
+  }
+  const Vector guess = newton.run(monitor);
+  start.is_warm = false;
   if (standard::largest_magnitude(guess) < kDoubleTolerances.largest_theta / 10) theta = guess;
   return start;
 }

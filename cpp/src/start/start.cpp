@@ -26,8 +26,16 @@ std::optional<Start> interpolating_start(const Model& model, double parameter) {
       model.shape.penalties == 0 || model.difference_order == 0) {
     return std::nullopt;
   }
+  // Only the penalties that join columns make pieces.
+  double weight = 0;
+  Index joins = 0;
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    if (model.entries(row) < 2) continue;
+    weight += model.weight[row];
+    ++joins;
+  }
   const double piece =  // about its length
-      std::pow(parameter * model.weight[model.first_penalty], 1 / (model.difference_order - 0.5));
+      std::pow(parameter * weight / std::max(joins, 1), 1 / (model.difference_order - 0.5));
   if (piece > std::sqrt(model.columns) / 2) return std::nullopt;
   // Shape constraints on constant pieces take few pivots from a flat start.
   if (model.difference_order == 1 && model.first_constraint < model.first_anchor)
@@ -53,15 +61,18 @@ std::optional<Start> tied_start(const Model& model, const Problem& problem,
     for (Index at = 0; at < size; ++at) kept[at] = values[at * stride];
     return kept;
   };
-  const auto is_discrete = [&](const double* values, Offset stride) {
+  const auto repeats = [&](const double* values, Offset stride) {
     std::vector<double> probes = every(values, kProbes, stride * (model.dense_rows / kProbes));
     std::sort(probes.begin(), probes.end());
-    return std::unique(probes.begin(), probes.end()) - probes.begin() < kProbes / 3;
+    return std::unique(probes.begin(), probes.end()) - probes.begin() < kProbes * 3 / 4;
   };
-  if (!is_discrete(problem.y.values, 1)) return std::nullopt;
-  for (Index column = 0; column < model.shape.features; ++column) {
-    if (!is_discrete(model.dense.row(0) + column, model.dense.stride())) return std::nullopt;
-  }
+  if (!repeats(problem.y.values, 1)) return std::nullopt;
+  // Without such a column only a constant fit has many ties, and that is the cold start.
+  Index column = 0;
+  while (column < model.shape.features &&
+         !repeats(model.dense.row(0) + column, model.dense.stride()))
+    ++column;
+  if (column == model.shape.features) return std::nullopt;
 
   Problem share = problem;
   auto& X = std::get<DenseView>(share.X);

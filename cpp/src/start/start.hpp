@@ -11,10 +11,15 @@ namespace quantilepath::detail {
 // Zero coefficients, and an intercept near the quantile of y.
 Start cold_start(const Model& model, double tau);
 
-// Near the optimum where the rows far outnumber the columns; otherwise a cold start.
-Start smoothed_start(const Model& model, const Costs& costs, double parameter, Monitor& monitor);
+// Goes on from `start` to near the optimum, where the rows far outnumber the columns.
+Start smoothed_start(const Model& model, const Costs& costs, double parameter, Start start,
+                     Monitor& monitor);
 
-// Goes on from `near` to about the optimal basis, where many columns are free. Else empty.
+// Whether many columns may have to move from `near`, so that an interior start can pay.
+bool suits_interior_start(const Model& model, const Costs& costs, double parameter,
+                          const Start& near);
+
+// Goes on from `near` to about the optimal basis. Empty if its steps are too dear, or fail.
 std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
                                     const Start& near, Monitor& monitor);
 
@@ -22,7 +27,7 @@ std::optional<Start> interior_start(const Model& model, const Costs& costs, doub
 // small pieces are cheaper than those that split large ones. Empty for other problems.
 std::optional<Start> interpolating_start(const Model& model, double parameter);
 
-// With counts and few distinct rows, a share of the rows usually has the very same optimum, one
+// With repeats in y and in a column, a share of the rows usually has the very same optimum, one
 // with many ties. Empty if the data are not like that.
 std::optional<Start> tied_start(const Model& model, const Problem& problem,
                                 const FitOptions& options);
