@@ -88,9 +88,33 @@ def rising_trend(rng: Generator, n: int, order: int) -> Problem:
     return _rising(Problem(None, _stairs(rng, np.linspace(0, 1, n))), n, order)
 
 
+def _cubic_basis(x: np.ndarray, p: int) -> sparse.csr_array:
+    return BSpline.design_matrix(x, np.r_[0, 0, 0, np.linspace(0, 1, p - 2), 1, 1, 1], 3)
+
+
 def rising_spline(rng: Generator, n: int, p: int) -> Problem:
-    x, knots = rng.random(n), np.r_[0, 0, 0, np.linspace(0, 1, p - 2), 1, 1, 1]
-    return _rising(Problem(BSpline.design_matrix(x, knots, 3), _stairs(rng, x)), p, 1)
+    x = rng.random(n)
+    return _rising(Problem(_cubic_basis(x, p), _stairs(rng, x)), p, 1)
+
+
+def spline_on_counts(rng: Generator, n: int, p: int) -> Problem:
+    """The counts are mostly zero over the first half."""
+    x = rng.random(n)
+    y = rng.poisson(np.exp(4 * x - 3)).astype(float)
+    bends = differences(p, 2)
+    return Problem(_cubic_basis(x, p), y, 0.5, qp.Trend(1), bends, 0.0, has_intercept=False)
+
+
+def sparse_steps(rng: Generator, n: int, sparsity: float) -> Problem:
+    y = _stairs(rng, np.linspace(0, 1, n))
+    return Problem(None, y, 0.5, qp.Fused(sparsity), differences(n, 1), sparsity)
+
+
+def trend_with_bounded_sums(rng: Generator, n: int, rows: int) -> Problem:
+    """Each constraint sums four points."""
+    C = sum(differences(n, 0)[rng.integers(n, size=rows)] for _ in range(4))
+    y, bends = _stairs(rng, np.linspace(0, 1, n)), differences(n, 2)
+    return Problem(None, y, 0.5, qp.Trend(1), bends, 0.0, inequalities=(C, np.full(rows, 8.0)))
 
 
 def convex_trend(rng: Generator, n: int) -> Problem:
@@ -119,6 +143,11 @@ def as_counts(rng: Generator, problem: Problem) -> Problem:
     return replace(problem, y=rng.poisson(np.exp(0.5 + 0.3 * problem.y.clip(-4, 4))).astype(float))
 
 
+def tied(respond: Callable[[np.ndarray], np.ndarray], rng: Generator, n: int, p: int) -> Problem:
+    problem = regression(rng, n, p)
+    return replace(problem, y=respond(problem.y).astype(float), tau=0.7)
+
+
 def _path(title: str, build: Build, ratio: float = 0.01) -> Workload:
     return Workload(
         f"path, {title}", lambda rng: path_from_the_top(build(rng), ratio), 2, ("highs",)
@@ -143,6 +172,11 @@ _DATA = {
     "weighted": ("weights", weighted),
     "heavy": ("t2 columns and Cauchy noise", heavy_tails),
 }
+_TIES: dict[str, tuple[str, Callable[[np.ndarray], np.ndarray]]] = {
+    "binary": ("binary y", lambda y: y > 0),
+    "capped": ("y with a floor and a cap", lambda y: y.clip(-1, 1)),
+    "zeros": ("y mostly zero", lambda y: (y - 2).clip(0)),
+}
 _SPARSE_PEERS = ("rq.fit.sfn", "highs")
 
 VARIATIONS = {
@@ -157,6 +191,16 @@ VARIATIONS = {
         )
         for name, (title, build) in _DATA.items()
         if name != "weighted"
+    },
+    **{
+        name: _path(f"30,000 x 20, {title}", partial(tied, respond, n=30_000, p=20))
+        for name, (title, respond) in _TIES.items()
+    },
+    **{
+        f"fit-{name}": _fit(
+            f"50,000 x 30, {title}", partial(tied, respond, n=50_000, p=30), 0, "rq.fit.pfn"
+        )
+        for name, (title, respond) in _TIES.items()
     },
     "fit-wide": _fit("lasso 400 x 4,000", lambda rng: regression(rng, 400, 4_000), 10, "highs"),
     "fit-square": _fit(
@@ -205,6 +249,24 @@ VARIATIONS = {
     "fused-lasso": _path("fused lasso 150 x 2,000", lambda rng: fused(rng, 150, 2_000, 0.1), 0.05),
     "spline": _path_between(
         "rising spline 10,000 x 100", lambda rng: rising_spline(rng, 10_000, 100), 1e4, 0.1
+    ),
+    "fit-spline-counts": _fit(
+        "spline on counts, 30,000 x 1,000",
+        lambda rng: spline_on_counts(rng, 30_000, 1_000),
+        1,
+        *_SPARSE_PEERS,
+    ),
+    "fit-sparse-steps": _fit(
+        "fused lasso of light sparsity, n = 20,000",
+        lambda rng: sparse_steps(rng, 20_000, 0.001),
+        200,
+        *_SPARSE_PEERS,
+    ),
+    "fit-straight": _fit(
+        "stiff trend with 50 inequalities, n = 10,000",
+        lambda rng: trend_with_bounded_sums(rng, 10_000, 50),
+        1e8,
+        *_SPARSE_PEERS,
     ),
     "rising": _path_between(
         "rising linear trend, n = 3,000", lambda rng: rising_trend(rng, 3_000, 1), 1e4, 0.1
