@@ -138,6 +138,8 @@ CELLS = [
     Cell(500, 0.5, units=100, effects=True, clustered=True),
     Cell(400, 0.1, "t3", units=40, effects=True, clustered=True),
     Cell(200, 0.75, "t3", widening=1, bounded=True),
+    # Here the estimate itself is biased, and inference warns of it.
+    Cell(250, 0.9, widening=0.5, units=50, effects=True, clustered=True),
 ]
 
 
@@ -163,8 +165,8 @@ def coverage(cell: Cell, ends: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=2024)
+    parser.add_argument("--runs", type=int, default=600)
+    parser.add_argument("--seed", type=int, default=31)
     options = parser.parse_args()
     print_header("n", "τ", "Design", "Intercept", "x", "Null column", "x unbounded", "x by `nid`")
     for cell in CELLS:

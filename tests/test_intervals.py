@@ -46,6 +46,8 @@ def test_the_walk_gives_the_slopes_of_the_least_loss(is_tied, offset):
     [
         (Cell(100, 0.95, widening=2), "auto"),
         (Cell(200, 0.9, ones=12), "auto"),
+        (Cell(50, 0.99, widening=3), "auto"),
+        (Cell(60, 0.5, weights=1.5), "auto"),
         (Cell(150, 0.1, informative=True), "auto"),
         (Cell(120, 0.5, units=20, clustered=True), "auto"),
         (Cell(100, 0.5, units=20, effects=True, clustered=True), "auto"),
@@ -113,6 +115,11 @@ def test_an_end_that_the_data_do_not_bound_is_infinite(method):
     assert np.isinf(result.conf_int()).tolist() == [[False, False], [False, True], [False, False]]
     assert result.std_error[1] == np.inf
     assert "term x0: the data set no bound" in result.summary()
+
+
+def test_unit_effects_with_no_rows_beyond_the_quantile_warn():
+    with pytest.warns(qp.QuantilePathWarning, match="biased if the spread of y depends on X"):
+        qp.inference(**draw(Cell(60, 0.9, units=12, effects=True)))
 
 
 def test_a_single_quantile_lies_between_the_exact_order_statistics():

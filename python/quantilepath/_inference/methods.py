@@ -22,6 +22,8 @@ _DENSITIES = {"iid": densities.common, "nid": densities.local, "ker": densities.
 # With fewer distinct values of y than this share of the rows, the robust test allows for ties.
 _DISTINCT_SHARE = 0.9
 _NEGLIGIBLE = 1e-9
+# Inversion allows for a thin tail, but not for the bias of fitting this many terms to it.
+_MANY_TERMS = 10
 _ADVICE = "method='auto' allows for that"
 
 
@@ -153,7 +155,11 @@ def _by_robust_test(sample: FittedSample, terms: Indices, options: Options) -> U
     inversion = Inversion(sample, null, INNER if has_ties else MIDDLE)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
     cov = sandwich.covariance(sample, null.hessian)
-    return Uncertainty("robust", _fitted_to(profiles, cov, sample), profiles)
+    result = Uncertainty("robust", _fitted_to(profiles, cov, sample), profiles)
+    if sample.design.rank >= _MANY_TERMS:
+        bias = ", so the estimates are biased if the spread of y depends on X"
+        result.doubts = [doubt + bias for doubt in _thin_tail(sample)]
+    return result
 
 
 def _critical(sample: FittedSample) -> float:

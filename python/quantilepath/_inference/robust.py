@@ -33,15 +33,22 @@ class RobustNull:
             roots.append(sandwich.hessian_root(sample, tied))
         self._inverses = [sample.design.inverse(root) for root in roots]
         self._correlation = intraclass_correlation(sample)
-        # The fit shrinks the rank scores of the rows that it passes through, which matters when
-        # there are few rows for each term, as with unit effects.
-        squares = np.average(np.square(sample.rank_scores), weights=sample.design.weights)
-        self._dispersion = float(squares) * sample.size / (sample.size - sample.design.rank)
+        # A row on the fit has a rank score between tau - 1 and tau. It counts as partly below and
+        # partly above, and the variance that such rows lose is shared among all. The loss is large
+        # when there are few rows for each term, as with unit effects.
+        tau, scores = sample.tau, sample.rank_scores
+        below = np.clip(tau - scores, 0.0, 1.0)
+        self._squared_signs = below * (1 - tau) ** 2 + (1 - below) * tau**2
+        retained = scores @ scores / self._squared_signs.sum()
+        self._retained = float(retained * sample.size / (sample.size - sample.design.rank))
         self._weight_effect = weight_effect(sample)
 
     def __call__(self, term: int) -> NullDistribution:
         loadings = [loading_of(self._sample, inverse, term) for inverse in self._inverses]
-        variances = [self._variance(loading) for loading in loadings]
+        # Where the intercept is tested, the fit is not free to balance the count below it.
+        is_intercept = term == 0 and self._sample.design.has_intercept
+        retained = max(self._retained, 1.0) if is_intercept else self._retained
+        variances = [self._variance(loading, retained) for loading in loadings]
         loading = loadings[int(np.argmax(variances))]
         calibrated = partial(_allowing_for_skew, self._skewness(loading))
         return NullDistribution(loading, math.sqrt(max(variances)), calibrated)
@@ -57,20 +64,19 @@ class RobustNull:
         of_one_row = (1 - 2 * tau) / math.sqrt(tau * (1 - tau))
         return float(of_one_row * (squares @ loading) / squares.sum() ** 1.5 * math.sqrt(inflation))
 
-    def _variance(self, loading: Floats) -> float:
+    def _variance(self, loading: Floats, retained: float) -> float:
         """A mean of the variance that the model implies and the observed one, by their merit."""
         sample, tau = self._sample, self._sample.tau
         shares = variance_shares(sample, loading, self._correlation)
-        implied = self._dispersion * self._weight_effect * shares.sum()
-        scores = loading * sample.rank_scores
+        implied = retained * tau * (1 - tau) * self._weight_effect * shares.sum()
         squares = np.square(loading)
         # The squared relative error of the observed variance.
         error = (1 - 2 * tau) ** 2 / (tau * (1 - tau)) * (squares @ squares) / squares.sum() ** 2
         error *= self._weight_effect
         if sample.clusters is None:
-            observed = scores @ scores * sample.size / sample.df_residual
+            observed = retained * (squares @ self._squared_signs)
         else:
-            sums = np.bincount(sample.clusters, scores)
+            sums = np.bincount(sample.clusters, loading * sample.rank_scores)
             concentration = (shares @ shares) / shares.sum() ** 2
             # The fit draws the sums towards zero, the more so the fewer clusters bear on the term.
             observed = sums @ sums * (1 + 1 / len(sums) + concentration)
