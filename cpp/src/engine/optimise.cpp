@@ -72,25 +72,28 @@ std::vector<Index> violated_constraints(const Simplex& simplex) {
   return rows;
 }
 
-Index count_violated_multipliers(Simplex& simplex) {
-  Index violated = 0;
-  for (Index position = 0; position < simplex.basis().tracked(); ++position) {
-    violated += simplex.multipliers().score(position) > 0 ? 1 : 0;
+// The anchors go first, since their edges cost no penalty and may well meet the constraints. After
+// that, each multiplier that is still violated takes about a pivot.
+void require_near_optimum(Simplex& simplex, Offset most_pivots) {
+  for (Index column = 0; column < simplex.model().columns; ++column) {
+    release_anchor(simplex, column);
+    if (simplex.pivots() > most_pivots) throw DistantStart();
   }
-  return violated;
+  // In the search for a feasible point, though, one pivot can mend them by the thousand.
+  if (simplex.parameter() >= kInfiniteParameter) return;
+  Offset expected = simplex.pivots();
+  for (Index position = 0; position < simplex.basis().tracked(); ++position) {
+    expected += simplex.multipliers().score(position) > 0 ? 1 : 0;
+  }
+  if (expected > most_pivots) throw DistantStart();
 }
 
 // The intercept's anchor goes first, so that it is never the one left for a flat direction.
 void refresh_and_descend(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   simplex.refresh();
   screen.price(Pricing::kViolated, simplex.parameter());
-  // A violated multiplier takes about a pivot, but in the search for a feasible point one pivot
-  // mends them by the thousand.
-  if (most_pivots < kAnyPivots && simplex.parameter() < kInfiniteParameter &&
-      count_violated_multipliers(simplex) > most_pivots) {
-    throw DistantStart();
-  }
   if (simplex.model().has_intercept) release_anchor(simplex, simplex.model().shape.features);
+  if (most_pivots < kAnyPivots) require_near_optimum(simplex, most_pivots);
   descend(simplex, screen, Pricing::kViolated, most_pivots);
 }
 
