@@ -32,7 +32,7 @@ class Inference:
     cov : the covariance matrix of ``coef``, with ``std_error ** 2`` on its diagonal.
     method : the method that was used; never "auto".
     inverted : for each term, whether its interval comes from inverting the rank-score test.
-    notes : sentences that say why a value is NaN or infinite, and what to doubt.
+    notes : sentences that say why a value is NaN, and what to doubt.
     df_residual : the degrees of freedom of the t distribution behind intervals and p-values.
     n_rows, n_clusters : how many have positive weight; ``n_clusters`` is None without clusters.
     draws : the bootstrap's estimates, a row per resample; None for the other methods.
