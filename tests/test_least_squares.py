@@ -1,6 +1,7 @@
 """The least-squares path is optimal, and has the lasso's known properties."""
 
 import dataclasses
+import pickle
 
 import cvxpy
 import numpy as np
@@ -151,11 +152,37 @@ def test_large_sparse_problem_stays_sparse():
     assert_allclose(path.coef[-1], y, atol=1e-9)
 
 
-def test_nearly_collinear_columns_are_solved_or_refused():
+@pytest.mark.parametrize("distance", [1e-5, 1e-8, 1e-10])
+def test_nearly_collinear_columns_are_solved(distance):
     X, y = regression(60, 6)
     shifts = np.random.default_rng(1).normal(size=X.shape)
-    exact = fit_path(np.column_stack([X, shifts]), y).loss[-1]
-    assert fit_path(np.column_stack([X, X + 1e-5 * shifts]), y).loss[-1] == close(exact)
-    with pytest.raises(qp.NumericalError, match="nearly collinear") as caught:
-        fit_path(np.column_stack([X, X + 1e-10 * shifts]), y)
-    assert caught.value.path.at(1.0).objective == close(fit_path(X, y).at(1.0).objective)
+    near = X + distance * shifts
+    path = fit_path(np.column_stack([X, near]), y)
+    assert path.loss[-1] == close(fit_path(np.column_stack([X, (near - X) / distance]), y).loss[-1])
+    assert max(fit.kkt().gap for fit in path) <= 1e-7
+    assert path.at(1.0).objective == close(fit_path(X, y).at(1.0).objective, 1e-7 + distance)
+
+
+@pytest.mark.parametrize("spread", [1e6, 1e12, 1e18])
+def test_a_penalty_may_tie_columns_of_any_scales(spread):
+    X, y = regression(50, 4)
+    X[:, 1] /= spread
+    path = fit_path(X, y, penalty=qp.Fused())
+    assert path.loss[-1] == close(fit_path(regression(50, 4)[0], y).loss[-1])
+    # While lambda is not tiny, the faint column only passes the penalty on.
+    lam = path.lambdas[0] / 3
+    without = fit_path(X[:, [0, 2, 3]], y, penalty=qp.Fused()).at(lam)
+    assert path.at(lam).objective == close(without.objective, 1e-7 + 10 / spread)
+    assert path.at(lam).kkt().gap <= 1e-7
+
+
+def test_a_cubic_trend_on_very_uneven_points_starts_at_the_best_cubic():
+    rng = np.random.default_rng(0)
+    x = np.cumsum(rng.lognormal(0, 3, 150))
+    y = np.sin(6 * x / x[-1]) + rng.normal(size=150)
+    path = pickle.loads(pickle.dumps(fit_path(None, y, penalty=qp.Trend(3, x=x))))
+    assert_allclose(path.coef[0], np.polynomial.Chebyshev.fit(x, y, 3)(x), atol=1e-8)
+    assert_allclose(path.coef[-1], y, atol=1e-8)
+    for k in range(0, len(path), len(path) // 5):
+        assert path[k].kkt().gap <= 1e-7
+        assert path[k].loss == close(((y - path[k].coef) ** 2).sum() / 2)

@@ -35,9 +35,9 @@ def _rounding(case, fit, lam):
     return ROUNDING * (case.weights @ terms + lam * (np.abs(case.D) @ np.abs(fit.coef)).sum())
 
 
-def _assert_objective(case, fit, lam, expected, what):
+def _assert_objective(case, fit, lam, expected, what, blur=0.0):
     found = case.objective(fit, lam)
-    allowed = TOLERANCE * abs(expected) + 100 * _rounding(case, fit, lam)
+    allowed = TOLERANCE * abs(expected) + 100 * _rounding(case, fit, lam) + blur
     assert abs(found - expected) <= allowed, f"{what}: objective {found}, not {expected}"
 
 
@@ -75,7 +75,10 @@ def check(kind, seed, with_oracle):
         assert path.lambdas[-1] == 0
         above = path.loss[:-1] + knots * path.penalty[:-1]
         below = path.loss[1:] + knots * path.penalty[1:]
-        assert np.all(np.abs(above - below) <= TOLERANCE * above), "the objective jumps"
+        # Each loss is that of rounded coefficients, which shows beside a huge row of X.
+        for k in np.flatnonzero(np.abs(above - below) > TOLERANCE * above):
+            blur = _rounding(case, path[k], 0) + _rounding(case, path[k + 1], 0)
+            assert abs(above[k] - below[k]) <= TOLERANCE * above[k] + blur, "the objective jumps"
 
         for segment in {0, len(path) - 1, rng.integers(len(path))}:
             fit = path[segment]
@@ -85,7 +88,9 @@ def check(kind, seed, with_oracle):
             start = path[rng.integers(len(path))] if rng.random() < 0.3 else None
             direct = qp.fit(**arguments, lam=low, warm_start=start)
             _assert_certified(case, direct)
-            _assert_objective(case, fit, low, direct.objective, "direct")
+            _assert_objective(
+                case, fit, low, direct.objective, "direct", _rounding(case, direct, 0)
+            )
     if with_oracle and kind not in BADLY_SCALED:
         expected = optimum(case, fit.lam)
         allowed = TOLERANCE * abs(expected) + HIGHS_FEASIBILITY * case.weights.sum() * _unit(case)

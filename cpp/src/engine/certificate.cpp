@@ -1,11 +1,17 @@
 #include "engine/certificate.hpp"
 
+#include "engine/boundary.hpp"
 #include "engine/coefficients.hpp"
 #include "engine/freedom.hpp"
 #include "numeric/trouble.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
+
+double level_of(const Simplex& simplex) {
+  const bool is_path_in_tau = simplex.costs().penalty.upper.slope == 0;
+  return is_path_in_tau ? rounded(simplex.parameter()) : simplex.model().tau;
+}
 
 // A vertex that is optimal at infinity is so from its last breakpoint up.
 Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
@@ -85,7 +91,10 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
       count_row(row, simplex.nonbasic_multiplier(row).at(parameter));
     }
   }
-  Vector stationarity = survey.gradient_constant + survey.gradient_slope * parameter;
+  // Columns that repeat others but for rounding can be balanced only to that rounding.
+  const Vector shift = simplex.gradient_shift(parameter);
+  dual += shift.dot(simplex.theta());
+  Vector stationarity = survey.gradient_constant + survey.gradient_slope * parameter + shift;
   double basic_loss = 0;
   for (Index position = 0; position < count(simplex.basis().rows()); ++position) {
     const Index row = simplex.basis().rows()[position];
@@ -102,7 +111,12 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   }
 
   const Real primal = survey.objective.at(wanted);
-  const double floor = kGapFloor * (terms + total * (1 + largest_magnitude(simplex.theta())));
+  // The loss shrinks with the distance of tau from 0 or 1, and below a percentile so does the
+  // floor.
+  const double tau = level_of(simplex);
+  const double share = std::clamp(100 * std::min(tau, 1 - tau), kLeastLevel, 1.0);
+  const double floor =
+      kGapFloor * (terms + share * total * (1 + largest_magnitude(simplex.theta())));
   solution.gap = (rounded(abs(primal - dual)) + survey.tied_loss + basic_loss) /
                  (rounded(abs(primal)) + floor);
   solution.violation =
@@ -115,8 +129,7 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
 void list_sets(Simplex& simplex, Solution& solution) {
   const Model& model = simplex.model();
   const RowStates& states = simplex.states();
-  const bool is_path_in_tau = simplex.costs().penalty.upper.slope == 0;
-  const double tau = is_path_in_tau ? rounded(simplex.parameter()) : model.tau;
+  const double tau = level_of(simplex);
   Real loss = 0;
   solution.interpolated.reserve(simplex.basic_observations());
   for (Index row = 0; row < model.first_penalty; ++row) {
@@ -153,16 +166,22 @@ void list_sets(Simplex& simplex, Solution& solution) {
 }  // namespace
 
 Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted) {
-  simplex.require_representable();
   Solution solution;
   const Real parameter = finite_parameter(simplex, screen);
   if (simplex.multipliers().has_forgiven()) simplex.refresh();
+  simplex.cancel_flat_noise(parameter, kFeasibility * simplex.multipliers().constant_scale());
   prove(simplex, feasible_parameter(simplex, parameter), smaller(parameter, wanted), solution);
   list_sets(simplex, solution);
   Coefficients coefficients(simplex.model());
   coefficients.update(simplex.theta(), simplex.states().visible_tie, &simplex.residuals());
   solution.coef = coefficients.values();
-  solution.intercept = intercept_of(simplex.model(), simplex.theta(), simplex.states().visible_tie);
+  solution.intercept =
+      intercept_of(simplex.model(), simplex.theta(), solution.coef, simplex.states().visible_tie);
+  const Returned returned{solution.coef, solution.intercept};
+  Boundary boundary(simplex);
+  boundary.check(returned);
+  const double unit = simplex.model().loss_unit();
+  solution.loss = unit * boundary.loss_of(returned, solution.loss / unit, level_of(simplex));
   solution.df = Freedom(simplex).degrees();
   solution.pivots = simplex.pivots();
   return solution;

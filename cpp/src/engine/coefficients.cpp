@@ -1,5 +1,7 @@
 #include "engine/coefficients.hpp"
 
+#include "model/returned.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 namespace {
@@ -32,7 +34,9 @@ Coefficients::Coefficients(const Model& model)
 }
 
 void Coefficients::note_all_changed() {
-  for (Index column = 0; column < count(values_); ++column) note_change(column);
+  changed_.resize(values_.size());
+  std::iota(changed_.begin(), changed_.end(), 0);
+  std::fill(state_.begin(), state_.end(), kChanged);
 }
 
 void Coefficients::update(const Vector& theta, double tie, const Residuals* residuals) {
@@ -92,14 +96,13 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie,
   }
 }
 
-double intercept_of(const Model& model, const Vector& theta, double tie) {
+double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
+                    double tie) {
   if (!model.has_intercept) return 0;
-  Real intercept = theta[model.shape.features];
-  for (const Index column : model.centred_columns) {
-    intercept -= theta[column] * (model.dense.centre[column] * model.column_scale[column]);
-  }
-  return unless_tied(intercept + model.response_centre / model.response_unit, tie) *
-         model.response_unit;
+  const Real centred = theta[model.shape.features];
+  const double intercept =
+      user_intercept(model, coef, rounded(centred), rounded(centred - rounded(centred)));
+  return std::abs(intercept) <= tie * model.response_unit ? 0 : intercept;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -44,6 +44,8 @@ class Coefficients {
   bool has_differences_ = false;
 };
 
-double intercept_of(const Model& model, const Vector& theta, double tie);
+// The user's intercept beside `coef`, which must be up to date in the centred columns.
+double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
+                    double tie);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

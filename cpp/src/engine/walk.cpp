@@ -12,6 +12,7 @@ Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder:
       verified_(verified),
       freedom_(simplex),
       coefficients_(simplex.model()),
+      boundary_(simplex),
       parameter_(recorder.parameter()) {}
 
 bool Walk::run(Offset pivots, bool is_restored) {
@@ -21,6 +22,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
     simplex_.refine();
     repair();
   }
+  boundary_.check(returned());
   verified_loss_ = simplex_.objective().constant;
   screen_.price(Pricing::kBreakpoint, parameter_);
   const Offset first_pivot = simplex_.pivots();
@@ -87,10 +89,11 @@ void Walk::set_parameter(Real parameter) {
   simplex_.multipliers().follow(parameter);
 }
 
-Step Walk::first_block(const Leaving& leaving, bool takes_any_pivot) {
+// Empty if the row need not leave after all.
+std::optional<Step> Walk::first_block(const Leaving& leaving, bool takes_any_pivot) {
   const std::optional<Step> step = simplex_.ratio_test(leaving, 0, takes_any_pivot);
-  if (!step) throw Trouble("no row stops a step of the path");
-  return *step;
+  if (step || simplex_.excuse_unblocked(leaving, recorder_.end())) return step;
+  throw Trouble("no row stops a step of the path");
 }
 
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
@@ -101,11 +104,13 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
       parameter >= kInfiniteParameter) {
     throw Trouble("the multipliers are too large");
   }
-  Step step = first_block(leaving, false);
-  if (step.is_negligible) {
-    if (leap_past(parameter, leaving, step)) return;
-    step = first_block(leaving, true);
+  std::optional<Step> block = first_block(leaving, false);
+  if (block && block->is_negligible) {
+    if (leap_past(parameter, leaving, *block)) return;
+    block = first_block(leaving, true);
   }
+  if (!block) return;
+  const Step& step = *block;
   if (screen_.is_active()) {
     block_.push_back(recorder_.mark());
     screen_.note_breakpoint(parameter, step.entering);
@@ -117,13 +122,20 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
     close_segment();
     const Direction& direction = simplex_.direction();
     recorder_.note_move(rounded(step.length) * direction.largest);
-    if (recorder_.keeps_coefficients()) {
+    if (!simplex_.model().trend) {
       for (Index k = 0; k < direction.size; ++k) coefficients_.note_change(direction.columns[k]);
     }
   }
   simplex_.pivot(leaving, step);
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
+}
+
+Returned Walk::returned() {
+  const double tie = simplex_.states().visible_tie;
+  coefficients_.update(simplex_.theta(), tie, &simplex_.residuals());
+  return {coefficients_.values(),
+          intercept_of(simplex_.model(), simplex_.theta(), coefficients_.values(), tie)};
 }
 
 void Walk::close_segment() {
@@ -136,20 +148,29 @@ void Walk::close_segment() {
   const Index df = freedom_.degrees();
   is_cut_short_ = recorder_.exceeds_max_df(df);
   if (is_cut_short_) return;
-  if (recorder_.keeps_coefficients()) {
-    coefficients_.update(simplex_.theta(), simplex_.states().visible_tie, &simplex_.residuals());
-    for (const Index column : coefficients_.changed()) {
-      recorder_.add_coefficient(column, coefficients_.values()[column]);
-    }
-    recorder_.end_coefficients();
-    coefficients_.clear();
-  }
+  const Model& model = simplex_.model();
   const Affine<Real>& objective = simplex_.objective();
-  recorder_.add_segment(
-      {{rounded(objective.constant), rounded(objective.slope)},
-       intercept_of(simplex_.model(), simplex_.theta(), simplex_.states().visible_tie),
-       df,
-       kPrecision});
+  Recorder::Vertex vertex{
+      {rounded(objective.constant), rounded(objective.slope)}, 0, df, kPrecision};
+  // A path in tau reports no loss, and a trend's coefficients are its fitted values.
+  const bool is_in_doubt =
+      !recorder_.record.in_tau && !model.trend && !boundary_.is_safe(vertex.objective.constant);
+  if (recorder_.keeps_coefficients() || is_in_doubt || !model.centred_columns.empty()) {
+    const Returned numbers = returned();
+    vertex.intercept = numbers.intercept;
+    double& loss = vertex.objective.constant;
+    if (is_in_doubt) loss = boundary_.loss_of(numbers, loss, model.tau);
+    if (recorder_.keeps_coefficients()) {
+      for (const Index column : coefficients_.changed()) {
+        recorder_.add_coefficient(column, numbers.coef[column]);
+      }
+      recorder_.end_coefficients();
+    }
+    coefficients_.clear();
+  } else {
+    vertex.intercept = intercept_of(model, simplex_.theta(), {}, simplex_.states().visible_tie);
+  }
+  recorder_.add_segment(vertex);
 }
 
 bool Walk::is_checkpoint_due() const {
@@ -185,6 +206,7 @@ bool Walk::is_optimal() {
   // Violations that a negligible pivot or the rounding of the data accounts for are forgiven.
   const double forgiven =
       10 * kForgivenDescent + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  simplex_.cancel_flat_noise(parameter_, forgiven);
   for (Index position = 0; position < count(simplex_.basis().rows()); ++position) {
     const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_, position);
     const Real blur = kBlurredParameter * parameter_ * abs(multipliers.value(position).slope);
@@ -215,8 +237,8 @@ void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
       holds && !has_grown ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
   if (!((holds || kIsExtended) &&
-        drift <=
-            kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty)) {
+        drift <= kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty +
+                     simplex_.unaccounted_loss())) {
     throw Trouble("the path has drifted from the optimum");
   }
 
@@ -224,8 +246,8 @@ void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
 }
 
 void Walk::mark_verified() {
-  simplex_.require_representable();
-  if (recorder_.keeps_coefficients()) coefficients_.note_all_changed();
+  coefficients_.note_all_changed();
+  boundary_.check(returned());
   close_segment();
   verified_ = recorder_.mark();
   verified_loss_ = simplex_.objective().constant;

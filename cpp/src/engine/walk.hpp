@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/boundary.hpp"
 #include "engine/coefficients.hpp"
 #include "engine/freedom.hpp"
 #include "simplex/column_screen.hpp"
@@ -19,10 +20,11 @@ class Walk {
   void repair();
   bool leap_past(Real parameter, const Leaving& leaving, const Step& step);
   [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
-  Step first_block(const Leaving& leaving, bool takes_any_pivot);
+  std::optional<Step> first_block(const Leaving& leaving, bool takes_any_pivot);
   void pivot_at(Real parameter, const Leaving& leaving);
   void set_parameter(Real parameter);
   void close_segment();
+  Returned returned();
   [[nodiscard]] bool is_checkpoint_due() const;
   bool verify_columns();
   void checkpoint();
@@ -36,6 +38,7 @@ class Walk {
   Recorder::Mark& verified_;
   Freedom freedom_;
   Coefficients coefficients_;
+  Boundary boundary_;
 
   Real parameter_;
   std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify

@@ -5,7 +5,7 @@
 #include "least_squares/design.hpp"
 #include "least_squares/working_set.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // In the model's units.
 struct Certificate {
@@ -17,6 +17,6 @@ struct Certificate {
 
 // Works out the KKT conditions at theta from the data; throws Trouble unless they hold.
 Certificate verify(const Model& model, const Design& design, WorkingSet& working,
-                   const std::vector<Status>& status, const Vector& theta, double lambda);
+                   const std::vector<Status>& status, const Vector& theta, Real lambda);
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

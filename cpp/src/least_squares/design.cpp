@@ -1,6 +1,6 @@
 #include "least_squares/design.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // Without a branch, which a sparse solution would make unpredictable.
 std::vector<Index> nonzero_places(const Eigen::Ref<const Vector>& vector) {
@@ -16,15 +16,20 @@ std::vector<Index> nonzero_places(const Eigen::Ref<const Vector>& vector) {
 
 Design::Design(const Model& model) : norms(model.columns), is_dense_(model.dense_rows > 0) {
   const Index rows = model.shape.observations;
-  root_weight = Eigen::Map<const Vector>(model.weight.data(), rows).cwiseSqrt();
-  response = Eigen::Map<const Vector>(model.target.data(), rows).cwiseProduct(root_weight);
+  using Given = Eigen::Map<const Eigen::VectorXd>;
+  root_weight = Given(model.weight.data(), rows).cwiseSqrt().cast<Real>();
+  response = Given(model.target.data(), rows).cast<Real>().cwiseProduct(root_weight);
+  response_norm = response.cast<double>().norm();
   if (!is_dense_) {
-    sparse_.transpose(model.sparse, 0, rows, 0, model.columns);
+    SparseMatrix given;
+    given.transpose(model.sparse, 0, rows, 0, model.columns);
+    sparse_ = {std::move(given.starts), std::move(given.indices),
+               std::vector<Real>(given.values.begin(), given.values.end())};
     for (Index column = 0; column < model.columns; ++column) {
       double squares = 0;
       for (Offset at = sparse_.begin(column); at < sparse_.end(column); ++at) {
         sparse_.values[at] *= root_weight[sparse_.indices[at]];
-        squares += sparse_.values[at] * sparse_.values[at];
+        squares += rounded(sparse_.values[at] * sparse_.values[at]);
       }
       norms[column] = std::sqrt(squares);
     }
@@ -43,13 +48,13 @@ Design::Design(const Model& model) : norms(model.columns), is_dense_(model.dense
   }
   if (model.has_intercept) std::copy_n(root_weight.data(), rows, dense_.column(model.columns - 1));
   for (Index column = 0; column < model.columns; ++column) {
-    norms[column] = dense_column(column).norm();
+    norms[column] = dense_column(column).cast<double>().norm();
   }
 }
 
-double Design::correlation(Index column, const Vector& residual) const {
+Real Design::correlation(Index column, const Vector& residual) const {
   if (is_dense_) return dense_column(column).dot(residual);
-  double sum = 0;
+  Real sum = 0;
   for (Offset at = sparse_.begin(column); at < sparse_.end(column); ++at) {
     sum += sparse_.values[at] * residual[sparse_.indices[at]];
   }
@@ -84,4 +89,4 @@ Vector Design::times(const Vector& theta) const {
   return out;
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "model/model.hpp"
+#include "least_squares/terms.hpp"
 #include "numeric/kernels.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 std::vector<Index> nonzero_places(const Eigen::Ref<const Vector>& vector);
 
@@ -19,21 +19,27 @@ class Design {
     return Eigen::Map<const Vector>(dense_.column(column), response.size());
   }
 
-  [[nodiscard]] double correlation(Index column, const Vector& residual) const;
+  [[nodiscard]] Real correlation(Index column, const Vector& residual) const;
   [[nodiscard]] Vector correlations(const Vector& residual) const;
   [[nodiscard]] Vector times(const Vector& theta) const;
   // The size of the terms of a residual vector, on which its rounding error depends.
   [[nodiscard]] double term_size(const Vector& theta) const {
-    return response.norm() + norms.dot(theta.cwiseAbs());
+    return response_norm + norms.dot(theta.cast<double>().cwiseAbs());
+  }
+  // A residual vector of this norm may be all rounding, of y itself or of the arithmetic.
+  [[nodiscard]] double rounding_of_residual(const Vector& theta) const {
+    return std::max(kDoubleTolerances.squares_noise * response_norm,
+                    kSquaresNoise * term_size(theta));
   }
 
   Vector root_weight, response;
-  Vector norms;  // of the columns
+  double response_norm;
+  Eigen::VectorXd norms;  // of the columns
 
  private:
   bool is_dense_;
   Panel dense_;
-  SparseMatrix sparse_;
+  Compressed<Real> sparse_;
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -6,11 +6,11 @@
 #include "least_squares/face.hpp"
 #include "least_squares/screen.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // As lambda falls, a working row's multiplier meets its bound, or another row's residual zero.
 struct Event {
-  double lambda;
+  Real lambda;
   Index row = -1;
   Status status = kBasic;  // the row's new one
 };
@@ -24,14 +24,18 @@ class EventSearch {
 
   // The first event in (stop, lambda], or `stop` with no row. Of those at `lambda` itself it is the
   // one of least index, which rules out cycles.
-  Event next(double lambda, double stop);
+  Event next(Real lambda, Real stop);
+
+  // At lambda = 0, a column whose multiplier is lost in rounding may yet be distinct from the
+  // active ones. Throws Trouble if so.
+  void confirm_end();
 
   // Passes over a row whose event was rounding, until the working set changes.
   void dismiss(Index row) { dismissed_.push_back(row); }
   void reconsider() { dismissed_.clear(); }
 
  private:
-  Event first_among(const std::vector<Index>& rows, double lambda, double stop);
+  Event first_among(const std::vector<Index>& rows, Real lambda, Real stop);
   [[nodiscard]] Event leaving(Index row, const Line& multipliers, double noise) const;
   [[nodiscard]] Event joining(Index row, const RowSizes& sizes) const;
 
@@ -42,4 +46,4 @@ class EventSearch {
   std::vector<Index> terms_, dismissed_;
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -5,18 +5,11 @@
 #include <string>
 #include <utility>
 
+#include "numeric/trouble.hpp"
 #include "quantilepath/least_squares.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 namespace {
-
-std::vector<Index> idle_terms(const Model& model, const std::vector<Status>& status) {
-  std::vector<Index> rows;
-  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
-    if (status[row] == kIdle) rows.push_back(row);
-  }
-  return rows;
-}
 
 Vector with_padding(const Vector& vector) {
   Vector out = Vector::Zero(padded(count(vector)));
@@ -26,13 +19,14 @@ Vector with_padding(const Vector& vector) {
 
 }  // namespace
 
-Face::Face(const Model& problem, const Design& data, const Vector& start, std::vector<Status> sides)
+Face::Face(const Model& problem, const Design& data, const Vector& start, std::vector<Status> sides,
+           WorkingSet rows)
     : model(problem),
       design(data),
       status(std::move(sides)),
-      working(model, idle_terms(model, status)),
-      theta{start, Vector::Zero(model.columns)} {
-  working.spread_anchors();
+      working(std::move(rows)),
+      theta{start, Vector::Zero(model.columns)},
+      rounding_(model) {
   working.mark(status);
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     if (status[row] != kBasic) loose.push_back(row);
@@ -65,27 +59,46 @@ Vector Face::reduced_correlations(const Vector& vector) {
 }
 
 Edge Face::edge(Index row) {
-  constexpr int kMostRounds = 3;
+  constexpr int kMostRounds = kIsExtended ? 6 : 3;
   Edge edge;
   edge.row = row;
   edge.direction = working.direction(row);
   edge.column = model.is_anchor(row) ? row - model.first_anchor : model.unit_column(row);
   if (edge.column < 0) edge.direction.cwiseAbs().maxCoeff(&edge.column);
   edge.fitted = design.times(edge.direction);
-  double length = edge.fitted.norm();
+  Real length = edge.fitted.norm();
   for (int round = 0; round < kMostRounds; ++round) {
     edge.direction -= working.extend(combine(project(reduced_correlations(edge.fitted))));
     edge.fitted = design.times(edge.direction);
-    const double before = std::exchange(length, edge.fitted.norm());
+    const Real before = std::exchange(length, edge.fitted.norm());
     if (length >= kDelicateEdge * before) break;
     edge.is_delicate = true;
   }
-  edge.is_flat = length <= kFlatEdge * design.norms.maxCoeff() * largest_magnitude(edge.direction);
-  if (!edge.is_flat) {
-    edge.direction /= length;
-    edge.fitted /= length;
+  const double unit = design.norms.maxCoeff() * largest_magnitude(edge.direction);
+  const double share = length == 0 ? 0 : rounded(length) / unit;
+  edge.is_flat = is_flat(edge, share);
+  if (edge.is_flat) {
+    constexpr double kMagnification = 1e3;  // of the noise in the fitted values, by the face
+    edge.uncertainty =
+        at_least_data_rounding(model, std::min(kMagnification * share, kOrdinaryRate));
+    return edge;
   }
+  if (!(share >= kTolerance.shortest_edge)) {
+    throw Trouble("columns of X are distinct, but too close to tell apart");
+  }
+  edge.direction /= length;
+  edge.fitted /= length;
   return edge;
+}
+
+// `share` is the norm of the edge's fitted values, as a share of what its entries could give.
+bool Face::is_flat(const Edge& edge, double share) {
+  if (share <= kSquaresNoise / 8) return true;
+  if (share > 2 * rounding_.of_any_direction()) return false;
+  return (edge.fitted.cast<double>().array().abs() <=
+          rounding_.of_observations(edge.direction).array() *
+              design.root_weight.cast<double>().array())
+      .all();
 }
 
 bool Face::descends(const Edge& edge, Status side) const {
@@ -97,12 +110,20 @@ bool Face::can_move(Index row) {
   if (probe_.size() == 0) {
     Random random;
     Vector coordinates(working.dimension());
-    for (double& value : coordinates) value = 1 + random.uniform();
+    for (Real& value : coordinates) value = 1 + random.uniform();
     probe_ = working.extend(coordinates);
+    probe_error_.resize(0);
   }
-  const double rate = abs(dot(model, row, probe_));
-  return rate > 0 &&
-         (working.is_diagonal() || rate > kSquaresTie * RowSizes(model, probe_).of_product(row));
+  const Real rate = abs(dot(model, row, probe_));
+  if (rate == 0 || working.is_diagonal()) return rate > 0;
+  // A constraint that repeats others but for rounding must not join them.
+  const double share =
+      model.is_constraint(row) ? at_least_data_rounding(model, kSquaresTie) : kSquaresTie;
+  const double size = RowSizes(model, probe_).of_product(row);
+  if (rate <= share * size || rate > kOrdinaryRate * size) return rate > share * size;
+  // A row that depends on the working ones, with large weights, magnifies their rounding errors.
+  if (probe_error_.size() == 0) probe_error_ = working.likely_error(probe_);
+  return rate > abs(dot(model, row, probe_error_));
 }
 
 void Face::set_status(Index row, Status side) {
@@ -116,8 +137,7 @@ void Face::set_status(Index row, Status side) {
   add_row(model, row, side * price(model, row), pull);
 }
 
-void Face::move(const Vector& direction, const Vector& fitted, double base_step,
-                double slope_step) {
+void Face::move(const Vector& direction, const Vector& fitted, Real base_step, Real slope_step) {
   theta.base += base_step * direction;
   theta.slope += slope_step * direction;
   residual.base -= base_step * fitted;
@@ -167,13 +187,13 @@ void Face::bind(Index row) {
   Vector shares = project(slopes).normalized();
   const Vector normal = combine(shares);
   const Vector direction = working.extend(normal);
-  const double rate = dot(model, row, direction);
+  const Real rate = dot(model, row, direction);
   move(direction, design.times(direction), residual_of(model, row, theta.base) / rate,
        -dot(model, row, theta.slope) / rate);
   meet_unit_row(model, row, 1, theta.base);
   meet_unit_row(model, row, 0, theta.slope);
   // A Householder reflection turns `normal` into the last direction.
-  const double sign = std::copysign(1.0, shares[last]);
+  const Real sign = std::copysign(1.0, rounded(shares[last]));
   shares /= 1 + abs(shares[last]);
   remove(row, slopes, normal + sign * directions_.corner(last + 1, last + 1).col(last), shares);
 }
@@ -190,8 +210,8 @@ void Face::refine() {
   pull = pull_of(model, status);
   const auto improve = [this](Vector& point, Vector& errors, double share) {
     working.settle(point, share);
-    errors = share * design.response - design.times(point);
-    const Vector slopes = reduced_correlations(errors) + (1 - share) * working.reduce(pull);
+    errors = Real{share} * design.response - design.times(point);
+    const Vector slopes = reduced_correlations(errors) + Real{1 - share} * working.reduce(pull);
     const Vector step = working.extend(combine(project(slopes)));
     point += step;
     errors -= design.times(step);
@@ -208,14 +228,15 @@ Line Face::multipliers() {
 }
 
 double Face::multiplier_noise() const {
-  return kSquaresNoise * (design.response.norm() + residual.base.norm()) * design.norms.mean();
+  return kSquaresNoise * (design.response_norm + residual.base.cast<double>().norm()) *
+         design.norms.mean();
 }
 
 std::vector<Index> Face::tied_rows(const Vector& point) const {
   const RowSizes sizes(model, point);
   std::vector<Index> tied;
   for (const Index row : loose) {
-    if (sizes.is_tied(row, residual_of(model, row, point))) tied.push_back(row);
+    if (sizes.looks_tied(row, residual_of(model, row, point))) tied.push_back(row);
   }
   return tied;
 }
@@ -227,10 +248,13 @@ Index Face::freedom(Vector point) {
     if (can_move(row)) tied.push_back(row);
   }
   if (tied.size() <= 1) return working.dimension() - count(tied);
-  Matrix slopes(working.dimension(), count(tied));
-  for (Index k = 0; k < count(tied); ++k) slopes.col(k) = working.reduce_row(tied[k]).normalized();
-  Eigen::FullPivLU<Matrix> elimination(slopes);
-  return working.dimension() - static_cast<Index>(elimination.setThreshold(kFlatEdge).rank());
+  constexpr double kDependent = 1e-11;
+  Eigen::MatrixXd slopes(working.dimension(), count(tied));
+  for (Index k = 0; k < count(tied); ++k) {
+    slopes.col(k) = working.reduce_row(tied[k]).cast<double>().normalized();
+  }
+  Eigen::FullPivLU<Eigen::MatrixXd> elimination(slopes);
+  return working.dimension() - static_cast<Index>(elimination.setThreshold(kDependent).rank());
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

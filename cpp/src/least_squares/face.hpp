@@ -4,11 +4,12 @@
 
 #include "least_squares/design.hpp"
 #include "least_squares/working_set.hpp"
+#include "numeric/data_rounding.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 struct Line {
-  [[nodiscard]] Vector at(double lambda) const { return base + lambda * slope; }
+  [[nodiscard]] Vector at(Real lambda) const { return base + lambda * slope; }
 
   Vector base, slope;
 };
@@ -18,8 +19,9 @@ struct Edge {
   Index row = -1;     // the row that it raises
   Index column = -1;  // whose anchor would take that row's place
   Vector direction;
-  Vector fitted;  // X direction; of norm 1 unless the edge is flat
-  bool is_flat = false;
+  Vector fitted;             // X direction; of norm 1 unless the edge is flat
+  bool is_flat = false;      // by the rule of numeric/data_rounding.hpp
+  double uncertainty = 0;    // of a flat edge's direction, relative to its entries
   bool is_delicate = false;  // whether it lies so near the face that digits were lost
 };
 
@@ -30,9 +32,11 @@ struct Edge {
 // and moves the line along that one alone.
 class Face {
  public:
-  // The face starts as the one point `start`. Idle rows join the working set if they can.
-  Face(const Model& problem, const Design& data, const Vector& start, std::vector<Status> sides);
+  // The face starts as the one point `start`, with all anchors held. `sides` has no basic rows.
+  Face(const Model& problem, const Design& data, const Vector& start, std::vector<Status> sides,
+       WorkingSet rows);
 
+  // Throws Trouble if the edge is not flat, yet too nearly so for this precision.
   [[nodiscard]] Edge edge(Index row);
   // Whether the loss falls along the edge, towards that side of its row, by more than rounding.
   [[nodiscard]] bool descends(const Edge& edge, Status side) const;
@@ -71,14 +75,17 @@ class Face {
   [[nodiscard]] Vector project(const Vector& slopes) const;
   [[nodiscard]] Vector reduced_correlations(const Vector& vector);
 
+  [[nodiscard]] bool is_flat(const Edge& edge, double share);
   void append(const Edge& edge, Status side);
   void remove(Index row, const Vector& slopes, const Vector& left, const Vector& right);
-  void move(const Vector& direction, const Vector& fitted, double base_step, double slope_step);
+  void move(const Vector& direction, const Vector& fitted, Real base_step, Real slope_step);
   void set_status(Index row, Status side);
 
+  DataRounding rounding_;
   Panel directions_;  // J: a column for each direction, a row for each coordinate
   Vector probe_;      // a random direction within the face; empty until it is needed
   bool is_fresh_ = false;
+  Vector probe_error_;  // what rounding may have added to the probe; likewise
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -4,38 +4,69 @@
 
 #include "least_squares/certificate.hpp"
 #include "least_squares/start.hpp"
+#include "model/returned.hpp"
 #include "numeric/trouble.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-Homotopy::Homotopy(Face& face, const least_squares::Options& options, least_squares::Knots& knots)
+namespace {
+
+// The loss that the user's numbers give. The residual is orthogonal to every move within the face,
+// so rounding them adds about the square of what it does to the fitted values.
+double returned_loss(const Model& model, const Returned& returned, double loss) {
+  const double rounding = rounding_of_fit(model, returned);
+  const double total_weight = model.mean_weight * model.first_penalty;
+  if (rounding * rounding * total_weight <=
+      kReturnedLoss * loss + kRoundedData * kRoundedData * total_weight) {
+    return loss;
+  }
+  const std::vector<double> residuals = returned_residuals(model, returned);
+  double squares = 0;
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    squares += model.weight[row] * residuals[row] * residuals[row];
+  }
+  return squares / 2;
+}
+
+}  // namespace
+
+Homotopy::Homotopy(Face& face, SquaresTask& task)
     : face_(face),
       model_(face.model),
-      options_(options),
-      knots_(knots),
+      task_(task),
+      options_(task.options),
+      knots_(task.knots),
       search_(face),
-      unit_(lambda_unit(model_)),
-      lambda_max_(options.lambda_max / unit_) {
-  std::vector<Status> status = face.status;
-  std::fill(status.begin() + model_.first_anchor, status.end(), kIdle);
-  face.working.mark(status);
-  knots.first_status.assign(status.begin() + model_.first_penalty, status.end());
-}
-
-void Homotopy::run(Monitor& monitor) {
-  try {
-    walk(monitor);
-    if (knots_.lambdas.empty() || knots_.lambdas.back() > lambda_ * unit_) record_knot();
-    check_knot();
-  } catch (const Trouble&) {
-    discard_unverified();
-    throw;
+      unit_(squares_lambda_unit(model_)),
+      lambda_max_(options_.lambda_max / unit_),
+      lambda_(task.verified.lambda) {
+  if (lambda_ == kInfinity) {
+    const std::vector<Status> first = status();
+    knots_.first_status.assign(first.begin() + model_.first_penalty, first.end());
+    return;
   }
+  base_above_ = face.theta.base;
+  df_above_ = task.verified.df_above;
+  is_recorded_ = task.verified.is_recorded;
+  evaluate_knot();
 }
 
-void Homotopy::walk(Monitor& monitor) {
-  while (true) {
-    monitor.tick();
+std::vector<Status> Homotopy::status() const {
+  std::vector<Status> status = face_.status;
+  std::fill(status.begin() + model_.first_anchor, status.end(), kIdle);
+  face_.working.mark(status);
+  return status;
+}
+
+void Homotopy::finish() {
+  if (!kIsExtended && lambda_ == 0) search_.confirm_end();
+  if (!is_recorded_) record_knot();
+  check_knot();
+}
+
+bool Homotopy::run(Offset pivots) {
+  while (verified_pivots_ < pivots) {
+    task_.monitor.tick();
     Event event = search_.next(lambda_, stopping_point());
     Edge edge;
     if (event.status != kBasic) {
@@ -46,16 +77,18 @@ void Homotopy::walk(Monitor& monitor) {
       }
     }
     if (event.lambda == kInfinity) throw Trouble("the start of the path could not be confirmed");
-    if (event.lambda < lambda_ && !advance(event)) return;
-    if (event.row >= 0) {
-      pivot(event, edge);
-    } else if (stopping_point() >= lambda_) {
-      return;
+    if (event.lambda < lambda_) leave_knot(event.lambda);
+    const bool goes_on = event.lambda >= lambda_ || advance(event);
+    if (!goes_on || (event.row < 0 && stopping_point() >= lambda_)) {
+      finish();
+      return true;
     }
+    if (event.row >= 0) pivot(event, edge);
   }
+  return false;
 }
 
-double Homotopy::stopping_point() const {
+Real Homotopy::stopping_point() const {
   double stop = options_.lambda_min / unit_;
   if (lambda_ > lambda_max_) stop = lambda_max_;
   if (!knots_.lambdas.empty()) {
@@ -63,34 +96,41 @@ double Homotopy::stopping_point() const {
   }
   if (options_.lambda_per_residual > 0) {
     // The residual's base and slope are orthogonal, so lambda = ratio |r| has a closed form.
-    const double ratio = options_.lambda_per_residual * std::sqrt(loss_unit(model_)) / unit_;
-    const double base = face_.residual.base.norm();
-    const double slope = ratio * face_.residual.slope.norm();
+    const double ratio =
+        options_.lambda_per_residual * std::sqrt(squares_loss_unit(model_)) / unit_;
+    const double base = rounded(face_.residual.base.norm());
+    const double slope = ratio * rounded(face_.residual.slope.norm());
     if (slope >= 1) return lambda_;
-    if (base > kSquaresNoise * face_.design.term_size(face_.theta.base)) {
+    if (base > face_.design.rounding_of_residual(face_.theta.base)) {
       stop = std::max(stop, ratio * base / std::sqrt(1 - slope * slope));
     }
   }
-  return std::min(stop, lambda_);
+  return smaller(stop, lambda_);
+}
+
+// The pivots at the present lambda are done, and the face holds down to `next`.
+void Homotopy::leave_knot(Real next) {
+  const Vector& base = face_.theta.base;
+  if (lambda_ == kInfinity) {
+    constexpr double kFarAbove = 1e6;
+    if (largest_magnitude(face_.pull) > 0) {
+      verify(model_, face_.design, face_.working, face_.status, base, kFarAbove * larger(next, 1));
+    }
+    return;
+  }
+  if (lambda_ > lambda_max_) return;
+  const bool bends = largest_magnitude(base - (knots_.lambdas.empty() ? knot_ : base_above_)) >
+                     at_least_data_rounding(model_, kSquaresTie) * largest_magnitude(knot_);
+  if (bends && !is_recorded_) record_knot();
+  if (bends) base_above_ = base;
+  if (!is_check_due_) return;
+  check_knot();
+  set_checkpoint(next);
 }
 
 bool Homotopy::advance(Event& event) {
   const Vector& base = face_.theta.base;
-  if (lambda_ == kInfinity) {
-    constexpr double kFarAbove = 1e6;
-    if (!face_.pull.isZero(0)) {
-      verify(model_, face_.design, face_.working, face_.status, base,
-             kFarAbove * std::max(event.lambda, 1.0));
-    }
-  } else if (lambda_ <= lambda_max_) {
-    const Vector& before = knots_.lambdas.empty() ? knot_ : base_above_;
-    const bool bends = largest_magnitude(base - before) > kSquaresTie * largest_magnitude(knot_);
-    if (bends) record_knot();
-    if (is_check_due_) check_knot();
-    if (bends) base_above_ = base;
-  }
-
-  const double stop = stopping_point();
+  const Real stop = stopping_point();
   if (event.lambda <= stop) event = {stop};
   const bool is_first = lambda_ == kInfinity;
   const Index df = face_.freedom(is_first ? base : face_.theta.at((lambda_ + event.lambda) / 2));
@@ -98,6 +138,7 @@ bool Homotopy::advance(Event& event) {
   lambda_ = event.lambda;
   df_above_ = df;
   pivots_here_ = 0;
+  is_recorded_ = false;
   evaluate_knot();
   return true;
 }
@@ -105,6 +146,7 @@ bool Homotopy::advance(Event& event) {
 void Homotopy::pivot(const Event& event, const Edge& edge) {
   if (++pivots_here_ > most_pivots(model_)) throw Trouble("the path cycles at a knot");
   event.status == kBasic ? face_.bind(event.row) : face_.release(edge, event.status);
+  ++pivots_;
   search_.reconsider();
   log(event.row, event.status);
   log(face_.working.last_anchor(), event.status == kBasic ? kIdle : kBasic);
@@ -123,14 +165,14 @@ void Homotopy::pivot(const Event& event, const Edge& edge) {
 }
 
 void Homotopy::log(Index row, Status status) {
-  knots_.log_lambda.push_back(lambda_ * unit_);
+  knots_.log_lambda.push_back(rounded(lambda_) * unit_);
   knots_.log_row.push_back(row - model_.first_penalty);
   knots_.log_status.push_back(status);
 }
 
 void Homotopy::evaluate_knot() {
   knot_ = face_.theta.at(lambda_);
-  knot_loss_ = face_.residual.at(lambda_).squaredNorm() / 2;
+  knot_loss_ = rounded(face_.residual.at(lambda_).squaredNorm()) / 2;
   knot_dimension_ = face_.working.dimension();
   if (!face_.working.is_diagonal()) face_.working.settle(knot_, 1);
   flush_to_zero(model_, knot_);
@@ -141,8 +183,16 @@ void Homotopy::evaluate_knot() {
 
 void Homotopy::check_knot() {
   verify(model_, face_.design, face_.working, face_.status, knot_, lambda_);
-  verified_ = knots_.lambdas.size();
   is_check_due_ = false;
+}
+
+void Homotopy::set_checkpoint(Real next) {
+  // On a very short segment, a lambda in double precision does not say where the solution is.
+  constexpr double kShortestSegment = 1e-6;
+  if (lambda_ - next < lambda_ * kShortestSegment) return;
+  task_.verified = {rounded(lambda_),      status(),  knots_.lambdas.size(),
+                    knots_.log_row.size(), df_above_, is_recorded_};
+  verified_pivots_ = pivots_;
 }
 
 // Tied rows count as exact zeros.
@@ -150,45 +200,38 @@ double Homotopy::penalty() const {
   const RowSizes sizes(model_, knot_);
   double sum = 0;
   for (const Index row : face_.loose) {
-    const double residual = residual_of(model_, row, knot_);
-    if (!sizes.is_tied(row, residual)) sum += price(model_, row) * abs(residual);
+    const Real residual = residual_of(model_, row, knot_);
+    if (!sizes.looks_tied(row, residual)) sum += price(model_, row) * abs(rounded(residual));
   }
   return sum * model_.penalty_unit * model_.response_unit;
 }
 
 void Homotopy::record_knot() {
-  double intercept = 0;
-  if (model_.has_intercept) {
-    intercept = knot_[model_.columns - 1] * model_.response_unit + model_.response_centre;
-    for (const Index column : model_.centred_columns) {
-      intercept -= model_.dense.centre[column] * knot_[column] * model_.coefficient_unit(column);
-    }
-  }
+  std::vector<double> coef(model_.shape.features);
   for (const Index column : nonzero_places(knot_.head(model_.shape.features))) {
+    coef[column] = rounded(knot_[column]) * model_.coefficient_unit(column);
     knots_.coef_columns.push_back(column);
-    knots_.coef_values.push_back(knot_[column] * model_.coefficient_unit(column));
+    knots_.coef_values.push_back(coef[column]);
   }
+  const Real centred = knot_[model_.columns - 1];
+  const double intercept =
+      model_.has_intercept
+          ? user_intercept(model_, coef, rounded(centred), rounded(centred - rounded(centred)))
+          : 0;
   knots_.coef_starts.push_back(static_cast<Offset>(knots_.coef_values.size()));
   require(knots_.coef_starts.back() <= least_squares::kMostStoredCoefficients,
           "a least-squares path may store 200 million nonzero coefficients at most; stop it "
           "sooner, with max_df or lambda_min");
   knots_.df.push_back(knot_df_);
   knots_.df_above.push_back(knots_.lambdas.empty() ? knot_df_ : df_above_);
-  knots_.lambdas.push_back(lambda_ * unit_);
-  knots_.loss.push_back(knot_loss_ * loss_unit(model_));
+  // Knots that only a wider precision tells apart must still fall strictly.
+  const double above = knots_.lambdas.empty() ? kInfinity : knots_.lambdas.back();
+  knots_.lambdas.push_back(std::min(rounded(lambda_) * unit_, std::nextafter(above, 0.0)));
+  knots_.loss.push_back(returned_loss(model_, {coef, intercept}, knot_loss_) *
+                        squares_loss_unit(model_));
   knots_.penalty.push_back(knot_penalty_);
   knots_.intercept.push_back(intercept);
+  is_recorded_ = true;
 }
 
-void Homotopy::discard_unverified() {
-  for (auto* values : {&knots_.lambdas, &knots_.loss, &knots_.penalty, &knots_.intercept}) {
-    values->resize(verified_);
-  }
-  knots_.df.resize(verified_);
-  knots_.df_above.resize(verified_);
-  knots_.coef_starts.resize(verified_ + 1);
-  knots_.coef_columns.resize(knots_.coef_starts.back());
-  knots_.coef_values.resize(knots_.coef_starts.back());
-}
-
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -1,22 +1,24 @@
 #pragma once
 
 #include "least_squares/events.hpp"
-#include "model/monitor.hpp"
-#include "quantilepath/least_squares.hpp"
+#include "least_squares/solver.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // Follows the optimal face down from lambda = infinity, and records the knots.
 class Homotopy {
  public:
-  Homotopy(Face& face, const least_squares::Options& options, least_squares::Knots& knots);
+  // The face is the one of the task's checkpoint, or the optimum at infinity if it has none.
+  Homotopy(Face& face, SquaresTask& task);
 
-  // After Trouble, only the verified knots are left.
-  void run(Monitor& monitor);
+  // Stops at the first checkpoint after this many pivots. Returns whether the path is complete.
+  bool run(Offset pivots);
 
  private:
-  void walk(Monitor& monitor);
-  [[nodiscard]] double stopping_point() const;
+  [[nodiscard]] std::vector<Status> status() const;
+  void finish();
+  [[nodiscard]] Real stopping_point() const;
+  void leave_knot(Real next);
   // Returns false if the path ends at the present knot instead.
   bool advance(Event& event);
   void pivot(const Event& event, const Edge& edge);
@@ -25,10 +27,11 @@ class Homotopy {
   void check_knot();
   [[nodiscard]] double penalty() const;
   void record_knot();
-  void discard_unverified();
+  void set_checkpoint(Real next);
 
   Face& face_;
   const Model& model_;
+  SquaresTask& task_;
   const least_squares::Options& options_;
   least_squares::Knots& knots_;
   EventSearch search_;
@@ -36,7 +39,7 @@ class Homotopy {
   const double lambda_max_;
 
   // The present knot. It is recorded on leaving, once it is known that the line bends there.
-  double lambda_ = kInfinity;
+  Real lambda_ = kInfinity;
   Vector knot_, base_above_;
   double knot_loss_ = 0;
   double knot_penalty_ = 0;
@@ -44,10 +47,12 @@ class Homotopy {
   Index knot_dimension_ = 0;
   Index df_above_ = 0;
   Offset pivots_here_ = 0;
+  bool is_recorded_ = false;
 
   Index pivots_since_refinement_ = 0;
   bool is_check_due_ = true;
-  std::size_t verified_ = 0;
+  Offset pivots_ = 0;
+  Offset verified_pivots_ = 0;  // at the last checkpoint
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

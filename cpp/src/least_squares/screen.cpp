@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 Screen::Screen(const Face& face)
     : face_(face),
@@ -22,9 +22,9 @@ Screen::Screen(const Face& face)
 
 void Screen::round(const Eigen::Ref<const Vector>& values, double norm, std::int16_t* out) const {
   const double factor = norm > 0 ? length_ / norm : 0;
-  const double* entries = values.data();
+  const Real* entries = values.data();
   for (Index row = 0, rows = count(values); row < rows; ++row) {
-    const double scaled = entries[row] * factor;
+    const double scaled = rounded(entries[row]) * factor;
     out[row] = static_cast<std::int16_t>(scaled + std::copysign(0.5, scaled));
   }
 }
@@ -39,7 +39,7 @@ double Screen::safe_distance(Index row, double dual_norm) const {
 
   const double unit = norm * dual_norm / (length_ * length_);
   const double error = unit * rounding_ * (2 * length_ + rounding_);
-  const double multiplier = -std::copysign(1.0, entry) * (sum * unit + face_.pull[column]);
+  const double multiplier = -std::copysign(1.0, entry) * (sum * unit + rounded(face_.pull[column]));
   const double reach = has_bound(model_, row, kUpper)   ? abs(multiplier)
                        : has_bound(model_, row, kLower) ? -multiplier
                                                         : -kInfinity;
@@ -47,11 +47,11 @@ double Screen::safe_distance(Index row, double dual_norm) const {
   return slack > 0 ? slack / norm : 0;
 }
 
-const std::vector<Index>& Screen::suspects(double lambda) {
+const std::vector<Index>& Screen::suspects(Real lambda) {
   Vector dual = face_.residual.at(lambda) / lambda;
-  travelled_ += (dual - dual_).norm();
+  travelled_ += (dual - dual_).cast<double>().norm();
   dual_.swap(dual);
-  const double dual_norm = dual_.norm();
+  const double dual_norm = dual_.cast<double>().norm();
   round(dual_, dual_norm, coarse_dual_.data());
 
   for (const Index row : face_.loose) safe_until_[row - model_.first_penalty] = 0;
@@ -73,4 +73,4 @@ const std::vector<Index>& Screen::suspects(double lambda) {
   return suspects_;
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -5,7 +5,7 @@
 
 #include "least_squares/face.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // For a dense design under unit rows: which working rows may be violated, from few reads of X.
 //
@@ -17,7 +17,7 @@ class Screen {
   explicit Screen(const Face& face);
 
   // The rows that may be violated at a positive lambda, rising; all loose rows are among them.
-  const std::vector<Index>& suspects(double lambda);
+  const std::vector<Index>& suspects(Real lambda);
 
  private:
   void round(const Eigen::Ref<const Vector>& values, double norm, std::int16_t* out) const;
@@ -36,4 +36,4 @@ class Screen {
   std::vector<Index> suspects_;
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

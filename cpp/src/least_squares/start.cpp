@@ -5,7 +5,7 @@
 
 #include "numeric/trouble.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 namespace {
 
 // A primal active-set method, which compares multipliers by their slope in lambda first.
@@ -39,28 +39,31 @@ class Descent {
  private:
   struct Block {
     Index row;
-    double step;
+    Real step;
   };
   struct Violation {
     Index row;
     Status side;
     bool in_penalty;
-    double amount;
+    Real amount;
   };
 
-  // The first row that a move of the point meets; of several, the one of least index.
-  Block first_block(const Vector& direction, double longest, bool within_face) {
+  // The first row that a move of the point meets; of several, the one of least index. The
+  // move is within the face, or else along `flat_edge`.
+  Block first_block(const Vector& direction, double longest, const Edge* flat_edge = nullptr) {
+    const bool within_face = flat_edge == nullptr;
+    const double least_rate = std::max(kSquaresTie, within_face ? 0 : flat_edge->uncertainty);
     const RowSizes sizes(model_, point_);
     const RowSizes rates(model_, direction);
     Block block{-1, longest};
     for (const Index row : face_.loose) {
       const Status side = face_.status[row];
-      const double rate = dot(model_, row, direction);
-      if (abs(rate) <= kSquaresTie * rates.of_product(row)) continue;
+      const Real rate = dot(model_, row, direction);
+      if (abs(rate) <= least_rate * rates.of_product(row)) continue;
       if (side != kIdle && side * rate < 0) continue;
-      const double residual = residual_of(model_, row, point_);
+      const Real residual = residual_of(model_, row, point_);
       const bool is_tied = side == kIdle || sizes.is_tied(row, residual);
-      const double step = is_tied ? 0 : std::max(residual / rate, 0.0);
+      const Real step = is_tied ? 0 : larger(residual / rate, 0);
       if (step < block.step && (!within_face || face_.can_move(row))) block = {row, step};
     }
     return block;
@@ -69,12 +72,12 @@ class Descent {
   // Returns false if a row was met on the way, and bound.
   bool reach_minimiser() {
     const bool lowers_penalty = largest_magnitude(face_.working.reduce(face_.pull)) >
-                                kTolerance.flat_slope * largest_magnitude(face_.pull);
+                                flat_share_ * largest_magnitude(face_.pull);
     const Vector direction = lowers_penalty ? face_.theta.slope : face_.theta.base - point_;
     const bool has_arrived = !lowers_penalty && largest_magnitude(direction) <=
                                                     kSquaresNoise * largest_magnitude(point_);
     const Block block =
-        has_arrived ? Block{-1, 1} : first_block(direction, lowers_penalty ? kInfinity : 1, true);
+        has_arrived ? Block{-1, 1} : first_block(direction, lowers_penalty ? kInfinity : 1);
     if (block.step == kInfinity) throw Trouble("the least penalty could not be confirmed");
     point_ += block.step * direction;
     flush_to_zero(model_, point_);
@@ -90,8 +93,8 @@ class Descent {
 
   // Follows a flat edge to the first row that it meets, if there is one.
   bool slide(const Edge& edge, Status side) {
-    const Vector direction = -side * edge.direction;
-    const Block block = first_block(direction, kInfinity, false);
+    const Vector direction = Real(-side) * edge.direction;
+    const Block block = first_block(direction, kInfinity, &edge);
     if (block.row < 0) return false;
     point_ += block.step * direction;
     ++stalls_;
@@ -119,11 +122,11 @@ class Descent {
     for (Index row = model_.first_penalty; row < end_of_terms(model_); ++row) {
       if (face_.status[row] != kBasic) continue;
       const Index at = face_.working.position(row);
-      const double flat = kTolerance.flat_slope * (price(model_, row) + largest_pull);
+      const double flat = flat_share_ * (price(model_, row) + largest_pull);
       for (const Status side : {kLower, kUpper}) {
         if (!has_bound(model_, row, side)) continue;
-        const double slope = side * multipliers.slope[at] - price(model_, row);
-        const double base = side * multipliers.base[at];
+        const Real slope = side * multipliers.slope[at] - price(model_, row);
+        const Real base = side * multipliers.base[at];
         if (slope > flat) {
           violations.push_back({row, side, true, slope});
         } else if (slope >= -flat && base > noise) {
@@ -152,6 +155,7 @@ class Descent {
 
   Face& face_;
   const Model& model_;
+  const double flat_share_ = at_least_data_rounding(model_, kTolerance.flat_slope);
   Vector point_;      // always feasible
   Index stalls_ = 0;  // rows bound since the point last moved
   std::vector<std::int64_t> aliased_;
@@ -159,30 +163,55 @@ class Descent {
 
 }  // namespace
 
-Face least_penalty_point(const Problem& problem, const Model& model, const Design& design,
-                         const Progress& progress) {
+Face least_penalty_point(const Model& model, const Design& design, const Solution* vertex) {
   Vector point = Vector::Zero(model.columns);
   std::vector<Status> status(model.rows, kIdle);
   std::fill(status.begin() + model.first_constraint, status.begin() + model.first_equality, kLower);
-  const auto excludes_zero = [](double target) { return target > 0; };
-  if (std::any_of(model.target.begin() + model.first_constraint, model.target.end(),
-                  excludes_zero)) {
-    const Solution vertex = fit(problem, {kInfinity, {}, 0, progress});
+  if (vertex != nullptr) {
     for (Index column = 0; column < model.shape.features; ++column) {
-      point[column] = vertex.coef[column] / model.coefficient_unit(column);
+      point[column] = vertex->coef[column] / model.coefficient_unit(column);
     }
     for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
       status[row] = residual_of(model, row, point) > 0 ? kUpper : kLower;
     }
-    for (const std::int64_t row : vertex.zero_penalty_rows) {
+    for (const std::int64_t row : vertex->zero_penalty_rows) {
       status[model.first_penalty + row] = kIdle;
     }
   }
-  return {model, design, point, std::move(status)};
+  std::vector<Index> tied;
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    if (status[row] == kIdle) tied.push_back(row);
+  }
+  WorkingSet working(model, tied);
+  working.spread_anchors();
+  return {model, design, point, std::move(status), std::move(working)};
+}
+
+Face restored_face(const Model& model, const Design& design, std::vector<Status> status,
+                   const Vector& point, const std::vector<std::int64_t>& aliased,
+                   Monitor& monitor) {
+  const std::vector<Index> rows = basic_rows(status);
+  WorkingSet working(model, rows);
+  const auto is_basic = [&status](Index row) { return status[row] == kBasic; };
+  if (!std::all_of(working.rows().begin(), working.rows().end(), is_basic)) {
+    throw Trouble("the working set is singular");
+  }
+  std::replace(status.begin(), status.end(), kBasic, kIdle);
+  Face face(model, design, point, std::move(status), std::move(working));
+  for (const Index row : rows) {
+    const Index column = row - model.first_anchor;
+    if (column < 0 || std::find(aliased.begin(), aliased.end(), column) != aliased.end()) continue;
+    monitor.look();
+    const Edge edge = face.edge(row);
+    if (!edge.is_flat) face.release(edge, kUpper);
+  }
+  face.refine();
+  face.refine();  // the first step may have been a long one
+  return face;
 }
 
 std::vector<std::int64_t> optimise_at_infinity(Face& face, Monitor& monitor) {
   return Descent(face).run(monitor);
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -2,13 +2,17 @@
 
 #include "least_squares/face.hpp"
 #include "model/monitor.hpp"
-#include "quantilepath/quantilepath.hpp"
+#include "quantilepath/results.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// A feasible point of least penalty, as a face of its own. Throws Infeasible if there is none.
-Face least_penalty_point(const Problem& problem, const Model& model, const Design& design,
-                         const Progress& progress);
+// A feasible point of least penalty, as a face of its own: `vertex`, or zero if that is null.
+Face least_penalty_point(const Model& model, const Design& design, const Solution* vertex);
+
+// The whole face of a basis that a path has reached. The anchors of `aliased`, and any others whose
+// edges are flat, stay held at their values in `point`.
+Face restored_face(const Model& model, const Design& design, std::vector<Status> status,
+                   const Vector& point, const std::vector<std::int64_t>& aliased, Monitor& monitor);
 
 // Moves to the face that is optimal for every large lambda: least penalty first, then least loss.
 // Returns the aliased columns, whose anchors stay held.
@@ -19,4 +23,4 @@ inline Offset most_pivots(const Model& model) {
   return 1000 + Offset{100} * (model.rows - model.first_penalty);
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

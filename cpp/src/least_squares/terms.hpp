@@ -10,9 +10,18 @@
 
 #include "numeric/rows.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
+// It stands for an infinite lambda or step in comparisons only: wide arithmetic turns it into NaN.
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kSquaresNoise = kTolerance.squares_noise;
+inline constexpr double kSquaresTie = kTolerance.squares_tie;
+
+// The wider precisions resolve what only the rounding of the data has caused. This raises a
+// relative tolerance to that level, unless the problem's own scales go so far down.
+inline double at_least_data_rounding(const Model& model, double share) {
+  return model.has_fine_scales || model.trend ? share : std::max(share, kRoundedData);
+}
 
 // An equality is taken once, with a multiplier of either sign.
 inline Index end_of_terms(const Model& model) {
@@ -28,19 +37,16 @@ inline double price(const Model& model, Index row) {
   return row < model.first_constraint ? model.weight[row] : 0;
 }
 
-inline double residual_of(const Model& model, Index row, const Vector& theta) {
+inline Real residual_of(const Model& model, Index row, const Vector& theta) {
   return model.target[row] - dot(model, row, theta);
 }
 
 // Puts a coefficient exactly on its bound, or on zero, if the row is a unit row.
 inline void meet_unit_row(const Model& model, Index row, double target_share, Vector& theta) {
   if (const Index column = model.unit_column(row); column >= 0) {
-    theta[column] = target_share * model.target[row] / model.sparse.values[model.begin(row)];
+    theta[column] = pinned_value(model, row) * target_share;
   }
 }
-
-inline double lambda_unit(const Model& model) { return model.lambda_unit() * model.response_unit; }
-inline double loss_unit(const Model& model) { return model.loss_unit() * model.response_unit; }
 
 // The sum of z_j a_j over the rows outside the working set, for lambda = 1.
 inline Vector pull_of(const Model& model, const std::vector<Status>& status) {
@@ -69,9 +75,9 @@ class RowSizes {
  public:
   RowSizes(const Model& model, const Vector& vector) : model_(model) {
     const auto entries = vector.head(model.shape.features);
-    const Eigen::Map<const Vector> scale(model.column_scale.data(), model.shape.features);
+    const Eigen::Map<const Eigen::VectorXd> scale(model.column_scale.data(), model.shape.features);
     largest_ = largest_magnitude(entries);
-    largest_for_user_ = largest_magnitude(entries.cwiseProduct(scale));
+    largest_for_user_ = largest_magnitude(entries.cast<double>().cwiseProduct(scale));
   }
 
   [[nodiscard]] double of_product(Index row) const {
@@ -85,8 +91,12 @@ class RowSizes {
   [[nodiscard]] double of_residual(Index row) const {
     return abs(model_.target[row]) + of_product(row);
   }
-  [[nodiscard]] bool is_tied(Index row, double residual) const {
+  [[nodiscard]] bool is_tied(Index row, Real residual) const {
     return abs(residual) <= kSquaresTie * of_residual(row);
+  }
+  // Whether it is reported as tied, in the sets and in df.
+  [[nodiscard]] bool looks_tied(Index row, Real residual) const {
+    return abs(residual) <= at_least_data_rounding(model_, kSquaresTie) * of_residual(row);
   }
 
  private:
@@ -94,4 +104,4 @@ class RowSizes {
   double largest_, largest_for_user_;
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

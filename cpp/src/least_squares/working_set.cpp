@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // One round of refinement makes up for growth in the sparse factors.
 template <bool kTransposed>
@@ -71,7 +71,7 @@ void WorkingSet::exchange(Index leaving, Index entering) {
   if (is_diagonal()) {
     rows_[at] = entering;
     position_[entering - model_.first_penalty] = at;
-    diagonal_[at] = model_.sparse.values[model_.begin(entering)];
+    diagonal_[at] = sparse_entry(model_, model_.begin(entering));
     return;
   }
   Direction edge(model_.columns);
@@ -102,6 +102,18 @@ Vector WorkingSet::direction(Index row) {
   Vector vector = Vector::Unit(model_.columns, position(row));
   solve<false>(vector);
   return vector;
+}
+
+Vector WorkingSet::likely_error(const Vector& direction) {
+  const RowSizes sizes(model_, direction);
+  Random random;
+  Vector error = Vector::Zero(model_.columns);
+  for (Index at = 0; at < model_.columns; ++at) {
+    if (model_.is_anchor(rows_[at])) continue;
+    error[at] = kSquaresTie * sizes.of_product(rows_[at]) * (random.uniform() - 0.5);
+  }
+  basis_->solve(error);
+  return error;
 }
 
 void WorkingSet::settle(Vector& theta, double target_share) {
@@ -151,4 +163,4 @@ void WorkingSet::bind(Index row, Index coordinate) {
   free_.pop_back();
 }
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -6,7 +6,7 @@
 #include "basis/sparse_basis.hpp"
 #include "least_squares/terms.hpp"
 
-namespace quantilepath::detail::standard::squares {
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
 // Independent rows with zero residual, which anchors complete to a basis B.
 //
@@ -33,6 +33,8 @@ class WorkingSet {
   [[nodiscard]] Vector extend(const Vector& coordinates);
   // The direction that raises one row of the basis by 1, and no other.
   [[nodiscard]] Vector direction(Index row);
+  // What generous rounding errors, of random signs, in the working rows do to such a direction.
+  [[nodiscard]] Vector likely_error(const Vector& direction);
   // Moves theta onto the working rows, or with `target_share` 0 a direction into the face.
   void settle(Vector& theta, double target_share);
 
@@ -64,4 +66,4 @@ class WorkingSet {
   Index last_anchor_ = -1;
 };
 
-}  // namespace quantilepath::detail::standard::squares
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

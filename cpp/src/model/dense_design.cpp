@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "model/validate.hpp"
+#include "numeric/tolerances.hpp"
 
 namespace quantilepath::detail {
 namespace {
@@ -101,6 +102,15 @@ DenseDesign::DenseDesign(const DenseView& X, const double* weights, bool has_int
   for (Index index = 0; index < rows; ++index) {
     double* entries = owned_.data() + index * stride_;
     for (Index column = 0; column < columns; ++column) entries[column] -= centre[column];
+  }
+}
+
+void DenseDesign::flatten_constant_columns(Index rows) {
+  for (Index column = 0; column < count(centre); ++column) {
+    const double half_range = 2 * magnitude[column];
+    if (half_range == 0 || half_range > kRoundedEntry * std::abs(centre[column])) continue;
+    magnitude[column] = density[column] = 0;
+    for (Index index = 0; index < rows; ++index) owned_[index * stride_ + column] = 0;
   }
 }
 

@@ -25,6 +25,10 @@ class DenseDesign {
   DenseDesign(const DenseView& X, const double* weights, bool has_intercept, Ownership ownership,
               Monitor& monitor);
 
+  // A centred column whose spread is within the rounding of its entries repeats the intercept. Its
+  // entries become the centre, so that scaling does not make a column of the noise.
+  void flatten_constant_columns(Index rows);
+
   [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }
   [[nodiscard]] Offset stride() const { return stride_; }
 

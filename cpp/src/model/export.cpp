@@ -26,6 +26,21 @@ SparseMatrix Model::user_rows(Index first, Index last) const {
   return out;
 }
 
+void Model::visit_with_constraints(Problem problem,
+                                   const std::function<void(const Problem&)>& visit) const {
+  const SparseMatrix C = user_rows(first_constraint, first_equality);
+  const SparseMatrix E = user_rows(first_equality, first_equality + shape.equalities);
+  std::vector<double> bounds;
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    bounds.push_back(target[row] * response_unit * row_unit(row));
+  }
+  problem.C = view_of(C, shape.features);
+  problem.d = {bounds.data(), shape.inequalities};
+  problem.E = view_of(E, shape.features);
+  problem.f = {bounds.data() + shape.inequalities, shape.equalities};
+  visit(problem);
+}
+
 void Model::visit_problem(const std::function<void(const Problem&)>& visit) const {
   const Index n = shape.observations;
   const Index p = shape.features;
@@ -40,14 +55,8 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   }
   const SparseMatrix sparse_x = user_rows(dense_rows, n);
   const SparseMatrix D = user_rows(first_penalty, first_constraint);
-  const SparseMatrix C = user_rows(first_constraint, first_equality);
-  const SparseMatrix E = user_rows(first_equality, first_equality + shape.equalities);
   std::vector<double> weights(weight.begin(), weight.begin() + n);
   for (double& value : weights) value *= weight_unit;
-  std::vector<double> bounds;
-  for (Index row = first_constraint; row < first_anchor; ++row) {
-    bounds.push_back(target[row] * response_unit * row_unit(row));
-  }
 
   Problem problem;
   problem.X = dense_rows > 0 ? MatrixView(dense_x) : MatrixView(view_of(sparse_x, p));
@@ -56,12 +65,23 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   problem.fit_intercept = has_intercept;
   problem.tau = tau;
   problem.D = view_of(D, p);
-  problem.C = view_of(C, p);
-  problem.d = {bounds.data(), shape.inequalities};
-  problem.E = view_of(E, p);
-  problem.f = {bounds.data() + shape.inequalities, shape.equalities};
   if (trend || has_given_points_) problem.trend_points = {points.data(), p};
-  visit(problem);
+  visit_with_constraints(problem, visit);
+}
+
+std::unique_ptr<Model> Model::without_data() const {
+  SparseMatrix empty_row;
+  empty_row.end_line();
+  const double zero = 0;
+  Problem problem;
+  problem.X = view_of(empty_row, shape.features);
+  problem.y = {&zero, 1};
+  problem.fit_intercept = false;
+  std::unique_ptr<Model> model;
+  visit_with_constraints(problem, [&model](const Problem& constrained) {
+    model = std::make_unique<Model>(constrained, Use::kFit);
+  });
+  return model;
 }
 
 }  // namespace quantilepath::detail

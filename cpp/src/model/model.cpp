@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/shares.hpp"
-
 namespace quantilepath::detail {
 namespace {
 
@@ -42,6 +40,8 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
     out.end_line();
   }
 }
+
+bool is_path(Use use) { return use == Use::kPath || use == Use::kStoredPath; }
 
 Offset stored_entries(const MatrixView& matrix) {
   const auto* sparse = std::get_if<SparseView>(&matrix);
@@ -104,12 +104,14 @@ Model::Model(const Problem& problem, Use use, Monitor monitor)
   // A stored path names its points if it was walked on a spline. If not, its bases need not suit
   // one.
   if (use != Use::kStoredPath || has_given_points_) trend = find_trend(*this);
+  // The squared loss has no spline basis, but finds out for itself when a trend needs more digits.
+  if (trend && use == Use::kSquares) static_cast<void>(complete_differences());
   const double faintest_difference = trend ? 1 : complete_differences();
   monitor.look();
-  choose_layout(use != Use::kFit);
+  choose_layout(is_path(use));
   monitor.look();
   choose_precision(faintest_difference);
-  if (use != Use::kFit) {
+  if (is_path(use)) {
     user_y_.assign(problem.y.values, problem.y.values + problem.y.size);
   }
 }
@@ -118,13 +120,9 @@ void Model::read_design(const MatrixView& X, Use use, Monitor& monitor) {
   const auto* view = std::get_if<DenseView>(&X);
   if (view != nullptr && !is_mostly_zero(*view)) {
     dense_rows = shape.observations;
-    const std::vector<double> evened =
-        use == Use::kStoredPath ? std::vector<double>() : with_even_shares(*view);
-    const Ownership ownership = use == Use::kFit ? Ownership::kBorrow : Ownership::kCopy;
-    dense = evened.empty()
-                ? DenseDesign(*view, weight.data(), has_intercept, ownership, monitor)
-                : DenseDesign({evened.data(), view->rows, view->columns, view->columns, 1},
-                              weight.data(), has_intercept, Ownership::kCopy, monitor);
+    const Ownership ownership = is_path(use) ? Ownership::kCopy : Ownership::kBorrow;
+    dense = DenseDesign(*view, weight.data(), has_intercept, ownership, monitor);
+    if (use != Use::kStoredPath) dense.flatten_constant_columns(dense_rows);
     for (Index column = 0; column < shape.features; ++column) {
       column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
       column_density[column] = dense.density[column];
@@ -133,7 +131,6 @@ void Model::read_design(const MatrixView& X, Use use, Monitor& monitor) {
     return;
   }
   append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
-  if (use != Use::kStoredPath) even_out_shares(sparse, columns);
   std::vector<double> total(columns);
   std::vector<double> nonzeros(columns);
   double weighted = 0;

@@ -16,7 +16,7 @@ namespace quantilepath::detail {
 
 // A path keeps a copy of its data. A stored one takes them as they are, since its bases were
 // chosen for those very numbers.
-enum class Use : std::uint8_t { kFit, kPath, kStoredPath };
+enum class Use : std::uint8_t { kFit, kPath, kStoredPath, kSquares };
 
 enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 
@@ -27,7 +27,8 @@ enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse };
 // constraints a_j . theta >= b_j (an equality is two of them); and one anchor for each column,
 // a unit row without cost that stands in the basis until a real row replaces it.
 //
-// All scales are powers of two, so the model is the user's problem exactly.
+// All scales are powers of two, so the model is the user's problem exactly, except that a column
+// which is constant but for rounding is made constant.
 class Model {
  public:
   Model(const Problem& problem, Use use, Monitor monitor = Monitor({}));
@@ -36,6 +37,8 @@ class Model {
   ~Model() = default;
 
   void visit_problem(const std::function<void(const Problem&)>& visit) const;
+  // A lasso at lambda = 1 under the same constraints, whose one observation is all zeros.
+  [[nodiscard]] std::unique_ptr<Model> without_data() const;
 
   // Whether the observations are screened, or found by column. Dense ones must be screened.
   void set_screened(bool is_screened);
@@ -70,6 +73,10 @@ class Model {
             points.data(), column_scale.data()};
   }
   [[nodiscard]] double runs_per_row() const;
+  // Whether the constraints rule out that all coefficients are zero.
+  [[nodiscard]] bool excludes_zero() const;
+  // The least magnitude of a constraint's target that is above `floor`; infinite if there is none.
+  [[nodiscard]] double least_bound_above(double floor) const;
   [[nodiscard]] double target_of(Index row) const { return is_anchor(row) ? 0 : target[row]; }
 
   // Conversions between the model's units and the user's.
@@ -123,6 +130,8 @@ class Model {
   Precision least_precision = kStandard;
   // Whether that is so of the coefficients, so that even tiny ones matter.
   bool has_fine_scales = false;
+  // The least of the constraints' targets that are not zero, which sets how finely they must hold.
+  double least_bound = 0;
 
  private:
   void read_design(const MatrixView& X, Use use, Monitor& monitor);
@@ -138,6 +147,8 @@ class Model {
   void describe_rows();
   void choose_layout(bool is_path);
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;
+  void visit_with_constraints(Problem problem,
+                              const std::function<void(const Problem&)>& visit) const;
 
   std::vector<double> row_unit_;  // what each penalty and constraint was divided by
   bool has_given_points_ = false;

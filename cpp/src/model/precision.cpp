@@ -61,12 +61,23 @@ double Model::leverage() const {
   return 1 / sizes[sizes.size() / 2];
 }
 
+bool Model::excludes_zero() const {
+  return std::any_of(target.begin() + first_constraint, target.end(),
+                     [](double bound) { return bound > 0; });
+}
+
+double Model::least_bound_above(double floor) const {
+  double least = std::numeric_limits<double>::infinity();
+  for (Index row = first_constraint; row < first_anchor; ++row) {
+    if (std::abs(target[row]) > floor) least = std::min(least, std::abs(target[row]));
+  }
+  return least;
+}
+
 void Model::choose_precision(double faintest_difference) {
   double coupled = std::max(coupled_spread(), leverage());
-  has_fine_scales = coupled > kWidestCoupling;
-  for (Index row = first_constraint; row < first_anchor; ++row) {
-    has_fine_scales |= target[row] != 0 && std::abs(target[row]) < 1 / kWidestScales;
-  }
+  least_bound = least_bound_above(kFinestBound);
+  has_fine_scales = coupled > kWidestCoupling || least_bound_above(0) < 1 / kWidestScales;
   // A heavy penalty that is tied outside the basis drowns the light ones in rounding. Only a spline
   // basis, or a plain lasso, has no such ties.
   Spread weights;
@@ -83,7 +94,8 @@ void Model::choose_precision(double faintest_difference) {
     coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
   }
   const auto is_tiny = [](double share) { return share > 0 && share < 1 / kWidestScales; };
-  if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny)) {
+  if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny) ||
+      std::min(tau, 1 - tau) < kExtremeLevel) {
     least_precision = kExtended;
   }
   // On a smooth trend over uneven or very many points, differences that matter look like zeros.
@@ -93,6 +105,7 @@ void Model::choose_precision(double faintest_difference) {
   has_fine_scales |= faintest_difference < kDoubleTolerances.tie;
   if (!has_fine_scales) return;
   const bool exceeds_extended = coupled > kWidestExtendedCoupling ||
+                                least_bound < kFinestExtendedBound ||
                                 faintest_difference < tolerances_of(kExtended).finest_visible;
   least_precision = exceeds_extended ? kWidest : kExtended;
 }

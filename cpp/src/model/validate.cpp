@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "numeric/tolerances.hpp"
+
 namespace quantilepath::detail {
 namespace {
 
@@ -87,6 +89,8 @@ void refuse_entry(const char* name, double value, std::int64_t row, std::int64_t
 
 Shape validate(const Problem& problem) {
   require(problem.tau > 0 && problem.tau < 1, "tau must lie strictly between 0 and 1");
+  require(problem.tau >= kLeastLevel && problem.tau <= 1 - kLeastLevel,
+          "tau must be at least 1e-10 away from 0 and from 1");
   const auto [n, p] = dimensions(problem.X, "X", {problem.y.size, problem.y.size});
   require(n > 0, "X and y have no rows");
   require(p >= 0, "X has a negative number of columns");

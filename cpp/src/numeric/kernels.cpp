@@ -5,11 +5,36 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// Packs that fit in half of the vector registers.
-constexpr Index kRegisterPacks = Eigen::internal::packet_traits<Real>::size;
+// Packs that fit in half of the vector registers, or that hide the latency of a double-double sum.
+constexpr Index kRegisterPacks =
+    kPrecision == kExtended ? 4 : Eigen::internal::packet_traits<Real>::size;
 
 auto pack(const Real* values) { return Eigen::Map<const Pack>(values); }
 auto pack(Real* values) { return Eigen::Map<Pack>(values); }
+
+// sum += values * factor. Eigen has no vector instructions for wide numbers, but the compiler
+// finds them in a plain loop.
+template <class Sum>
+void add_multiple(Sum&& sum, const Real* values, Real factor) {
+  using Values = typename std::decay_t<Sum>::PlainObject;
+  if constexpr (kIsExtended) {
+    Real* sums = sum.data();
+    QUANTILEPATH_INDEPENDENT
+    for (Index k = 0; k < Values::SizeAtCompileTime; ++k) sums[k] += values[k] * factor;
+  } else {
+    sum += Eigen::Map<const Values>(values) * factor;
+  }
+}
+
+// Likewise, with a factor for each value.
+void add_products(Pack& sum, const Real* values, const Pack& factors) {
+  if constexpr (kIsExtended) {
+    QUANTILEPATH_INDEPENDENT
+    for (Index k = 0; k < kPack; ++k) sum[k] += values[k] * factors[k];
+  } else {
+    sum += pack(values) * factors;
+  }
+}
 
 template <Index kPacks>
 void multiply_strip(const Real* first, Offset stride, Index columns, const Real* x, Real* out,
@@ -18,7 +43,7 @@ void multiply_strip(const Real* first, Offset stride, Index columns, const Real*
   Strip sum = Strip::Zero();
   if (accumulate) sum = Eigen::Map<Strip>(out);
   for (Index column = 0; column < columns; ++column) {
-    sum += Eigen::Map<const Strip>(first + column * stride) * x[column];
+    add_multiple(sum, first + column * stride, x[column]);
   }
   Eigen::Map<Strip>{out} = sum;
 }
@@ -41,7 +66,7 @@ void dot_columns(const Real* first, Offset stride, Index rows, const Real* x, Re
   for (Index row = 0; row < rows; row += kPack) {
     const Pack factor = pack(x + row);
     for (Index column = 0; column < kColumns; ++column) {
-      sums[column] += pack(first + column * stride + row) * factor;
+      add_products(sums[column], first + column * stride + row, factor);
     }
   }
   for (Index column = 0; column < kColumns; ++column) out[column] = sums[column].sum();
@@ -90,7 +115,8 @@ void Panel::subtract_outer(Index rows, Index columns, const Real* left, const Re
   for (Index index = 0; index < columns; ++index) {
     Real* entries = column(index);
     const Real factor = right[index];
-    for (Index row = 0; row < rows; row += kPack) pack(entries + row) -= pack(left + row) * factor;
+    for (Index row = 0; row < rows; row += kPack)
+      add_multiple(pack(entries + row), left + row, -factor);
   }
 }
 

@@ -95,10 +95,11 @@ inline double term_size(const Model& model, Index row, const Vector& theta) {
 }
 
 // Extended precision resolves residuals that the rounding of the data alone has caused. They are
-// reported as zero, unless the model's own scales go that far down.
+// reported as zero, unless the model's own scales or bounds go that far down.
 inline double visible_tie(const Model& model, double theta_magnitude) {
+  const double visible = model.has_fine_scales ? kTolerance.finest_visible : kRoundedData;
   return std::max(tie_tolerance(theta_magnitude),
-                  model.has_fine_scales ? kTolerance.finest_visible : kRoundedData);
+                  std::min(visible, kFeasibility * model.least_bound / kWrongTies));
 }
 
 // Fills `out` with a row's entries from column `first` on.

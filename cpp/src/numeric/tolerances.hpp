@@ -36,6 +36,17 @@ struct Tolerances {
   double largest_multiplier_tolerance;
   // A pivot that magnifies rounding errors by more than this is followed by a refresh.
   double largest_growth;
+
+  // Under the squared loss, a residual or a multiplier within this share of its terms is rounding.
+  double squares_noise;
+  // There a row within this share of its terms counts as tied.
+  double squares_tie;
+  // There events within this share of lambda are one knot.
+  double same_knot;
+  // A direction that is not flat must move the fitted values by this share of a column's norm.
+  double shortest_edge;
+  // Fitted values are too inexact once their terms are this many times their size.
+  double worst_cancellation;
 };
 
 constexpr Tolerances tolerances_of(Precision precision) {
@@ -60,6 +71,11 @@ constexpr Tolerances tolerances_of(Precision precision) {
   tolerances.largest_theta = by_precision(1e5, 1e40, 1e40);
   tolerances.largest_multiplier_tolerance = by_precision(1e-6, 1e-6, 1e40);
   tolerances.largest_growth = by_precision(1e40, 1e8, 1e16);
+  tolerances.squares_noise = by_precision(3e-14, 1e-29, 1e-59);
+  tolerances.squares_tie = by_precision(1e-12, 1e-27, 1e-56);
+  tolerances.same_knot = by_precision(1e-10, 1e-26, 1e-54);
+  tolerances.shortest_edge = by_precision(1e-9, 1e-22, 1e-50);
+  tolerances.worst_cancellation = by_precision(1e8, 1e16, 1e16);
   return tolerances;
 }
 
@@ -122,14 +138,25 @@ inline constexpr double kWidestScales = 1e7;
 inline constexpr double kWidestCoupling = 1e5;
 // Further apart than this, they need the widest precision.
 inline constexpr double kWidestExtendedCoupling = 1e13;
+// So does a bound below this share of the response. One below the next counts as zero.
+inline constexpr double kFinestExtendedBound = 1e-19;
+inline constexpr double kFinestBound = 1e-45;
+// A level this near to 0 or 1 needs extended precision, since the multipliers shrink with it.
+inline constexpr double kExtremeLevel = 1e-6;
+// Nearer than this, the rounding of the coefficients would outweigh the loss, so it is refused.
+inline constexpr double kLeastLevel = 1e-10;
 // No precision needs slower rates than this, unless the model has fine scales.
 inline constexpr double kSlowestRate = 1e-19;
-// The data themselves are rounded to about this. Columns that differ by less are collinear.
+// An entry that was passed may be off by this share: 32 roundings, which covers 15-digit text.
+inline constexpr double kRoundedEntry = 7.1e-15;
+// Weights and levels are rounded too, so a descent below this share of the gradient gains nothing.
 inline constexpr double kDataRounding = 2e-15;
 // The objective that a path tracks may differ from the recomputed one by this share.
 inline constexpr double kDriftedObjective = 1e-9;
 // A returned solution's gap and violation are at most this.
 inline constexpr double kCertified = 5e-8;
+// The reported loss is the one that the returned numbers give, to this share.
+inline constexpr double kReturnedLoss = 1e-8;
 // The gap is relative to the objective plus this share of its terms, so a perfect fit has one.
 inline constexpr double kGapFloor = 1e-5;
 
@@ -141,16 +168,9 @@ inline constexpr double kRestingSlack = 1e-30 * kInfinitesimal;
 inline constexpr double kSmallestInfinitesimal = 1e-15 * kInfinitesimal;
 inline constexpr double kSmallestReal = 1e-80;
 
-// Under the squared loss, a residual or a multiplier within this share of its terms is rounding.
-inline constexpr double kSquaresNoise = 3e-14;
-// There a row within this share of its terms counts as tied, in the sets and in df.
-inline constexpr double kSquaresTie = 1e-12;
-// Stationarity is relative to the residual plus this share of y, so a perfect fit has a measure.
+// Under the squared loss, stationarity is relative to the residual plus this share of y, so that a
+// perfect fit has a measure.
 inline constexpr double kResidualFloor = 1e-2;
-// Fitted values are too inexact once their terms are this many times their size.
-inline constexpr double kWorstCancellation = 1e8;
-// A direction that moves the fitted values by less than this share of a column's norm is flat.
-inline constexpr double kFlatEdge = 1e-11;
 // A direction that keeps less than this share of its length is orthogonalised again.
 inline constexpr double kDelicateEdge = 0.03;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 
 namespace quantilepath::detail {
 
@@ -21,6 +22,14 @@ class WideNumber {
   friend bool operator>=(Number a, Number b) { return b <= a; }
 
   friend Number abs(Number a) { return static_cast<double>(a) < 0 ? -a : a; }
+  // Each of Newton's steps doubles the digits.
+  friend Number sqrt(Number a) {
+    Number root = std::sqrt(static_cast<double>(a));
+    for (std::size_t size = sizeof(double); size < sizeof(Number) && root > 0; size *= 2) {
+      root = (root + a / root) * 0.5;
+    }
+    return root;
+  }
 };
 
 // `kCost` is about that of an operation, in those on doubles.

@@ -1,11 +1,12 @@
 // Anchors stand in the basis until a real row can replace them. Those left hold flat directions.
+#include "numeric/trouble.hpp"
 #include "simplex/simplex.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 void Simplex::release_anchor(Index position) {
-  monitor_.tick();
-  basis_->direction(position, direction_);
+  if (is_aliased_[basis_->rows()[position] - model_.first_anchor] != 0) return;
+  open_direction(position);
   const Leaving up = multipliers_->towards(position, kUpper);
   const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
   for (const Status side : {downhill, opposite(downhill)}) {
@@ -18,7 +19,13 @@ void Simplex::release_anchor(Index position) {
       return;
     }
   }
+  // The ratio test passes over rates too slow for this precision, but those need not be rounding.
+  if (residuals_->moves_an_observation(kRoundedEntry * direction_.largest) &&
+      !flatness_.is_flat()) {
+    throw Trouble("columns of X are distinct, but too close to tell apart");
+  }
   anchor_last_column(position);
+  flat_rows_.clear();
 }
 
 // Of the columns that move together along a flat direction, the last is the one held at zero.
@@ -36,7 +43,12 @@ void Simplex::anchor_last_column(Index position) {
   move_theta(-theta_[column] / rate);
   theta_[column] = 0;
   const Index anchor = model_.first_anchor + column;
-  if (anchor == basis_->rows()[position]) return;
+  is_aliased_[column] = 1;
+  if (anchor == basis_->rows()[position]) {
+    multipliers_->set_box(position, box_of(anchor));
+    multipliers_->rescore(position);
+    return;
+  }
   set_status(basis_->rows()[position], kIdle);
   set_status(anchor, kBasic);
   exchange({position, kUpper, {}}, anchor, {});

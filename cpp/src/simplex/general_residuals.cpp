@@ -18,34 +18,24 @@ bool are_above(const Real* slacks, Real least) {
 GeneralResiduals::GeneralResiduals(const Model& model)
     : Residuals(model),
       screen_(model, states, lanes_),
-      reader_(model),
       products_(padded(model.first_anchor - model.screened_rows), Real{0}) {}
 
 void GeneralResiduals::fill_lanes(const Edge& edge) {
   screen_.measure(edge.direction);
   const Offset entries = scatter(edge.direction);
   gather(edge, entries);
-  if (kIsExtended) drop_rounded_rates(edge);
+  if (kIsExtended && !model_.has_fine_scales) drop_redundant_constraints(edge);
   rank_lanes(0, edge.orientation, edge.least_rate);
 }
 
-// Extended precision resolves rates that only the rounding of the data has caused. They would tell
-// collinear columns apart, and let a redundant constraint block.
-void GeneralResiduals::drop_rounded_rates(const Edge& edge) {
-  const Direction& direction = edge.direction;
-  for (Index lane = edge.may_be_flat ? 0 : lanes_.screened; lane < lanes_.size; ++lane) {
-    const Index row = lanes_.row[lane];
-    const bool is_redundant = model_.is_constraint(row) && !model_.has_fine_scales;
-    if (!is_redundant && !edge.may_be_flat) continue;
-    double terms = direction.largest;
-    if (model_.has_fine_scales && model_.is_structural(row)) {  // its entries are graded
-      terms = 0;
-      reader_.read(row, direction.columns.data(), direction.size, [&](Index k, double value) {
-        terms += std::abs(value * rounded(direction.values[k]));
-      });
+// Extended precision resolves rates that only the rounding of the data has caused. They would let a
+// redundant constraint block.
+void GeneralResiduals::drop_redundant_constraints(const Edge& edge) {
+  for (Index lane = lanes_.screened; lane < lanes_.size; ++lane) {
+    if (model_.is_constraint(lanes_.row[lane]) &&
+        abs(lanes_.rate[lane]) < kRoundedData * edge.direction.largest) {
+      lanes_.rate[lane] = 0;
     }
-    const double share = is_redundant ? kRoundedData : kDataRounding;
-    if (abs(lanes_.rate[lane]) < share * terms) lanes_.rate[lane] = 0;
   }
 }
 

@@ -25,10 +25,9 @@ class GeneralResiduals final : public Residuals {
   void gather(const Edge& edge, Offset entries);
   void add_lane(const Edge& edge, Index row);
   void add_pack(Index row, const Pack& products);
-  void drop_rounded_rates(const Edge& edge);
+  void drop_redundant_constraints(const Edge& edge);
 
   RowScreen screen_;
-  RowReader reader_;
   std::vector<Real> products_;  // of the rows that are not screened; zero outside `fill_lanes`
   // A tied row is known to stop the step, which is then too short to change any real slack.
   bool is_stopped_ = false;

@@ -185,6 +185,12 @@ double Multipliers::significance(const Leaving& leaving, Real parameter) const {
   return rounded(descent(leaving, parameter)) / tolerance(parameter, leaving.position);
 }
 
+bool Multipliers::is_within(const Leaving& leaving, Real parameter, double share) const {
+  if (is_decided_by_slope(leaving, parameter)) return leaving.excess.slope <= share * slope_scale_;
+  const double finite = is_infinite(parameter) ? 0 : rounded(parameter);
+  return descent(leaving, parameter) <= share * (1 + finite * slope_scale_);
+}
+
 void Multipliers::forgive(const Leaving& leaving, Real parameter) {
   const Affine<Real> bound = box(leaving.position).bound(leaving.side);
   const double sign = leaving.side;

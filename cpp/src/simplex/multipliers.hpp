@@ -53,6 +53,7 @@ class Multipliers {
 
   // Scores the tracked positions anew. Needed after any of the setters above.
   virtual void price(Pricing pricing, Real parameter, Index tracked);
+  void price_again(Index tracked) { price(pricing_, parameter_, tracked); }
   // The walk has reached this parameter; the scores of breakpoints still hold.
   void follow(Real parameter) { parameter_ = parameter; }
   [[nodiscard]] Pricing pricing() const { return pricing_; }
@@ -66,6 +67,8 @@ class Multipliers {
   [[nodiscard]] Real descent(const Leaving& leaving, Real parameter) const;
   // The excess that made this row leave, in tolerances.
   [[nodiscard]] double significance(const Leaving& leaving, Real parameter) const;
+  // Whether a change of up to `share` in each row's rate could account for that excess.
+  [[nodiscard]] bool is_within(const Leaving& leaving, Real parameter, double share) const;
   // Puts a multiplier whose excess is rounding back on its bound.
   void forgive(const Leaving& leaving, Real parameter);
   [[nodiscard]] bool has_forgiven() const { return has_forgiven_; }  // since `reset`

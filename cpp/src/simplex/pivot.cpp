@@ -12,47 +12,38 @@ double orientation_of(const Leaving& leaving) { return -static_cast<double>(leav
 }  // namespace
 
 Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
-  monitor_.tick();
-  basis_->direction(leaving.position, direction_);
+  open_direction(leaving.position);
   if (!(direction_.amplification <= kTolerance.largest_direction)) {
     throw Trouble("the basis is too ill-conditioned");
   }
   // A multiplier is the gradient along the direction, so its rounding error grows with that.
   const double significance =
       multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
+  if (significance > 1 &&
+      multipliers_->is_within(leaving, judged_at, flatness_.steepest_descent()) &&
+      snap_if_flat(leaving.position)) {
+    return Verdict::kStays;
+  }
   if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
   // On a flat optimum, the rounding of each refresh can point to the other end of the edge.
   const bool is_doubted_again = significance > 1 && significance < kDoubtfulViolation &&
                                 multipliers_->pricing() != Pricing::kBreakpoint &&
                                 ++doubtful_pivots_ > kMostDoubtfulPivots;
-  if (significance > 1 && !is_doubted_again && !is_collinear(leaving, judged_at)) {
+  if (significance > 1 && !is_doubted_again) {
     return Verdict::kLeaves;
   }
   multipliers_->forgive(leaving, judged_at);
   return Verdict::kStays;
 }
 
-// Whether only the rounding of collinear columns offers this gain, which is not worth having.
-bool Simplex::is_collinear(const Leaving& leaving, Real judged_at) const {
-  const Index row = basis_->rows()[leaving.position];
-  if (multipliers_->pricing() == Pricing::kTied) return model_.is_anchor(row);
-  const Real descent = multipliers_->descent(leaving, judged_at) / multipliers_->constant_scale();
-  // At an infinite parameter the penalty can tie columns that closely, so only far less is
-  // rounding.
-  if (judged_at >= kInfiniteParameter) {
-    return model_.is_anchor(row) && descent <= kDataRounding * kDataRounding;
-  }
-  return (model_.has_fine_scales ? model_.is_anchor(row) : !model_.is_observation(row)) &&
-         descent <= kDataRounding;
+double Simplex::least_rate() const {
+  return std::max(kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate) * direction_.largest;
 }
 
 std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
                                         bool takes_any_pivot) {
-  const bool may_be_flat = model_.is_anchor(basis_->rows()[leaving.position]) && descent == 0;
-  const double share = std::max(kTolerance.rate, model_.has_fine_scales ? 0 : kSlowestRate);
-  const Edge edge{direction_,      orientation_of(leaving),
-                  descent,         share * direction_.largest,
-                  takes_any_pivot, may_be_flat};
+  const Edge edge{direction_,   orientation_of(leaving), descent,
+                  least_rate(), takes_any_pivot,         &flatness_};
   return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
@@ -78,10 +69,20 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
     throw Trouble("the pivot's row and column disagree");
   }
 
+  // A flat direction stays as it is when an observation enters, since it does not move that row.
+  const auto has_left = [leaving_row](const FlatRow& flat) { return flat.row == leaving_row; };
+  if (!model_.is_observation(step.entering) ||
+      std::any_of(flat_rows_.begin(), flat_rows_.end(), has_left)) {
+    flat_rows_.clear();
+  }
+  if (snap_flat_rows()) multipliers_->price_again(basis_->tracked());
+
   basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
                          static_cast<Index>(model_.is_observation(leaving_row));
-  has_grown_ =
-      !model_.trend && direction_.amplification > kTolerance.largest_growth * smaller(step.rate, 1);
+  // Where columns nearly repeat each other, theta is large, and the tolerances have grown with it.
+  const double growth =
+      kTolerance.largest_growth * (model_.has_fine_scales ? 1 : 1 + theta_magnitude_);
+  has_grown_ = !model_.trend && direction_.amplification > growth * smaller(step.rate, 1);
   ++pivots_;
   ++stale_pivots_;
 }
@@ -148,7 +149,7 @@ void Simplex::update_multipliers(const Leaving& leaving, Index entering,
   multipliers_->catch_up(leaving.position);
   multipliers_->set_value(leaving.position,
                           {before.constant + change.constant, before.slope + change.slope});
-  multipliers_->set_box(leaving.position, costs_.of<Real>(model_, entering));
+  multipliers_->set_box(leaving.position, box_of(entering));
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -26,11 +26,12 @@ void Residuals::rank_lanes(Index first, double orientation, Real least_rate) {
   Real* rate = lanes_.rate.data();
   Real* closeness = lanes_.closeness.data();
   const Index last = padded(lanes_.size);
+  const double least = rounded(least_rate);
   QUANTILEPATH_INDEPENDENT
   for (Index lane = first; lane < last; ++lane) {
     const Real falling = rate[lane] * sign[lane] * orientation;
     rate[lane] = falling;
-    closeness[lane] = (falling > least_rate ? falling : Real{0}) / slack[lane];
+    closeness[lane] = (rounded(falling) > least ? falling : Real{0}) / slack[lane];
   }
 }
 
@@ -62,17 +63,65 @@ bool Residuals::avoid_small_pivot(const Edge& edge) {
   return !model_.is_constraint(lanes_.row[entering_lane_]);
 }
 
+bool Residuals::moves_an_observation(double rate) const {
+  for (Index lane = 0; lane < lanes_.size; ++lane) {
+    if (std::abs(rounded(lanes_.rate[lane])) > rate && model_.is_observation(lanes_.row[lane]))
+      return true;
+  }
+  return false;
+}
+
+void Residuals::choose_entering_lane(const Edge& edge, const Costs& costs, Real parameter) {
+  for (Index lane = 0; edge.flatness->is_known_flat() && lane < lanes_.size; ++lane) {
+    if (lanes_.closeness[lane] > 0 &&
+        edge.flatness->is_rounding(lanes_.row[lane], lanes_.rate[lane])) {
+      lanes_.closeness[lane] = 0;
+    }
+  }
+  crossed_.clear();
+  crossings_.clear();
+  const Real closest = largest_value(lanes_.closeness.data(), lanes_.size);
+  entering_lane_ = closest > 0 ? find_value(lanes_.closeness.data(), lanes_.size, closest) : -1;
+  if (entering_lane_ >= 0 && edge.descent > 0) {
+    entering_lane_ = long_step(entering_lane_, edge.descent, costs, parameter);
+  }
+}
+
+// Chooses again if the entering row owes its rate to rounding. Only a slow row can.
+void Residuals::pass_over_rounding(const Edge& edge, const Costs& costs, Real parameter) {
+  Flatness& flatness = *edge.flatness;
+  const double slow = flatness.fastest_rate();
+  if (entering_lane_ < 0 || lanes_.rate[entering_lane_] > slow) return;
+  constexpr double kFar = 1e6;
+  const auto is_far = [&] {
+    return kIsExtended && entering_lane_ >= 0 &&
+           model_.is_observation(lanes_.row[entering_lane_]) &&
+           lanes_.rate[entering_lane_] <= slow &&
+           lanes_.closeness[entering_lane_] * kFar < edge.direction.largest;
+  };
+  if (flatness.is_undecided() && !moves_an_observation(slow) && flatness.is_flat()) {
+    choose_entering_lane(edge, costs, parameter);
+  }
+  // Where the observations that really move cost nothing, as at tau = 1, the step is stopped by no
+  // row but a far one whose rate is rounding.
+  while (is_far() && moves_an_observation(slow) &&
+         flatness.passes_over(lanes_.row[entering_lane_], lanes_.rate[entering_lane_])) {
+    const Real rate = lanes_.rate[entering_lane_];
+    for (Index lane = 0; lane < lanes_.size; ++lane) {
+      if (lanes_.rate[lane] <= rate && model_.is_observation(lanes_.row[lane])) {
+        lanes_.closeness[lane] = 0;
+      }
+    }
+    choose_entering_lane(edge, costs, parameter);
+  }
+}
+
 std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, Real parameter) {
   Step step;
   fill_lanes(edge);
   do {
-    crossed_.clear();
-    crossings_.clear();
-    const Real closest = largest_value(lanes_.closeness.data(), lanes_.size);
-    entering_lane_ = closest > 0 ? find_value(lanes_.closeness.data(), lanes_.size, closest) : -1;
-    if (entering_lane_ >= 0 && edge.descent > 0) {
-      entering_lane_ = long_step(entering_lane_, edge.descent, costs, parameter);
-    }
+    choose_entering_lane(edge, costs, parameter);
+    pass_over_rounding(edge, costs, parameter);
     if (entering_lane_ >= 0) {
       step.is_negligible = avoid_small_pivot(edge);
       step.entering = lanes_.row[entering_lane_];

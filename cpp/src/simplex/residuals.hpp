@@ -4,6 +4,7 @@
 
 #include "basis/basis.hpp"
 #include "model/costs.hpp"
+#include "simplex/flatness.hpp"
 #include "simplex/lanes.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -15,7 +16,7 @@ struct Edge {
   Real descent;        // the rate at which the objective starts to fall
   double least_rate;   // slower rows do not block
   bool takes_any_pivot = false;
-  bool may_be_flat = false;  // an anchor leaves, and nothing is gained
+  Flatness* flatness = nullptr;  // needed for a ratio test
 };
 
 // How far an edge is followed.
@@ -65,6 +66,8 @@ class Residuals {
   // descent; with no descent the first row stops the step. Empty if no row blocks.
   // The step must be taken before the next test, unless it is negligible and may be refused.
   std::optional<Step> ratio_test(const Edge& edge, const Costs& costs, Real parameter);
+  // Whether the last test has seen an observation move faster than this.
+  [[nodiscard]] bool moves_an_observation(double rate) const;
   // The rows that the step passes, with their new sides.
   [[nodiscard]] const std::vector<std::pair<Index, Status>>& crossed() const { return crossed_; }
   // Moves the slacks. The statuses must be the new ones already.
@@ -128,6 +131,8 @@ class Residuals {
     }
   };
 
+  void choose_entering_lane(const Edge& edge, const Costs& costs, Real parameter);
+  void pass_over_rounding(const Edge& edge, const Costs& costs, Real parameter);
   bool avoid_small_pivot(const Edge& edge);
   // The part of the descent that crossing this lane's row takes.
   [[nodiscard]] Real gain_of(Index lane, const Costs& costs, Real parameter) const {

@@ -15,7 +15,9 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
       multipliers_(make_multipliers(model, count(basis_->rows()))),
       direction_(model.columns),
       expansion_(count(basis_->rows())),
-      overlap_(model.columns) {
+      overlap_(model.columns),
+      flatness_(model, *basis_, direction_),
+      is_aliased_(model.columns) {
   combination_.reserve(model.columns);
   if (!model.has_fine_scales)
     multipliers_->set_flat_share(std::max(kTolerance.flat_slope, kRoundedData));
@@ -23,6 +25,10 @@ Simplex::Simplex(const Model& model, Monitor& monitor)
 
 void Simplex::restore(std::vector<Status> status) {
   basis_->restore(status);
+  for (Index column = 0; column < model_.columns; ++column) {
+    is_aliased_[column] = status[model_.first_anchor + column] == kBasic ? 1 : 0;
+  }
+  flat_rows_.clear();
   residuals_->states.status = std::move(status);
   theta_.setZero(model_.columns);
 }
@@ -31,6 +37,8 @@ void Simplex::set_costs(const Costs& costs, Real parameter) {
   costs_ = costs;
   parameter_ = parameter;
   doubtful_pivots_ = 0;
+  flat_rows_.clear();
+  shift_constant_ = shift_slope_ = Vector();
 }
 
 void Simplex::set_status(Index row, Status status) {
@@ -45,15 +53,12 @@ void Simplex::set_tie_tolerance(double magnitude) {
   residuals_->states.visible_tie = visible_tie(model_, magnitude);
 }
 
-void Simplex::require_representable() const {
-  if (!kIsExtended || !model_.has_intercept) return;
-  const double response =
-      Eigen::Map<const Eigen::VectorXd>(model_.target.data(), model_.first_anchor)
-          .lpNorm<Eigen::Infinity>();
-  if (kRoundedData * abs(theta_[model_.shape.features]) > 1 + response) {
-    throw Trouble(
-        "columns of X repeat the intercept but for rounding; leave it or one of them out");
+// A vacant position or an aliased column's anchor never leaves, whatever its multiplier.
+Box<Real> Simplex::box_of(Index row) const {
+  if (row == kVacant || (model_.is_anchor(row) && is_aliased_[row - model_.first_anchor] != 0)) {
+    return {{-kUnbounded, 0}, {kUnbounded, 0}};
   }
+  return costs_.of<Real>(model_, row);
 }
 
 bool Simplex::is_due_for_refresh() const {
@@ -78,12 +83,14 @@ void Simplex::refresh() {
 }
 
 void Simplex::solve_multipliers() {
-  const auto solve = [this](const Vector& gradient, Real Affine<Real>::* part) {
-    return basis_->multipliers(gradient,
+  const auto solve = [this](const Vector& gradient, const Vector& shift,
+                            Real Affine<Real>::* part) {
+    return basis_->multipliers(shift.size() == 0 ? gradient : gradient + shift,
                                [this, part](Index row) { return nonbasic_multiplier(row).*part; });
   };
-  const Vector constant = solve(survey_.gradient_constant, &Affine<Real>::constant);
-  const Vector slope = solve(survey_.gradient_slope, &Affine<Real>::slope);
+  const Vector constant =
+      solve(survey_.gradient_constant, shift_constant_, &Affine<Real>::constant);
+  const Vector slope = solve(survey_.gradient_slope, shift_slope_, &Affine<Real>::slope);
   if (!std::isfinite(rounded(constant.sum() + slope.sum()))) {
     throw Trouble("the multipliers overflow");
   }
@@ -91,8 +98,7 @@ void Simplex::solve_multipliers() {
   for (Index position = 0; position < count(constant); ++position) {
     const Index row = basis_->rows()[position];
     multipliers_->set_value(position, {constant[position], slope[position]});
-    multipliers_->set_box(position, row == kVacant ? Box<Real>{{-kUnbounded, 0}, {kUnbounded, 0}}
-                                                   : costs_.of<Real>(model_, row));
+    multipliers_->set_box(position, box_of(row));
     if (row != kVacant && model_.is_observation(row)) ++basic_observations_;
   }
 }

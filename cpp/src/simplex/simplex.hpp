@@ -29,8 +29,6 @@ class Simplex {
   void set_costs(const Costs& costs, Real parameter);
   void set_status(Index row, Status status);
 
-  // Throws if the coefficients cancel beyond what doubles can hold.
-  void require_representable() const;
   void refine() { basis_->refine(theta_); }
   // Recomputes theta, every residual and every multiplier from the data. Pricing comes next.
   void refresh();
@@ -48,6 +46,17 @@ class Simplex {
   // and theta goes back to zero along it.
   void release_anchor(Index position);
 
+  // For a refreshed vertex: wherever a multiplier is outside its box by more than `least`, and its
+  // edge is flat, takes the rounding out of it. Pricing comes next.
+  void cancel_flat_noise(Real parameter, double least);
+  // After a ratio test that found no row. Returns whether the descent was rounding, and is gone.
+  bool excuse_unblocked(const Leaving& leaving, Real judged_at);
+  // What has been added to the gradient in order to cancel such rounding, as far as rounding
+  // can account for it.
+  [[nodiscard]] Vector gradient_shift(Real parameter) const;
+  // What the steps along flat edges may have done to the loss, unseen by `objective`.
+  [[nodiscard]] double unaccounted_loss() const;
+
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
     const Status status = states().status[row];
     if (status == kResting) return {states().resting_multiplier(row), 0};
@@ -58,6 +67,8 @@ class Simplex {
   [[nodiscard]] const Costs& costs() const { return costs_; }
   [[nodiscard]] Real parameter() const { return parameter_; }
   [[nodiscard]] const Vector& theta() const { return theta_; }
+  // At least the largest entry of theta.
+  [[nodiscard]] double theta_magnitude() const { return theta_magnitude_; }
   [[nodiscard]] const Direction& direction() const { return direction_; }
   [[nodiscard]] const RowStates& states() const { return residuals_->states; }
   [[nodiscard]] const Survey& survey() const { return survey_; }
@@ -65,6 +76,7 @@ class Simplex {
   [[nodiscard]] const Affine<Real>& objective() const { return objective_; }
   [[nodiscard]] Index basic_observations() const { return basic_observations_; }
   [[nodiscard]] Offset pivots() const { return pivots_; }
+  Monitor& monitor() { return monitor_; }
   Basis& basis() { return *basis_; }
   Multipliers& multipliers() { return *multipliers_; }
   Residuals& residuals() { return *residuals_; }
@@ -73,7 +85,23 @@ class Simplex {
   void log_to(Recorder& recorder) { recorder_ = &recorder; }
 
  private:
-  [[nodiscard]] bool is_collinear(const Leaving& leaving, Real judged_at) const;
+  struct FlatRow {
+    Index row;
+    Index position;  // where it was last seen
+    Index column;    // the one that its edge moves most
+    Real rate;       // of that column
+    Affine<double> noise;
+  };
+
+  void open_direction(Index position);
+  [[nodiscard]] double least_rate() const;
+  [[nodiscard]] Affine<double> noise_of_multiplier() const;
+  // Each returns whether a multiplier has changed.
+  bool snap(const FlatRow& flat, bool may_disturb_others);
+  bool snap_if_flat(Index position);  // that of the open edge
+  bool snap_flat_rows();
+  void track_all_positions();
+  [[nodiscard]] Box<Real> box_of(Index row) const;
   void estimate_edge_lengths();
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);
@@ -105,6 +133,11 @@ class Simplex {
   Direction direction_;
   Expansion expansion_, overlap_;
   Combination combination_;
+
+  Flatness flatness_;
+  std::vector<FlatRow> flat_rows_;        // basic rows whose edges are known to be flat
+  std::vector<std::uint8_t> is_aliased_;  // by column: no row can replace its anchor
+  Vector shift_constant_, shift_slope_;   // of the gradient; empty until there is one
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -5,10 +5,14 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+double feasibility_floor(const Model& model, const RowStates& states) {
+  const double floor = std::min(states.wrong_side(), kFeasibility * model.least_bound);
+  return kIsExtended ? std::max(floor, states.visible_tie) : floor;
+}
+
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
                              const RowStates& states) {
-  return std::max(states.wrong_side(), states.visible_tie) +
-         kFeasibility * term_size(model, row, theta);
+  return feasibility_floor(model, states) + kFeasibility * term_size(model, row, theta);
 }
 
 void Survey::run(const Model& model, const Costs& costs, const Basis& basis, const Vector& theta,
@@ -93,6 +97,7 @@ void Survey::survey_observations(const Model& model, const Box<double>& box, con
 void Survey::survey_structure(const Model& model, const Costs& costs, const Basis& basis,
                               const Vector& theta, Residuals& residuals) {
   RowStates& states = residuals.states;
+  const double met = std::min(states.tie, feasibility_floor(model, states));
   for (Index row = model.first_penalty; row < model.first_anchor; ++row) {
     Status& side = states.status[row];
     states.slack[row] = 0;
@@ -111,7 +116,7 @@ void Survey::survey_structure(const Model& model, const Costs& costs, const Basi
       }
       side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped
     }
-    if (model.is_constraint(row) && side == kLower && residual > states.tie * tie_scale) {
+    if (model.is_constraint(row) && side == kLower && residual > met * tie_scale) {
       allowed = feasibility_tolerance(model, row, theta, states) * tie_scale;
       is_infeasible |= residual > allowed && costs.constraint.upper.constant == kUnbounded;
       infeasibility = std::max(infeasibility, kFeasibility * rounded(residual) / allowed);

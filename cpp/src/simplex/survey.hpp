@@ -30,6 +30,9 @@ class Survey {
   double squares_ = 0;  // of the multipliers' constant parts
 };
 
+// By how much a constraint may be missed whose terms are all next to zero. That follows the least
+// of the bounds, not the response. Double precision may not reach it, and then gives way.
+double feasibility_floor(const Model& model, const RowStates& states);
 // By how much a constraint may be missed.
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
                              const RowStates& states);

@@ -19,6 +19,8 @@ _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _FLOAT64 = np.dtype(np.float64)
 # Of random draws or resamples. With this many, simulation error is already below 0.1%.
 MAX_DRAWS = 10_000_000
+# Nearer to 0 or 1, the rounding of the coefficients would outweigh the loss. The core agrees.
+_LEAST_LEVEL = 1e-10
 
 
 def as_numbers(value: Any, name: str) -> Floats | Csr:
@@ -110,6 +112,8 @@ def as_level(value: Any, name: str) -> float:
     level = as_number(value, name)
     if not 0 < level < 1:
         raise ValueError(f"{name} must lie strictly between 0 and 1, but is {level}")
+    if not _LEAST_LEVEL <= level <= 1 - _LEAST_LEVEL:
+        raise ValueError(f"{name} must be at least 1e-10 away from 0 and from 1, but is {level}")
     return level
 
 

@@ -1,0 +1,117 @@
+#include "quantilepath/least_squares.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "api/escalate.hpp"
+#include "least_squares/solver.hpp"
+
+namespace quantilepath::least_squares {
+namespace {
+
+using namespace detail;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+SquaresSolver homotopy_in(Precision precision) {
+  if (precision == kStandard) return standard::squares::solver();
+  return precision == kExtended ? extended::squares::solver() : widest::squares::solver();
+}
+
+void return_to(const SquaresCheckpoint& checkpoint, Knots& knots) {
+  const auto cut = [](std::size_t size, auto&... arrays) { (arrays.resize(size), ...); };
+  cut(checkpoint.knots, knots.lambdas, knots.loss, knots.penalty, knots.intercept, knots.df,
+      knots.df_above);
+  cut(checkpoint.knots + 1, knots.coef_starts);
+  cut(knots.coef_starts.back(), knots.coef_columns, knots.coef_values);
+  cut(checkpoint.log_size, knots.log_lambda, knots.log_row, knots.log_status);
+}
+
+// Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
+// stretch in a wider one, a longer stretch each time.
+void follow_knots(SquaresTask& task) {
+  Precision least = task.model.least_precision;
+  Offset stretch = 100;
+  for (Precision precision = least;; return_to(task.verified, task.knots)) {
+    try {
+      const Offset pivots = precision > least ? stretch : std::numeric_limits<Offset>::max();
+      if (homotopy_in(precision).walk(task, pivots)) return;
+      stretch += stretch / 2;
+      precision = least;
+    } catch (const Trouble& trouble) {
+      if (precision < kWidest) {
+        precision = above(precision);
+      } else if (least < kWidest && task.verified.lambda < kInfinity) {
+        // The face that a narrower precision has handed over may itself be the trouble.
+        precision = least = above(least);
+        task.verified = {};
+      } else {
+        return_to(task.verified, task.knots);
+        throw PathFailure(trouble.what(), std::move(task.knots));
+      }
+    }
+  }
+}
+
+void require_squares_in_range(const Model& model) {
+  double squares = 0;
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    squares += model.weight[row] * model.target[row] * model.target[row];
+  }
+  require(std::isnormal(squares_loss_unit(model)) && std::isnormal(squares_lambda_unit(model)) &&
+              std::isfinite(squares * squares_loss_unit(model)),
+          "y is so large or so small that its squares leave double precision; rescale it");
+}
+
+// Throws Infeasible if there is no such vertex. Empty if zero is one.
+std::optional<Solution> least_penalty_vertex(const Problem& problem, const Model& model,
+                                             const Progress& progress) {
+  if (!model.excludes_zero()) return std::nullopt;
+  return fit(problem, {kInfinity, {}, 0, progress});
+}
+
+}  // namespace
+
+Knots fit_path(const Problem& problem, const Options& options) {
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
+              options.lambda_max >= options.lambda_min,
+          "lambda_min must be finite, and lie between 0 and lambda_max");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
+          "lambda_min_ratio must lie between 0 and 1");
+  require(options.max_df >= 0, "max_df must be zero or positive");
+  require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
+          "lambda_per_residual must be finite, and zero or positive");
+  const Model model(problem, Use::kSquares);
+  require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
+  require_squares_in_range(model);
+  Knots knots;
+  Monitor monitor([&] {
+    if (!options.progress) return;
+    options.progress(count(knots.lambdas),
+                     knots.lambdas.empty() ? kInfinity : knots.lambdas.back());
+  });
+  const std::optional<Solution> vertex = least_penalty_vertex(problem, model, options.progress);
+  SquaresTask task{model, options, vertex ? &*vertex : nullptr, monitor, knots};
+  follow_knots(task);
+  return knots;
+}
+
+Solution certify(const Problem& problem, const VectorView& coef, double lambda,
+                 const std::vector<std::int8_t>& status) {
+  const Model model(problem, Use::kSquares);
+  require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
+  require(coef.size == model.shape.features, "coef must have one entry for each column of X");
+  require(count(status) == model.rows - model.first_penalty,
+          "status must come from a path of this problem");
+  std::vector<Status> sides(model.first_penalty, kIdle);
+  for (const std::int8_t value : status) sides.push_back(static_cast<Status>(value));
+  Solution solution = with_enough_precision(kStandard, [&](Precision precision) {
+    return homotopy_in(precision).certify(model, coef, lambda, sides);
+  });
+  solution.coef.assign(coef.values, coef.values + coef.size);
+  return solution;
+}
+
+}  // namespace quantilepath::least_squares
