@@ -46,7 +46,7 @@ void Boundary::confirm_feasibility(const std::vector<double>& coef) {
   ColumnScreen screen(simplex);
   simplex.start_at({std::vector<double>(bare->columns)}, costs);
   simplex.set_costs(costs, 1);
-  find_optimum(simplex, screen);
+  find_optimum(simplex, screen, kAnyPivots);
 }
 
 // Whether rounding moves most fitted values by a good part of a typical response.

@@ -52,6 +52,7 @@ bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
   const Real descent = is_tie ? 0 : multipliers.descent(leaving, parameter);
   const bool must_pivot = is_tie || parameter >= kInfiniteParameter || descent > kForgivenDescent;
   const std::optional<Step> step = simplex.ratio_test(leaving, descent, must_pivot);
+  if (!step && simplex.excuse_unblocked(leaving, parameter)) return true;
   if (!step || simplex.residuals().has_missed_rows()) {
     if (simplex.is_fresh()) throw Trouble("no row stops a descent");
     return false;

@@ -16,6 +16,35 @@ constexpr Index kMostWhitened = 400;  // columns
 // Whitening pays once correlation has made the bound about this many times too long.
 constexpr double kLooseBound = 2.2;
 
+// The Cholesky factor of the correlations of a sample's standardised rows, or nothing.
+Eigen::MatrixXd correlation_factor(const Eigen::MatrixXd& sample) {
+  const Eigen::Index size = sample.rows();
+  const auto rows = static_cast<double>(sample.cols());
+  Eigen::MatrixXd factor = Eigen::MatrixXd::Zero(size, size);
+  if constexpr (!kIsExtended) {
+    factor.selfadjointView<Eigen::Lower>().rankUpdate(sample, 1 / rows);
+    factor.diagonal() = factor.diagonal().cwiseMax(1) * (1 + 1e-7);
+    const Eigen::LLT<Eigen::MatrixXd> factors(factor);
+    return factors.info() == Eigen::Success ? Eigen::MatrixXd(factors.matrixL())
+                                            : Eigen::MatrixXd();
+  }
+  // A wider precision moves far along columns that nearly repeat each other, which the correlations
+  // themselves cannot resolve. Gram-Schmidt keeps twice as many digits.
+  constexpr double kLeastSpread = 1e-9;
+  Eigen::MatrixXd columns = Eigen::MatrixXd::Zero(sample.cols() + size, size);
+  columns.topRows(sample.cols()) = sample.transpose() / std::sqrt(rows);
+  for (Eigen::Index k = 0; k < size; ++k) {
+    const double missing = 1 - columns.col(k).squaredNorm();
+    columns(sample.cols() + k, k) = missing > kLeastSpread ? std::sqrt(missing) : kLeastSpread;
+    for (Eigen::Index earlier = 0; earlier < k; ++earlier) {
+      factor(k, earlier) = columns.col(earlier).dot(columns.col(k));
+      columns.col(k) -= factor(k, earlier) * columns.col(earlier);
+    }
+    columns.col(k) /= factor(k, k) = columns.col(k).norm();
+  }
+  return factor;
+}
+
 }  // namespace
 
 MoveMetric::MoveMetric(const Model& model)
@@ -89,15 +118,12 @@ void MoveMetric::describe_columns(Index first_new) {
 
   whitening_.resize(0, 0);
   if (!may_whiten) return;
-  Eigen::MatrixXd correlation = Eigen::MatrixXd::Zero(size, size);
-  correlation.selfadjointView<Eigen::Lower>().rankUpdate(sample,
-                                                         1.0 / static_cast<double>(sample.cols()));
-  correlation.diagonal() = correlation.diagonal().cwiseMax(1) * (1 + 1e-7);
-  const Eigen::LLT<Eigen::MatrixXd> factors(correlation);
-  if (factors.info() != Eigen::Success) return;
-  inverse_whitening_ = factors.matrixL().solve(Eigen::MatrixXd::Identity(size, size));
+  const Eigen::MatrixXd factor = correlation_factor(sample);
+  if (factor.size() == 0) return;
+  inverse_whitening_ =
+      factor.triangularView<Eigen::Lower>().solve(Eigen::MatrixXd::Identity(size, size));
   if (inverse_whitening_.squaredNorm() > kLooseBound * kLooseBound * size) {
-    whitening_ = factors.matrixU();
+    whitening_ = factor.transpose();
   }
 }
 
