@@ -37,6 +37,16 @@ def assert_proved(fit, X, y, weights=1.0):
     assert y @ z == close(loss + fit.lam * np.abs(fit.coef).sum(), 1e-9)
 
 
+def test_a_long_run_of_degenerate_pivots_is_walked_once_and_in_doubles():
+    X, y = linear_data(100_000, 20)
+    y = RESPONSES["binary"](y)
+    path = qp.fit_path(X, y, 0.7)
+    assert path._core.pivots < len(y)
+    assert not path._core.state()["extended"].any()
+    for lam in path.lambdas[0] * np.array([1.5, 1.001, 1, 0.999, 0.1]):
+        assert_proved(path.at(lam), X, y)
+
+
 @pytest.mark.parametrize("tau", [0.3, 0.7])
 @pytest.mark.parametrize("name", RESPONSES)
 def test_a_stored_path_is_proved_within_its_segments(name, tau):

@@ -85,6 +85,8 @@ inline constexpr Tolerances kDoubleTolerances = tolerances_of(kStandard);
 inline constexpr double kWrongTies = 10;
 // and by at most this many of those that are reported as zero.
 inline constexpr double kWrongVisibleTies = 1e6;
+// A small pivot on a tie may magnify what its residual really was to this.
+inline constexpr double kLargestTieShift = 1e-8;
 // A frame is given up once its directions magnify what it takes for zero to this.
 inline constexpr double kLargestFrameError = 1e-3;
 // A sparse factorisation is renewed after an update with an entry this large.

@@ -47,7 +47,24 @@ std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
   return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
+// A tie is a residual taken for zero, and a small pivot magnifies whatever it really was. Among
+// thousands of ties small pivots are certain to come, so those residuals are measured.
+void Simplex::require_true_tie(const Step& step) const {
+  if (kIsExtended || model_.trend ||
+      step.rate >= kTolerance.smallest_tied_pivot * direction_.largest)
+    return;
+  const Real allowed = kLargestTieShift * step.rate / direction_.largest;
+  const auto is_true_tie = [&](Index row) {
+    return model_.is_anchor(row) || abs(model_.target[row] - dot(model_, row, theta_)) <= allowed;
+  };
+  const std::vector<Index>& rows = basis_->rows();
+  if (!is_true_tie(step.entering) || !std::all_of(rows.begin(), rows.end(), is_true_tie)) {
+    throw Trouble("a pivot on a tie is too small");
+  }
+}
+
 void Simplex::pivot(const Leaving& leaving, const Step& step) {
+  if (!RowStates::is_real(step.length)) require_true_tie(step);
   const Index leaving_row = basis_->rows()[leaving.position];
   const Affine<Real> entering_multiplier = nonbasic_multiplier(step.entering);
 

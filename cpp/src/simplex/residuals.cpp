@@ -40,8 +40,9 @@ bool Residuals::avoid_small_pivot(const Edge& edge) {
   const auto is_below = [&](Index lane, double share) {
     return abs(lanes_.rate[lane]) < share * edge.direction.largest * rate_scale(edge, lane);
   };
-  // A tie is a residual taken for zero, and a small pivot magnifies whatever it really was.
-  const bool is_tie = !RowStates::is_real(lanes_.slack[entering_lane_]);
+  // A tie is a residual taken for zero, and a small pivot magnifies whatever it really was. The
+  // pivot measures that, except for a trend, which does not keep theta.
+  const bool is_tie = model_.trend && !RowStates::is_real(lanes_.slack[entering_lane_]);
   if (!is_below(entering_lane_,
                 is_tie ? kTolerance.smallest_tied_pivot : kTolerance.smallest_pivot))
     return false;
