@@ -62,6 +62,7 @@ void bind_solution(py::module_& module) {
     });
   };
   bind_array("coef", &Solution::coef);
+  bind_array("penalty_by_row", &Solution::penalty_by_row);
   bind_array("interpolated", &Solution::interpolated);
   bind_array("zero_penalty_rows", &Solution::zero_penalty_rows);
   bind_array("binding_inequalities", &Solution::binding_inequalities);

@@ -46,6 +46,7 @@ class Solution:
     intercept: float
     loss: float
     penalty: float
+    penalty_by_row: _Floats  # |D coef|, before the coefficients were rounded
     df: int
     interpolated: _Indices
     zero_penalty_rows: _Indices

@@ -15,6 +15,8 @@ struct Solution {
   double intercept = 0;
   double loss = 0;
   double penalty = 0;
+  /// |D_k coef| for each row of D, before the coefficients were rounded. Quantile fits only.
+  std::vector<double> penalty_by_row;
   std::int64_t df = 0;
 
   std::vector<std::int64_t> interpolated;          ///< Rows of X with weight and no residual.

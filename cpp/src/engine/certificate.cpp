@@ -141,6 +141,7 @@ void list_sets(Simplex& simplex, Solution& solution) {
     }
   }
   Real penalty = 0;
+  solution.penalty_by_row.resize(model.shape.penalties);
   for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
     // An idle row is empty, or has no cost at lambda = 0.
     const Real size =
@@ -149,6 +150,8 @@ void list_sets(Simplex& simplex, Solution& solution) {
       solution.zero_penalty_rows.push_back(row - model.first_penalty);
     } else {
       penalty += size * model.row_unit(row);
+      solution.penalty_by_row[row - model.first_penalty] =
+          rounded(size) * model.row_unit(row) * model.response_unit;
     }
   }
   for (Index row = model.first_constraint; row < model.first_equality; ++row) {

@@ -101,12 +101,7 @@ Model::Model(const Problem& problem, Use use, Monitor monitor)
   read_targets(problem);
   describe_rows();
   read_points(problem.trend_points);
-  // A stored path names its points if it was walked on a spline. If not, its bases need not suit
-  // one.
-  if (use != Use::kStoredPath || has_given_points_) trend = find_trend(*this);
-  // The squared loss has no spline basis, but finds out for itself when a trend needs more digits.
-  if (trend && use == Use::kSquares) static_cast<void>(complete_differences());
-  const double faintest_difference = trend ? 1 : complete_differences();
+  const double faintest_difference = choose_trend(use);
   monitor.look();
   choose_layout(is_path(use));
   monitor.look();
@@ -220,6 +215,25 @@ void Model::read_points(const VectorView& given) {
   if (has_given_points_ || !has_coupled_columns) return;
   points.resize(shape.features);
   std::iota(points.begin(), points.end(), 0.0);
+}
+
+// Decides whether the basis is a spline, and completes the rows of any other. Returns their
+// faintest difference, as `complete_differences` does.
+double Model::choose_trend(Use use) {
+  // A stored path with constraints names its points if it was walked on a spline. If not, its bases
+  // need not suit one.
+  const bool has_constraints = first_constraint < first_anchor;
+  if (use != Use::kStoredPath || has_given_points_ || !has_constraints) trend = find_trend(*this);
+  // On a spline, one constrained fit takes about a pivot a point. From an interior point it takes
+  // hardly any, as long as 31 digits resolve the rows.
+  constexpr Index kFewestPoints = 256;
+  constexpr double kFaintestResolved = 1e-20;
+  const bool may_start_inside = use == Use::kFit && has_constraints && columns >= kFewestPoints;
+  if (trend && !may_start_inside && use != Use::kSquares) return 1;
+  const double faintest = complete_differences();
+  if (may_start_inside && faintest > kFaintestResolved) trend.reset();
+  // The squared loss has no spline basis, but finds out for itself when a trend needs more digits.
+  return trend ? 1 : faintest;
 }
 
 // Finds the tails of the divided differences. Returns the least value that one of them takes on a

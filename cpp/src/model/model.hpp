@@ -100,7 +100,7 @@ class Model {
   // Each column's place on its axis, if some penalty or constraint has several entries.
   std::vector<double> points;
   // What the entries of `sparse` and of `by_column` lack of exact divided differences. Both are
-  // empty if nothing is lacking, or if the spline basis works from the points themselves.
+  // empty if nothing is lacking. The spline basis needs neither: it works from the points.
   std::vector<Tail> tails, tails_by_column;
 
   std::unique_ptr<const TrendLayout> trend;  // if set, the basis is a spline
@@ -140,6 +140,7 @@ class Model {
   [[nodiscard]] double coupled_spread() const;
   [[nodiscard]] double leverage() const;
   void read_points(const VectorView& given);
+  [[nodiscard]] double choose_trend(Use use);
   [[nodiscard]] double complete_differences();
   void choose_precision(double faintest_difference);
   void read_weights(const VectorView& weights);

@@ -22,6 +22,21 @@ class Spread {
   double most_ = 0;
 };
 
+// Between knots at nearly tied points, a jump of any size hardly moves the fit, and so would pass
+// for a tie. This is the most by which a gap is smaller than its surroundings.
+double crowding(const TrendLayout& trend) {
+  constexpr Index kNeighbours = 6;
+  const std::vector<double>& points = trend.points;
+  const Index gaps = count(points) - 1;
+  double most = 1;
+  for (Index gap = 0; gap < gaps; ++gap) {
+    const double near =
+        points[std::min(gap + 1 + kNeighbours, gaps)] - points[std::max(gap - kNeighbours, 0)];
+    most = std::max(most, near / (points[gap + 1] - points[gap]));
+  }
+  return most;
+}
+
 }  // namespace
 
 // How far apart the units of the columns lie that rows tie together. Rows that were written in
@@ -97,6 +112,11 @@ void Model::choose_precision(double faintest_difference) {
   if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny) ||
       std::min(tau, 1 - tau) < kExtremeLevel) {
     least_precision = kExtended;
+  }
+  constexpr double kCrowded = 1e8;
+  if (const double crowded = trend && trend->order > 0 ? crowding(*trend) : 1; crowded > kCrowded) {
+    has_fine_scales = true;
+    faintest_difference = std::pow(crowded, -trend->order);
   }
   // On a smooth trend over uneven or very many points, differences that matter look like zeros.
   // Long before that, their multipliers are large enough to magnify what the entries lack.

@@ -21,10 +21,13 @@ void require_match(std::int64_t found, std::int64_t expected, const char* name, 
 }
 
 bool is_well_formed(const SparseView& matrix) {
+  if (matrix.rows < 0) return false;
+  // Only starts that all rise are sure to lie within the entries.
+  const std::int64_t* starts = matrix.row_starts;
+  if (matrix.rows > 0 && (starts[0] < 0 || !std::is_sorted(starts, starts + matrix.rows + 1))) {
+    return false;
+  }
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
-    if (matrix.row_starts[row] < 0 || matrix.row_starts[row] > matrix.row_starts[row + 1]) {
-      return false;
-    }
     std::int64_t previous = -1;
     for (std::int64_t at = matrix.row_starts[row]; at < matrix.row_starts[row + 1]; ++at) {
       if (matrix.column_indices[at] <= previous || matrix.column_indices[at] >= matrix.columns) {

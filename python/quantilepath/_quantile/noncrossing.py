@@ -58,6 +58,9 @@ class _Stack:
         fitted = design @ (start - self.shift).T
         self.headroom = float(np.abs(y).mean() + np.abs(fitted).max()) or 1.0
         self.D = _blocks(np.diag(lams), _over_terms(arrays.D, model))
+        self.points = None
+        if arrays.trend_points is not None:
+            self.points = np.tile(np.r_[[0.0] * model.has_intercept, arrays.trend_points], levels)
         kinds = (Inequality, arrays.C, arrays.d), (Equality, arrays.E, arrays.f)
         self.constraints = [
             kind(_blocks(each, _over_terms(rows, model)), np.tile(side, levels))
@@ -65,16 +68,20 @@ class _Stack:
             if side is not None
         ]
 
-    def solve(self, ordering: Any, start: Floats) -> Floats:
+    def solve(self, ordering: Any, start: Floats) -> tuple[Floats, Floats]:
+        """The terms of each level, and its penalty times its lambda."""
         constraints = [*self.constraints, Inequality(ordering, 0.0)]
         unknowns = (start - self.shift).ravel()
         while True:
             self.y[-1] = self.linear @ unknowns + self.headroom
             joint = build_problem(self.X, self.y, 0.5, self.D, constraints, self.weights, False)
-            unknowns = solve(joint, 1.0, unknowns).coef
+            joint = joint._replace(arrays=joint.arrays._replace(trend_points=self.points))
+            solution = solve(joint, 1.0, unknowns)
+            unknowns = solution.coef
             # With the last row clear of the fit the two objectives agree nearby, and are convex.
             if self.y[-1] - self.linear @ unknowns > self.headroom / 2:
-                return np.asarray(unknowns.reshape(start.shape) + self.shift)
+                costs = np.array_split(solution.penalty_by_row, len(start))
+                return unknowns.reshape(start.shape) + self.shift, np.sum(costs, axis=1)
             self.headroom *= 4
 
 
@@ -85,13 +92,16 @@ def uncross(
     separate: Floats,
     at: Floats | Csr | None,
     progress: bool,
-) -> Floats:
-    """From separate optima, a row per rising level, to the joint one that is ordered at ``at``."""
+) -> tuple[Floats, Floats] | None:
+    """From separate optima, a row per rising level, to the joint one that is ordered at ``at``.
+
+    It returns the terms and each level's penalty times its lambda, or None if nothing crosses.
+    """
     stack, points = None, _over_terms(at, problem.model, 1.0)
     sizes = abs(points)
     imposed = np.zeros((len(taus) - 1, points.shape[0]), dtype=bool)
     steps = np.diff(np.eye(len(taus)), axis=0)
-    unknowns = separate
+    unknowns, joint = separate, None
     # Every round imposes a further constraint, so there are never more rounds than this.
     for _ in counting(iter(range(imposed.size)), progress, "rounds"):
         crossing = -(points @ np.diff(unknowns, axis=0).T).T
@@ -108,5 +118,6 @@ def uncross(
             if rows.any()
         ]
         stack = stack or _Stack(problem, taus, lams, separate)
-        unknowns = stack.solve(sparse.vstack(ordering), unknowns)
-    return unknowns
+        joint = stack.solve(sparse.vstack(ordering), unknowns)
+        unknowns = joint[0]
+    return joint

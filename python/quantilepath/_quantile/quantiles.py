@@ -158,23 +158,28 @@ def fit_quantiles(
 
     rising = np.argsort(taus)
     intercept, coef = np.zeros(len(taus)), np.zeros((len(taus), model.columns))
+    # Penalties come from the core: a trend's cannot be recomputed from its rounded values.
+    size = np.zeros(len(taus))
     start: tuple[Floats | None, float] = None, 0.0
     for level in counting(rising, progress, "levels"):
         solution = solve(problem.with_tau(taus[level]), lams[level], *start)
         start = coef[level], intercept[level] = solution.coef, solution.intercept
+        size[level] = solution.penalty
     warn_of_aliased(solution.aliased, model)
 
     if noncrossing and len(taus) > 1:
         from .noncrossing import uncross  # it loads SciPy
 
         separate = model.terms(intercept, coef)[1][rising]
-        joint = uncross(problem, taus[rising], lams[rising], separate, at, progress)
-        coef[rising] = joint[:, int(model.has_intercept) :]
-        intercept[rising] = joint[:, 0] if model.has_intercept else 0.0
+        if joint := uncross(problem, taus[rising], lams[rising], separate, at, progress):
+            terms, costs = joint
+            coef[rising] = terms[:, int(model.has_intercept) :]
+            intercept[rising] = terms[:, 0] if model.has_intercept else 0.0
+            size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
+            np.divide(costs[np.argsort(rising)], lams, out=size, where=lams > 0)
 
     residuals = problem.arrays.y[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
     loss = problem.row_weights() @ (residuals * (taus - (residuals < 0)))
-    size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
     where = "every row of X" if noncrossing_at is None else "the rows of noncrossing_at"
     crossing = (
         f"kept from crossing at {where}" if noncrossing else "fitted apart, so they may cross"

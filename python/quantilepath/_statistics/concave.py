@@ -94,7 +94,10 @@ def reweight(
         solution = solve(weighted, lam, *start)
         start, value = (solution.coef, solution.intercept), solution.penalty
         if concave.kind != "adaptive":
-            following, value = concave.folded(threshold, magnitudes(D, solution.coef))
+            # The core has the sizes before rounding, except of the rows that the weights empty.
+            sizes = magnitudes(D, solution.coef)
+            np.divide(solution.penalty_by_row, weights, out=sizes, where=weights > 0)
+            following, value = concave.folded(threshold, sizes)
         converged = bool(np.all(np.abs(following - weights) <= _SAME_WEIGHT))
         outcome = Reweighting(concave.kind, weights, value, iteration, converged, concave.gamma)
         if converged:
