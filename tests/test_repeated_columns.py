@@ -14,7 +14,8 @@ from sklearn.decomposition import PCA
 import quantilepath as qp
 from checks import close
 from oracle import Case, optimum
-from trials.designs import through_text
+from trials.designs import natural_splines, spline_transformer, through_text
+from trials.schedule import draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
 
@@ -107,6 +108,19 @@ def test_standardised_twins_have_the_lasso_path_of_one_of_them(seed):
     both, one = qp.fit_path(X, y), qp.fit_path(X[:, :-1], y)
     assert_allclose(both.lambdas, one.lambdas, rtol=1e-8)
     assert_allclose(both.coef[:, 1:].sum(axis=1), one.coef[:, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        (natural_splines, 528732),
+        (natural_splines, 807306),
+        (spline_transformer, 21261),
+        (spline_transformer, 508558),
+    ],
+)
+def test_the_process_starts_from_no_row_that_only_rounding_moves(kind, seed):
+    draw(kind, seed, ["process"])[1]()
 
 
 def exact_residuals(X, y, fit):

@@ -51,6 +51,11 @@ void Boundary::confirm_feasibility(const std::vector<double>& coef) {
 
 // Whether rounding moves most fitted values by a good part of a typical response.
 bool Boundary::loses_the_fit(const Returned& returned) const {
+  // A fit that passes through a huge outlier is as large as that, and rightly so.
+  const double largest_response =
+      Eigen::Map<const Eigen::VectorXd>(model_.target.data(), model_.first_penalty)
+          .lpNorm<Eigen::Infinity>();
+  if (rounding_of_fit(model_, returned) <= kReturnedLoss * largest_response) return false;
   const std::vector<double> residuals = returned_residuals(model_, returned);
   const double own_rounding = kEpsilon * std::abs(model_.response_centre) / model_.response_unit;
   Index votes = 0;

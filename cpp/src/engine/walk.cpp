@@ -30,7 +30,11 @@ bool Walk::run(Offset pivots, bool is_restored) {
     if (++idle_rounds_ > patience(simplex_.model())) throw Trouble("the path makes no progress");
     const std::optional<Leaving> leaving = simplex_.multipliers().best();
     const Real next = leaving ? breakpoint_of(*leaving) : 0;
-    const bool is_done = is_cut_short_ || next <= recorder_.end() * (1 + kSameParameter);
+    // No level this near to 0 can be asked for, and there the rounding of X alone makes
+    // breakpoints.
+    const double least = recorder_.record.in_tau ? kLeastLevel / 10 : 0;
+    const bool is_done =
+        is_cut_short_ || next <= std::max(recorder_.end() * (1 + kSameParameter), least);
     const bool is_paused = simplex_.pivots() - first_pivot >= pivots;
     if (simplex_.is_fresh() && (is_done || is_paused)) {
       if (is_done && !is_cut_short_) {

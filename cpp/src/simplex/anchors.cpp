@@ -9,14 +9,23 @@ void Simplex::release_anchor(Index position) {
   open_direction(position);
   const Leaving up = multipliers_->towards(position, kUpper);
   const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
-  for (const Status side : {downhill, opposite(downhill)}) {
-    const Leaving leaving = multipliers_->towards(position, side);
-    const Real descent = multipliers_->descent(leaving, parameter_);
-    const bool is_real = multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
-                         descent > kDataRounding * multipliers_->constant_scale();
-    if (const auto step = ratio_test(leaving, is_real ? descent : 0, true)) {
-      pivot(leaving, *step);
-      return;
+  // A negligible pivot would leave a basis that magnifies rounding until no edge looks flat. Any
+  // vertex will do here, so rows that slow are crossed, or the edge is followed the other way.
+  constexpr double kCrossedRates = 1e-6;
+  bool has_refused = false;
+  for (const bool takes_any_pivot : {false, true}) {
+    if (takes_any_pivot && !has_refused) break;
+    for (const Status side : {downhill, opposite(downhill)}) {
+      const Leaving leaving = multipliers_->towards(position, side);
+      const Real descent = multipliers_->descent(leaving, parameter_);
+      const bool is_real = multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
+                           descent > kDataRounding * multipliers_->constant_scale();
+      std::optional<Step> step = ratio_test(leaving, is_real ? descent : 0, takes_any_pivot);
+      if (step && step->is_negligible && !takes_any_pivot) {
+        has_refused = true;
+        step = ratio_test(leaving, descent + kCrossedRates * direction_.largest, false);
+      }
+      if (step && (takes_any_pivot || !step->is_negligible)) return pivot(leaving, *step);
     }
   }
   // The ratio test passes over rates too slow for this precision, but those need not be rounding.
