@@ -66,7 +66,7 @@ class BasisReplay final : public Replay {
     const double found =
         record_.in_tau ? signed_sum : absolute_sum / 2 + (model_.tau - 0.5) * signed_sum;
     if (!(std::abs(found - recorded / model_.loss_unit()) <=
-          kCertified * (absolute_sum + kGapFloor * terms))) {
+          kCertified * absolute_sum + kDriftedObjective * terms)) {
       throw Trouble("a segment of the trend does not have the loss that was recorded");
     }
   }

@@ -70,7 +70,7 @@ class Process:
             f"a {len(segments):,} x {self._model.columns:,} array of coefficients",
             "ask for coef_at(taus) at a few levels instead",
         )
-        return self._core.coefficients(len(self) - 1 - segments)
+        return certified(self._core.coefficients, len(self) - 1 - segments)
 
     def _segments(self, taus: Any) -> Indices:
         return np.asarray(self.taus[1:].searchsorted(as_levels(taus, "taus")))

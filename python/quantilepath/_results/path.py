@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from scipy.sparse import csr_array
 
+_Answer = TypeVar("_Answer")
 Criterion = str | Callable[["Path"], Any]
 
 # A grid from np.logspace can miss the path's ends by rounding.
@@ -161,7 +162,7 @@ class Path:
             f"a {len(segments):,} x {self._model.columns:,} array of coefficients",
             "ask for coef_sparse, coef_at(lams) at fewer lambdas, path[k] or select() instead",
         )
-        return self._core.coefficients(segments)
+        return certified(self._core.coefficients, segments)
 
     def _covered(self, lams: Any, name: str) -> Floats:
         """The user's lambdas as a vector; one outside the path is refused."""
@@ -372,8 +373,8 @@ class Path:
         Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
 
 
-def certified(certify: Callable[..., _core.Solution], *arguments: Any) -> _core.Solution:
-    """Asks the core for a certificate, and turns its failure into the public error."""
+def certified(certify: Callable[..., _Answer], *arguments: Any) -> _Answer:
+    """Asks the core for something that it verifies, and turns its failure into the public error."""
     try:
         return certify(*arguments)
     except _core.NumericalFailure as failure:
