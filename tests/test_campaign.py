@@ -1,0 +1,23 @@
+"""A sample of each kind of problem in the campaign, and of each call."""
+
+import pytest
+
+from trials.designs import DESIGNS
+from trials.schedule import BLOCK, CALLS, draw
+from trials.trends import TRENDS
+
+
+@pytest.mark.parametrize("kind", DESIGNS + TRENDS, ids=lambda kind: kind.__name__)
+def test_every_kind_is_right(kind):
+    for seed in range(4 * BLOCK):
+        _, attempt = draw(kind, seed)
+        attempt()
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_every_call_is_right(call):
+    drawn = (draw(kind, seed, [call]) for kind in DESIGNS + TRENDS for seed in range(2))
+    attempts = [attempt for _, attempt in filter(None, drawn)]
+    assert attempts
+    for attempt in attempts:
+        attempt()
