@@ -50,7 +50,9 @@ function(quantilepath_add_core target)
     if(NOT MSVC)
       target_compile_options(${solver}_extended PRIVATE -ffp-contract=off
         "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
-      target_compile_options(${solver}_widest PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O1>)
+      # At this level GCC sees unset values in Eigen's inner product that are never read.
+      target_compile_options(${solver}_widest PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O1>
+        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     endif()
   endforeach()
   if(NOT MSVC)
