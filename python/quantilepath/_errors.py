@@ -5,10 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from types import FrameType
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ._results.path import Path
+from typing import Any
 
 
 class QuantilePathWarning(UserWarning):
@@ -37,8 +34,8 @@ class InfeasibleError(ValueError):
 
 
 class NumericalError(RuntimeError):
-    """The solver could not verify its answer. ``path`` is the verified part, or None."""
+    """The solver could not verify its answer. ``path`` is the verified ``Path``, or None."""
 
-    def __init__(self, message: str, path: Path | None = None) -> None:
+    def __init__(self, message: str, path: Any = None) -> None:
         super().__init__(message)
         self.path = path

@@ -1,1 +1,1 @@
-"""Text, progress bars and figures."""
+"""Progress bars and figures."""

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from .._breakpoints import segments_at
 from .._csr import Floats, Indices
-from .._results.breakpoints import segments_at
 from .drawing import (
     GRID_POINTS,
     Labels,
@@ -23,10 +23,6 @@ from .drawing import (
     named,
     places_to_sample,
 )
-
-if TYPE_CHECKING:
-    from .._statistics.cross_validation import CrossValidation
-    from .._statistics.trend import TrendFit
 
 _POINTS_OUT_OF_VIEW = 100
 _LOG_MARGIN = 2.0  # the top then reaches the lambda of a fit from the first segment
@@ -117,33 +113,49 @@ def criterion_curves(
     return _lambda_axis(ax, "criterion", {})
 
 
-def validation_curve(ax: Axes | None, result: CrossValidation) -> Axes:
-    """The mean held-out loss, within a band of one standard error."""
-    lambdas, marks = result.lambdas, {"best": result.best.lam, "one-SE": result.one_se.lam}
-    top, bottom = _lambda_range(lambdas, result.path.lambda_max)
+def validation_curve(
+    ax: Axes | None,
+    curve: tuple[Floats, Floats, Floats],
+    lambda_max: float,
+    marks: Mapping[str, float],
+    label: str,
+) -> Axes:
+    """The mean held-out loss, within a band of one standard error.
+
+    ``curve`` holds the lower end, the mean and the standard error of each step.
+    """
+    lambdas, mean_loss, std_error = curve
+    top, bottom = _lambda_range(lambdas, lambda_max)
     grid = np.geomspace(bottom, top, GRID_POINTS)
-    lams = np.union1d(places_to_sample(lambdas, grid, 1), result.best.lam)
+    lams = np.union1d(places_to_sample(lambdas, grid, 1), marks["best"])
     steps = segments_at(lambdas, lams)
-    mean, error = result.mean_loss[steps], result.std_error[steps]
+    mean, error = mean_loss[steps], std_error[steps]
     ax = axes_or_new(ax)
-    (line,) = ax.step(lams, mean, where="post", **named(f"mean, τ = {result.tau:g}"))
+    (line,) = ax.step(lams, mean, where="post", **named(label))
     style = {"color": line.get_color(), "alpha": 0.2, "lw": 0, **named("± 1 standard error")}
     ax.fill_between(lams, mean - error, mean + error, step="post", **style)
     return _lambda_axis(ax, "held-out check loss", marks)
 
 
-def trend_over_data(ax: Axes | None, trend: TrendFit, data: bool) -> Axes:
-    x, grid = trend.x, trend.grid
+def trend_over_data(
+    ax: Axes | None,
+    points: tuple[np.ndarray[Any, Any], Floats],
+    curve: tuple[np.ndarray[Any, Any], Floats],
+    label: str,
+    *,
+    steps: bool,
+    data: bool,
+) -> Axes:
+    """A curve over the observed points. Each is a pair (x, y), whose x may hold dates."""
+    (x, y), (grid, values) = points, curve
     ax = axes_or_new(ax)
     if x.dtype.kind == "m":  # matplotlib has no axis for durations
-        x, grid = (values / np.timedelta64(1, "D") for values in (x, grid))
+        x, grid = (times / np.timedelta64(1, "D") for times in (x, grid))
         ax.set_xlabel("days")
     if data:
         size = float(np.clip(100 / math.sqrt(len(x)), 1, 6))
-        ax.plot(x, trend.y, ".", color="0.6", ms=size, mew=0, rasterized=True, zorder=1)
-    drawstyle = "default" if trend.order else "steps-post"
-    label = f"τ = {trend.tau:g}, λ = {trend.lam:.4g}"
-    ax.plot(grid, trend.coef, drawstyle=drawstyle, lw=1.8, **named(label))
+        ax.plot(x, y, ".", color="0.6", ms=size, mew=0, rasterized=True, zorder=1)
+    ax.plot(grid, values, drawstyle="steps-post" if steps else "default", lw=1.8, **named(label))
     if x.dtype.kind == "M":
         dates = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(dates)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._display import text
+from .. import _text as text
 from .._errors import warn
 from .._input import frames
 from .._input.arrays import as_count

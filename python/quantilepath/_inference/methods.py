@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from .. import _text as text
 from .._csr import Floats, Indices
-from .._display import text
 from . import adequacy, bootstrap, densities, sandwich
 from .intervals import Profiles, is_stuck, reach
 from .inversion import INNER, MIDDLE, OUTER, Inversion, classical_null, is_discrete

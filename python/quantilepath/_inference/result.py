@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _text as text
 from .._csr import Floats
-from .._display import text
 from .._input.arrays import as_level, read_only
 from .._results.fit import Fit
 from .._results.state import check_format, restored, versioned

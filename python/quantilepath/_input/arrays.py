@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .._csr import Csr, Floats
-from .._memory import check_fits_in_memory as check_fits_in_memory
 from . import frames
 from .frames import Labels, is_sparse
 

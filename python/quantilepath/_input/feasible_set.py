@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats, Indices
-from .._display.text import listing
 from .._errors import InfeasibleError
+from .._text import listing
 from .constraints import Bounds, NonNegative, as_constraint
 from .design import Design
 from .terms import blaming, one_each

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display.text import listing
+from .._text import listing
 from . import frames
 from .frames import Labels
 

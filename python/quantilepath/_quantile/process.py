@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
+from .. import _text as text
 from .._csr import Floats, Indices
-from .._display import text
 from .._display.progress import segment_bar
 from .._input.arrays import as_level, as_levels, as_nonnegative, read_only
 from .._input.model import Model

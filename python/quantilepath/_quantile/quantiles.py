@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _csr
+from .. import _text as text
 from .._csr import Floats
-from .._display import text
 from .._display.progress import counting
 from .._input import frames
 from .._input.arrays import as_flag, as_levels, as_vector, check_finite, read_only

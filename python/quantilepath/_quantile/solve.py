@@ -8,7 +8,6 @@ from typing import Any
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
-from .._display.text import listing
 from .._errors import NumericalError, warn
 from .._input.arrays import as_nonnegative
 from .._input.feasible_set import infeasible_error
@@ -18,6 +17,7 @@ from .._input.problem import Problem, build_problem
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.selection import Sample
+from .._text import listing
 from .running import run_core
 
 

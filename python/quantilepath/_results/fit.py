@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
+from .. import _text as text
 from .._csr import Floats, Indices
-from .._display import text
 from .._input.arrays import read_only
 from .._input.feasible_set import user_multipliers, user_rows
 from .._input.model import Model

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
 import numpy as np
 
 from .. import _core, _csr
+from .. import _text as text
+from .._breakpoints import lambda_between, least_penalty_segments
 from .._csr import Floats, Indices
-from .._display import text
 from .._errors import NumericalError
 from .._input.arrays import (
     as_nonnegative,
@@ -24,7 +25,6 @@ from .._input.arrays import (
 from .._input.model import Model
 from .._memory import check_fits_in_memory
 from . import automatic, selection
-from .breakpoints import lambda_between, least_penalty_segments
 from .fit import Fit, Vertex
 from .noise import Observations, stored_arrays
 from .selection import Sample

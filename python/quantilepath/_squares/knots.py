@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
+from .._breakpoints import segments_at
 from .._csr import Floats, Indices
-from .._input.arrays import check_fits_in_memory
-from .._results.breakpoints import segments_at
+from .._memory import check_fits_in_memory
 from .._results.path import certified
 
 if TYPE_CHECKING:

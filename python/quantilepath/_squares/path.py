@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from .. import _text as text
+from .._breakpoints import lambda_between
 from .._csr import Floats, Indices
-from .._display import text
 from .._input.arrays import as_nonnegative, read_only
 from .._input.model import Model
-from .._results.breakpoints import lambda_between
 from .._results.fit import Vertex
 from .._results.path import Criterion
 from .._results.path import Path as QuantilePath

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._display import text
+from .. import _text as text
+from .._breakpoints import lambda_between
 from .._input.arrays import read_only
 from .._input.problem import build_problem
 from .._quantile.solve import trace, warn_of_aliased
-from .._results.breakpoints import lambda_between
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
@@ -88,7 +88,9 @@ class CrossValidation:
         """The curve against log lambda, with its standard error and the two choices."""
         from .._display.plots import validation_curve
 
-        return validation_curve(ax, self)
+        curve = self.lambdas, self.mean_loss, self.std_error
+        marks = {"best": self.best.lam, "one-SE": self.one_se.lam}
+        return validation_curve(ax, curve, self.path.lambda_max, marks, f"mean, τ = {self.tau:g}")
 
     def __repr__(self) -> str:
         return (

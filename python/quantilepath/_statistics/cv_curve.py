@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._breakpoints import segments_at
 from .._csr import Floats
 from .._input.penalties import build_penalty
 from .._input.problem import Problem
 from .._quantile.solve import trace
-from .._results.breakpoints import segments_at
 from .folds import Fold, restricted
 from .held_out import held_out_loss
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _csr
+from .. import _text as text
 from .._csr import Floats, Indices
-from .._display import text
 from .._input import frames
 from .._input.abscissae import (
     Abscissae,
@@ -108,7 +108,9 @@ class TrendFit:
         """The trend over its data. ``data=False`` adds a further trend to the same Axes."""
         from .._display.plots import trend_over_data
 
-        return trend_over_data(ax, self, data)
+        points, curve = (self.x, self.y), (self.grid, self.coef)
+        label = f"τ = {self.tau:g}, λ = {self.lam:.4g}"
+        return trend_over_data(ax, points, curve, label, steps=self.order == 0, data=data)
 
     def __repr__(self) -> str:
         return f"TrendFit(tau={self.tau:g}, order={self.order}, lam={self.lam:.6g}, df={self.df})"

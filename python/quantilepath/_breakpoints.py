@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from .._csr import Floats, Indices
+from ._csr import Floats, Indices
 
 # The core's kSameParameter: lambdas this close, relatively, are the same breakpoint.
 _SAME_LAMBDA = 1e-10

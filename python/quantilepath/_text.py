@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from .._csr import Floats
+from ._csr import Floats
 
 _LONGEST_LISTING = 10
 _LONGEST_TABLE = 30
