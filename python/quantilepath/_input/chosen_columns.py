@@ -79,6 +79,8 @@ def _listed_positions(on: Any, design: Design) -> list[int]:
         labels, numbers = design.labels(), on.values.tolist()
         return find_labels(numbers, labels) if labels and has_integers(labels) else list(numbers)
     if on and isinstance(on[0], str):
+        if design.formula:
+            return design.formula.positions(on, design.feature_names or ())
         if (labels := design.labels()) is None:
             raise ValueError("on holds names, but X is not a data frame with named columns")
         return find_labels(on, labels)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats
+from .formula import Formula
 from .frames import Labels, index_labels
 
 _ENTRIES_PER_BLOCK = 1 << 18
@@ -22,6 +23,7 @@ class Design(NamedTuple):
     # Labels of the coefficients that are no feature names: a frame's default numbering, or for the
     # identity design the pandas index of y, which is long and so read only on demand.
     other_labels: Any = None
+    formula: Formula | None = None
 
     def labels(self) -> Labels | None:
         """What labelled penalties and constraints are matched to."""

@@ -95,7 +95,9 @@ def _wrapped(value: Any) -> Any:
     return nw.from_arrow(value, backend="pyarrow") if is_table else None
 
 
-def _collected(frame: Any) -> Any:
+def eager(value: Any) -> Any:
+    """A narwhals frame or series that is in memory; None for any other object."""
+    frame = _wrapped(value)
     return frame.collect() if hasattr(frame, "collect") else frame
 
 
@@ -107,7 +109,7 @@ def to_numbers(value: Any, name: str) -> Floats | Csr | None:
         if dtypes != {np.dtype(np.float64)}:
             _check_room(value.size, name)
         return np.asarray(value.to_numpy(dtype=np.float64))  # a view where it can be
-    if (data := _collected(_wrapped(value))) is None:
+    if (data := eager(value)) is None:
         return None
     if len(data.shape) == 1:
         return _column(data, name)
@@ -178,7 +180,7 @@ def column_labels(value: Any) -> Labels | None:
 
 
 def take_columns(frame: Any, positions: list[int]) -> Any:
-    data = _collected(_wrapped(frame))
+    data = eager(frame)
     # A frame of no columns would forget its rows.
     return data[:, positions].to_native() if positions else np.empty((len(data), 0))
 

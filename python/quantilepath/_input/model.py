@@ -7,12 +7,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._csr import Csr, Floats, product
+from .._csr import Csr, Floats, Indices, product
 from .._memory import check_fits_in_memory
 from .arrays import as_design, check_finite
 from .feasible_set import Block
-from .frames import Labels
+from .formula import Formula
+from .formula_data import Table
+from .frames import Labels, is_sparse
 from .labels import select_columns
+
+
+class NewRows(NamedTuple):
+    """Checked rows like those of X. A formula leaves out those with a missing value."""
+
+    matrix: Floats | Csr
+    kept: Indices | None = None  # None is all
+    total: int = 0  # of the rows given, if some were left out
+
+    def spread(self, values: Floats) -> Floats:
+        """From a row of values for each row of ``matrix`` to one for each row given, or NaN."""
+        if self.kept is None:
+            return values
+        full = np.full((self.total, *values.shape[1:]), np.nan)
+        full[self.kept] = values
+        return full
 
 
 class Model(NamedTuple):
@@ -26,6 +44,7 @@ class Model(NamedTuple):
     constraints_passed: int
     is_numbered: bool = False  # whether X was a frame with pandas' default column labels
     penalty_name: str = ""  # empty in older pickles
+    formula: Formula | None = None
 
     def column_labels(self) -> Labels | None:
         """What the columns of new rows are matched to."""
@@ -42,25 +61,38 @@ class Model(NamedTuple):
             return ["(intercept)", *names], np.column_stack([intercepts, coefs])
         return names, coefs
 
+    def formula_lines(self) -> list[str]:
+        """A summary's lines for the formula and the rows that it dropped, if there is one."""
+        return self.formula.summary_lines() if self.formula else []
+
     def rows_like_x(self, X: Any) -> Floats | Csr:
-        """New rows, checked. A frame's columns are matched by name."""
+        """The complete ones of some new rows, for uses in which their positions do not matter."""
+        return self.new_rows(X).matrix
+
+    def new_rows(self, X: Any) -> NewRows:
+        """A frame goes through the formula, or has its columns matched by name."""
+        is_matrix = is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names)
+        if self.formula and not is_matrix:
+            table = Table(X)
+            matrix, kept = self.formula.new_rows(table)
+            return NewRows(matrix, kept if len(kept) < table.rows else None, table.rows)
         matrix = as_design(select_columns(X, self.column_labels()))
         if matrix.shape[1] != self.columns:
             raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {self.columns}")
         check_finite(matrix, "X", self.feature_names)
-        return matrix
+        return NewRows(matrix)
 
     def predict(self, X: Any, intercepts: Floats, coefs: Floats) -> Floats:
         """One column of predictions for each row of ``coefs``."""
         if X is None and self.identity_design:
             return coefs.T.copy()
-        matrix = self.rows_like_x(X)
-        rows = matrix.shape[0]
+        new = self.new_rows(X)
+        rows = new.matrix.shape[0]
         check_fits_in_memory(
             8 * rows * len(coefs),
             f"a {rows:,} x {len(coefs):,} array of predictions",
             "predict for fewer rows or fewer lambdas at a time",
         )
-        predictions = product(matrix, coefs.T)
+        predictions = product(new.matrix, coefs.T)
         predictions += intercepts
-        return predictions
+        return new.spread(predictions)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from . import frames
 from .arrays import as_design, as_flag, as_level, as_vector
 from .design import Design
 from .feasible_set import build_feasible_set
+from .formula_reader import Reading, parse, read
 from .labels import as_text
 from .model import Model
 from .penalties import build_penalty, penalty_name
@@ -41,6 +43,11 @@ class Problem(NamedTuple):
     arrays: Arrays
     design: Design
     model: Model
+    reading: Reading | None = None  # of the formula, if there is one
+
+    def by_row(self, name: str, value: Any) -> Any:
+        """An argument that was in ``build_problem``'s ``by_row``, for the problem's own rows."""
+        return value if self.reading is None else self.reading.by_row[name]
 
     def row_weights(self) -> Floats:
         weights = self.arrays.weights
@@ -58,10 +65,12 @@ class Problem(NamedTuple):
 
     def with_weights(self, weights: Floats) -> Problem:
         design = self.design._replace(weights=weights)
-        return Problem(self.arrays._replace(weights=weights), design, self.model)
+        return self._replace(arrays=self.arrays._replace(weights=weights), design=design)
 
     def with_tau(self, tau: float) -> Problem:
-        return Problem(self.arrays._replace(tau=tau), self.design, self.model._replace(tau=tau))
+        return self._replace(
+            arrays=self.arrays._replace(tau=tau), model=self.model._replace(tau=tau)
+        )
 
     def with_penalty(self, D: Csr | None) -> Problem:
         return self._replace(arrays=self.arrays._replace(D=D))
@@ -75,14 +84,30 @@ def build_problem(
     constraints: Any,
     sample_weight: Any,
     fit_intercept: Any,
+    *,
+    by_row: Mapping[str, Any] | None = None,
 ) -> Problem:
-    """Checks types and shapes. The core checks the values of X, y and the weights as it reads."""
+    """Checks types and shapes. The core checks the values of X, y and the weights as it reads.
+
+    X may be a formula, or the ``Reading`` of one, and y is then its data. ``by_row`` holds the
+    call's further arguments with a value for each row, which may then name columns.
+    """
     tau = as_level(tau, "tau")
     fit_intercept = as_flag(fit_intercept, "fit_intercept") and X is not None
     if X is None and penalty is None:
         raise ValueError("X=None, the identity design, needs a penalty, such as penalty=Trend()")
+    if isinstance(X, str):
+        X = read(parse(X, y), {"sample_weight": sample_weight, **(by_row or {})})
+    reading = X if isinstance(X, Reading) else None
+    if reading:
+        if reading.has_intercept and not fit_intercept:
+            raise ValueError("the formula has an intercept; write '- 1' in it, not fit_intercept")
+        X, y, fit_intercept = reading.X, reading.y, reading.has_intercept
+        sample_weight = reading.by_row["sample_weight"]
+    else:
+        _refuse_names(sample_weight=sample_weight, **(by_row or {}))
 
-    matrix = None if X is None else as_design(X)
+    matrix = reading.X if reading else None if X is None else as_design(X)
     response = as_vector(y, "y")
     weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
     rows, columns = (len(response), len(response)) if matrix is None else matrix.shape
@@ -93,14 +118,17 @@ def build_problem(
     if weights is not None and len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} entries, but y has {rows}")
     names, other_labels, is_numbered = None, None, False
-    if type(X) is not np.ndarray or type(y) is not np.ndarray:
+    if reading:
+        names = reading.names
+    elif type(X) is not np.ndarray or type(y) is not np.ndarray:
         frames.check_same_index(X=X, y=y, sample_weight=sample_weight)
         labels = frames.column_labels(X)
         is_numbered = labels == range(columns)
         names = None if labels is None or is_numbered else as_text(labels)
         other_labels = frames.row_index(y) if X is None else labels
 
-    design = Design(matrix, rows, columns, names, weights, other_labels)
+    formula = reading.formula if reading else None
+    design = Design(matrix, rows, columns, names, weights, other_labels, formula)
     check_room_to_solve(design, penalty, constraints)
     D, held = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
@@ -119,5 +147,13 @@ def build_problem(
             passed,
             is_numbered,
             penalty_name(penalty),
+            formula=formula,
         ),
+        reading,
     )
+
+
+def _refuse_names(**by_row: Any) -> None:
+    for name, value in by_row.items():
+        if isinstance(value, str):
+            raise TypeError(f"{name} names the column {value!r}, which only a formula's data has")

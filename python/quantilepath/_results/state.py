@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar, cast
 
 from .._input.feasible_set import Block
+from .._input.formula import Formula
 from .._input.model import Model
 from .checksum import checksum
 
@@ -25,6 +26,7 @@ def extended(state: dict[str, Any], /, **contents: Any) -> dict[str, Any]:
 def to_state(model: Model, **contents: Any) -> dict[str, Any]:
     """A result's state for pickling, in arrays and built-in types only."""
     plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
+    plain["formula"] = model.formula.state() if model.formula else None
     return versioned(model=plain, **contents)
 
 
@@ -49,6 +51,8 @@ def contents_of(state: dict[str, Any]) -> dict[str, Any]:
 def model_from_state(state: dict[str, Any]) -> Model:
     check_format(state)
     plain = state["model"]
+    if plain.get("formula"):
+        plain = plain | {"formula": Formula.from_state(plain["formula"])}
     return Model(**plain | {"blocks": tuple(Block(**block) for block in plain["blocks"])})
 
 
