@@ -113,3 +113,28 @@ def test_many_levels_and_rows():
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         qp.fit_quantiles(X, y, **{"taus": TAUS} | options)
+
+
+@pytest.mark.filterwarnings("ignore:aliased")
+@pytest.mark.parametrize("seed", range(20))
+def test_many_separate_levels_are_single_fits(seed):
+    arguments, taus = mixed_case(seed).arguments(), np.arange(39, 0, -1) / 40
+    del arguments["tau"]
+    result = qp.fit_quantiles(taus=taus, lam=0.7, noncrossing=False, **arguments)
+    singles = [qp.fit(tau=tau, lam=0.7, **arguments).objective for tau in taus]
+    assert_allclose(result.loss + 0.7 * result.penalty, singles, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("lam", [1e-9, 1.0, 1e9])
+def test_separate_trends_report_the_penalty_of_the_unrounded_fit(lam):
+    taus, penalty = np.arange(1, 20) / 20 + 0.001, qp.Trend(3, x=np.cumsum(X[:, 0] ** 2))
+    result = qp.fit_quantiles(None, y, taus, lam, noncrossing=False, penalty=penalty)
+    singles = [qp.fit(None, y, tau, lam=lam, penalty=penalty).objective for tau in taus]
+    assert_allclose(result.loss + lam * result.penalty, singles, rtol=1e-8, atol=1e-13)
+
+
+def test_the_process_sorts_its_predictions_on_request():
+    taus, process = TAUS[[3, 0, 4, 2, 1]], qp.fit_process(X, y)
+    raw, rising = process.predict(X, taus), np.argsort(taus)
+    assert np.diff(raw[:, rising]).min() < -0.01
+    assert_array_equal(process.predict(X, taus, sort=True)[:, rising], np.sort(raw))

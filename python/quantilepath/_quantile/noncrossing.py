@@ -17,6 +17,7 @@ from .._display.progress import counting
 from .._input.constraints import Equality, Inequality
 from .._input.model import Model
 from .._input.problem import Problem, build_problem
+from .separate import LevelFits, check_losses, penalties
 from .solve import solve
 
 _CROSSING = 1e-14  # relative to the terms of a prediction; anything less is rounding
@@ -86,6 +87,26 @@ class _Stack:
 
 
 def uncross(
+    problem: Problem,
+    taus: Floats,
+    lams: Floats,
+    apart: LevelFits,
+    at: Floats | Csr | None,
+    progress: bool,
+) -> LevelFits:
+    model, at = problem.model, problem.design.matrix if at is None else at
+    joint = _uncross(problem, taus, lams, model.terms(*apart[:2])[1], at, progress)
+    if not joint:
+        return apart
+    terms, costs = joint
+    coef = terms[:, int(model.has_intercept) :]
+    intercept = terms[:, 0] * model.has_intercept
+    size = np.divide(costs, lams, out=penalties(problem, coef), where=lams > 0)
+    loss = check_losses(problem, taus, intercept, coef)
+    return apart._replace(intercept=intercept, coef=coef, loss=loss, penalty=size)
+
+
+def _uncross(
     problem: Problem,
     taus: Floats,
     lams: Floats,

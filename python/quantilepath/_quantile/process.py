@@ -12,9 +12,9 @@ from .. import _core
 from .. import _text as text
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
-from .._input.arrays import as_level, as_levels, as_nonnegative, read_only
+from .._input.arrays import as_flag, as_level, as_levels, as_nonnegative, read_only
 from .._input.model import Model
-from .._input.problem import build_problem
+from .._input.problem import Problem, build_problem
 from .._memory import check_fits_in_memory
 from .._results.fit import Fit
 from .._results.path import certified
@@ -85,10 +85,12 @@ class Process:
         """The (len(taus), p) coefficients at the given levels."""
         return self._coefficients(self._segments(taus))
 
-    def predict(self, X: Any, taus: Any) -> Floats:
-        """The (n, len(taus)) fitted quantiles, which may cross. A frame is matched by name."""
+    def predict(self, X: Any, taus: Any, sort: bool = False) -> Floats:
+        """The (n, len(taus)) fitted quantiles; ``sort`` orders each row as the levels are."""
+        taus, sort = as_levels(taus, "taus"), as_flag(sort, "sort")
         segments = self._segments(taus)
-        return self._model.predict(X, self.intercept[segments], self._coefficients(segments))
+        predictions = self._model.predict(X, self.intercept[segments], self._coefficients(segments))
+        return rearranged(predictions, taus) if sort else predictions
 
     def to_frame(self) -> pandas.DataFrame:
         """A pandas frame with a row per segment, indexed by its interval of tau."""
@@ -164,6 +166,13 @@ def fit_process(
     lam = as_nonnegative(lam, "lam")
     if lam == math.inf:
         raise ValueError("lam must be finite")
+    core = walk_in_tau(problem, lam, progress)
+    warn_of_aliased(core.aliased, problem.model)
+    return Process(core, problem.model, lam, curve_points(problem.arrays))
+
+
+def walk_in_tau(problem: Problem, lam: float, progress: bool) -> _core.Path:
+    """The segments of a checked problem from tau = 1 down, with no warnings."""
     try:
         with segment_bar(progress, "tau") as report:
             core = run_core(_core.fit_process, problem, lam, report=report)
@@ -173,5 +182,10 @@ def fit_process(
         if isinstance(failure, _core.NumericalFailure):
             failure.args = failure.args[0], None  # the part verified is no path in lambda
         raise public_error(failure, problem, math.inf) from None
-    warn_of_aliased(core.aliased, problem.model)
-    return Process(core, problem.model, lam, curve_points(problem.arrays))
+    return core
+
+
+def rearranged(predictions: Floats, taus: Floats) -> Floats:
+    """Puts each row of predictions in the order of its levels, in place."""
+    predictions[:, np.argsort(taus)] = np.sort(predictions, axis=1)
+    return predictions

@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _csr
 from .. import _text as text
 from .._csr import Floats
-from .._display.progress import counting
 from .._input import frames
-from .._input.arrays import as_flag, as_levels, as_vector, check_finite, read_only
+from .._input.arrays import as_flag, as_vector, check_finite, read_only
 from .._input.labels import matching, vector_and_labels
 from .._input.model import Model
 from .._input.problem import build_problem
 from .._input.terms import blaming, one_each
-from .._memory import check_fits_in_memory
 from .._results.series import curve_points
 from .._results.state import model_from_state, to_state
-from .solve import solve, warn_of_aliased
+from .levels import as_distinct_levels, fit_levels
+from .process import rearranged
+from .solve import warn_of_aliased
 
 if TYPE_CHECKING:
     import pandas
@@ -56,9 +55,7 @@ class Quantiles:
     def predict(self, X: Any, sort: bool = True) -> Floats:
         """The (n, len(taus)) fitted quantiles; ``sort`` orders each row as the levels are."""
         predictions = self._model.predict(X, self.intercept, self.coef)
-        if as_flag(sort, "sort"):
-            predictions[:, np.argsort(self.taus)] = np.sort(predictions, axis=1)
-        return predictions
+        return rearranged(predictions, self.taus) if as_flag(sort, "sort") else predictions
 
     def to_frame(self) -> pandas.DataFrame:
         """A pandas frame with a row per level and a column per term."""
@@ -132,16 +129,8 @@ def fit_quantiles(
     noncrossing_at : rows like those of X at which the quantiles are ordered; by default X itself.
     """
     problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
-    model, at = problem.model, problem.design.matrix
-    index, taus = frames.row_index(taus), as_levels(taus, "taus")
-    if not 0 < len(np.unique(taus)) == len(taus):
-        raise ValueError(f"taus must hold one or more distinct levels, but is {taus.tolist()}")
-    check_fits_in_memory(
-        len(taus)
-        * (24 * model.rows + 8 * model.columns),  # the residuals, and two arrays like them
-        f"a fit at {len(taus):,} levels",
-        "ask for fewer, or for all levels with fit_process",
-    )
+    model, at = problem.model, None
+    index, taus = frames.row_index(taus), as_distinct_levels(taus, "taus")
     lam, labels = vector_and_labels(lam)
     lams = one_each(as_vector(lam, "lam", allow_scalar=True), len(taus), "lam", "levels")
     levels = tuple(map(str, taus.tolist())) if index is None else frames.index_labels(index)
@@ -156,33 +145,11 @@ def fit_quantiles(
         with blaming("noncrossing_at", "as X"):
             at = model.rows_like_x(noncrossing_at)
 
-    rising = np.argsort(taus)
-    intercept, coef = np.zeros(len(taus)), np.zeros((len(taus), model.columns))
-    # Penalties come from the core: a trend's cannot be recomputed from its rounded values.
-    size = np.zeros(len(taus))
-    start: tuple[Floats | None, float] = None, 0.0
-    for level in counting(rising, progress, "levels"):
-        solution = solve(problem.with_tau(taus[level]), lams[level], *start)
-        start = coef[level], intercept[level] = solution.coef, solution.intercept
-        size[level] = solution.penalty
-    warn_of_aliased(solution.aliased, model)
-
-    if noncrossing and len(taus) > 1:
-        from .noncrossing import uncross  # it loads SciPy
-
-        separate = model.terms(intercept, coef)[1][rising]
-        if joint := uncross(problem, taus[rising], lams[rising], separate, at, progress):
-            terms, costs = joint
-            coef[rising] = terms[:, int(model.has_intercept) :]
-            intercept[rising] = terms[:, 0] if model.has_intercept else 0.0
-            size = np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0)
-            np.divide(costs[np.argsort(rising)], lams, out=size, where=lams > 0)
-
-    residuals = problem.arrays.y[:, None] - _csr.product(problem.design.matrix, coef.T) - intercept
-    loss = problem.row_weights() @ (residuals * (taus - (residuals < 0)))
+    fits = fit_levels(problem, taus, lams, noncrossing=noncrossing, at=at, progress=progress)
+    warn_of_aliased(fits.aliased, model)
     where = "every row of X" if noncrossing_at is None else "the rows of noncrossing_at"
     crossing = (
         f"kept from crossing at {where}" if noncrossing else "fitted apart, so they may cross"
     )
-    arrays, points = (taus, lams, intercept, coef, loss, size), curve_points(problem.arrays)
+    arrays, points = (taus, lams, *fits[:4]), curve_points(problem.arrays)
     return Quantiles(model, *arrays, crossing=f"levels: {crossing}", points=points)
