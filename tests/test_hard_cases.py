@@ -228,7 +228,7 @@ def test_a_gap_in_a_trend_needs_no_wider_precision():
     rng = np.random.default_rng(0)
     y, weights = np.linspace(0, 30, 60) + rng.normal(size=60), np.arange(60) // 20 != 1
     options = {"penalty": qp.Trend(1), "constraints": qp.Monotone(), "sample_weight": weights}
-    assert not qp.fit_path(None, y, **options)._core.extended.any()
+    assert not qp.fit_path(None, y, **options)._segments.core.extended.any()
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -139,6 +139,6 @@ def test_every_segment_has_its_loss_on_extreme_spacings(x, order):
 def test_a_shaped_path_takes_a_few_pivots_a_point_in_double_precision(order):
     rng = np.random.default_rng(1)
     y = series(rng, np.arange(4000)) + np.arange(4000) / 300
-    core = qp.fit_path(None, y, penalty=qp.Trend(order), constraints=qp.Monotone())._core
+    core = qp.fit_path(None, y, penalty=qp.Trend(order), constraints=qp.Monotone())._segments.core
     assert core.pivots < 5 * 4000
     assert core.extended.mean() < 0.1

@@ -41,8 +41,8 @@ def test_a_long_run_of_degenerate_pivots_is_walked_once_and_in_doubles():
     X, y = linear_data(100_000, 20)
     y = RESPONSES["binary"](y)
     path = qp.fit_path(X, y, 0.7)
-    assert path._core.pivots < len(y)
-    assert not path._core.state()["extended"].any()
+    assert path._segments.core.pivots < len(y)
+    assert not path._segments.core.state()["extended"].any()
     for lam in path.lambdas[0] * np.array([1.5, 1.001, 1, 0.999, 0.1]):
         assert_proved(path.at(lam), X, y)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ._csr import Floats
 
@@ -20,6 +20,17 @@ def listing(noun: str, items: Sequence[object]) -> str:
     if len(items) > _LONGEST_LISTING:
         text += f" and {len(items) - _LONGEST_LISTING:,} more"
     return f"{noun}{'' if len(items) == 1 else 's'} {text}"
+
+
+def title(name: str, settings: Mapping[str, object]) -> str:
+    """For example ``Quantile regression at tau = 0.5, lambda = 2``."""
+    shown = ", ".join(f"{key} = {value}" for key, value in settings.items())
+    return f"{name} at {shown}" if shown else name
+
+
+def call(name: str, arguments: Mapping[str, object]) -> str:
+    """A repr, such as ``Fit(tau=0.5, lam=2)``."""
+    return f"{name}({', '.join(f'{key}={value}' for key, value in arguments.items())})"
 
 
 def penalty_line(name: str, lam: float) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._input.arrays import as_nonnegative
+from ._input.losses import SquaredLoss
 from ._input.penalties import Lasso
 from ._input.problem import Problem, build_problem
 from ._quantile.solve import warn_of_aliased
@@ -20,8 +21,6 @@ __all__ = ["Fit", "Path", "SqrtFit", "fit_path", "sqrt_lasso"]
 
 Fit.__module__ = Path.__module__ = SqrtFit.__module__ = __name__
 
-# The loss ignores it. In ``select`` it makes the cap on df n / 2.
-_TAU = 0.5
 _PIVOTAL_MARGIN = 1.1
 _PIVOTAL_RISK = 0.05
 
@@ -46,7 +45,7 @@ def fit_path(
     those of ``quantilepath.fit_path``. A path that would pass df = 5,000, or store 200 million
     nonzero coefficients, raises ValueError: stop it sooner with ``max_df`` or ``lambda_min``.
     """
-    problem = build_problem(X, y, _TAU, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
     path = trace_squares(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
     warn_of_aliased(path.aliased, problem.model)
     return path
@@ -75,7 +74,7 @@ def sqrt_lasso(
         matter. It needs a lasso penalty. With ``Lasso(standardize=True)`` the standard deviation
         takes the place of the root mean square, which suits columns far from zero.
     """
-    problem = build_problem(X, y, _TAU, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
     if lam is None:
         problem, lam = _pivotal(problem, isinstance(penalty, Lasso) and penalty.standardize)
     fit = solve_sqrt(problem, as_nonnegative(lam, "lam"))

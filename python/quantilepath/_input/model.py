@@ -15,6 +15,7 @@ from .formula import Formula
 from .formula_data import Table
 from .frames import Labels, is_sparse
 from .labels import select_columns
+from .losses import CheckLoss, Loss
 
 
 class NewRows(NamedTuple):
@@ -34,7 +35,7 @@ class NewRows(NamedTuple):
 
 
 class Model(NamedTuple):
-    tau: float
+    loss: Loss
     rows: int
     columns: int
     feature_names: tuple[str, ...] | None
@@ -45,6 +46,16 @@ class Model(NamedTuple):
     is_numbered: bool = False  # whether X was a frame with pandas' default column labels
     penalty_name: str = ""  # empty in older pickles
     formula: Formula | None = None
+
+    @property
+    def tau(self) -> float:
+        """The one level of a check loss."""
+        if not isinstance(self.loss, CheckLoss):
+            raise AttributeError(f"{self.loss.fit_title.lower()} has no tau")
+        return self.loss.tau
+
+    def with_tau(self, tau: float) -> Model:
+        return self._replace(loss=CheckLoss(tau))
 
     def column_labels(self) -> Labels | None:
         """What the columns of new rows are matched to."""

@@ -10,11 +10,12 @@ import numpy as np
 from .. import _csr
 from .._csr import Csr, Floats
 from . import frames
-from .arrays import as_design, as_flag, as_level, as_vector
+from .arrays import as_design, as_flag, as_vector
 from .design import Design
 from .feasible_set import build_feasible_set
 from .formula_reader import Reading, parse, read
 from .labels import as_text
+from .losses import CheckLoss, Loss, as_loss
 from .model import Model
 from .penalties import build_penalty, penalty_name
 from .points import trend_points
@@ -68,12 +69,19 @@ class Problem(NamedTuple):
         return self._replace(arrays=self.arrays._replace(weights=weights), design=design)
 
     def with_tau(self, tau: float) -> Problem:
-        return self._replace(
-            arrays=self.arrays._replace(tau=tau), model=self.model._replace(tau=tau)
-        )
+        return self.with_loss(CheckLoss(tau))
+
+    def with_loss(self, loss: Loss) -> Problem:
+        arrays = self.arrays._replace(tau=_core_tau(loss))
+        return self._replace(arrays=arrays, model=self.model._replace(loss=loss))
 
     def with_penalty(self, D: Csr | None) -> Problem:
         return self._replace(arrays=self.arrays._replace(D=D))
+
+
+def _core_tau(loss: Loss) -> float:
+    """The core checks a level under every loss, but uses it only in the check loss."""
+    return loss.tau if isinstance(loss, CheckLoss) else 0.5
 
 
 def build_problem(
@@ -92,7 +100,7 @@ def build_problem(
     X may be a formula, or the ``Reading`` of one, and y is then its data. ``by_row`` holds the
     call's further arguments with a value for each row, which may then name columns.
     """
-    tau = as_level(tau, "tau")
+    loss = as_loss(tau)
     fit_intercept = as_flag(fit_intercept, "fit_intercept") and X is not None
     if X is None and penalty is None:
         raise ValueError("X=None, the identity design, needs a penalty, such as penalty=Trend()")
@@ -134,10 +142,10 @@ def build_problem(
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     points = trend_points(penalty, constraints, design)
     return Problem(
-        Arrays(matrix, response, weights, fit_intercept, tau, D, C, d, E, f, points),
+        Arrays(matrix, response, weights, fit_intercept, _core_tau(loss), D, C, d, E, f, points),
         design,
         Model(
-            tau,
+            loss,
             rows,
             columns,
             names,

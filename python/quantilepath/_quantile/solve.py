@@ -15,7 +15,7 @@ from .._input.labels import matching
 from .._input.model import Model
 from .._input.problem import Problem, build_problem
 from .._results.fit import Fit
-from .._results.path import Path
+from .._results.path import Path, quantile_path
 from .._results.selection import Sample
 from .._text import listing
 from .running import run_core
@@ -172,8 +172,7 @@ def solve(
 
 
 def _wrap_path(core: _core.Path, problem: Problem, lambda_max: float) -> Path:
-    sample = Sample.of(problem.design)
-    return Path(core, problem.model, sample, lambda_max)
+    return quantile_path(core, problem.model, Sample.of(problem.design), lambda_max)
 
 
 def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exception:

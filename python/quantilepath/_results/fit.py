@@ -36,7 +36,7 @@ _CERTIFICATE_FIELDS = (
 )
 
 
-class Vertex(NamedTuple):
+class Optimum(NamedTuple):
     """The part of a solution that a path knows without a pass over the data."""
 
     coef: Floats
@@ -57,7 +57,7 @@ class Certificate:
 
     Attributes
     ----------
-    observation : one per row, between ``w (tau - 1)`` and ``w tau``.
+    observation : one per row; under the check loss, between ``w (tau - 1)`` and ``w tau``.
     penalty : one per row of D, between ``-lam`` and ``lam``.
     constraints : one array per constraint passed, numbered as ``Fit.active_constraints``;
         positive where a lower limit binds and negative where an upper one does.
@@ -80,33 +80,34 @@ class Certificate:
 class Fit:
     """An exact optimum, from ``fit`` or from a ``Path``. Its arrays are read-only."""
 
-    __slots__ = ("_lam", "_lam_range", "_model", "_solution", "_vertex")
+    __slots__ = ("_lam", "_lam_range", "_model", "_optimum", "_solution")
 
     def __init__(
         self,
         model: Model,
         lam: float,
         lam_range: tuple[float, float],
-        vertex: Vertex | Solution,
+        optimum: Optimum | Solution,
         solution: Solution | Callable[[], Solution],
     ) -> None:
         self._model = model
         self._lam = lam
         self._lam_range = lam_range
-        self._vertex = vertex
+        self._optimum = optimum
         self._solution = solution
 
     @property
     def coef(self) -> Floats:
         """A coefficient that is zero, or on a bound, is exactly so."""
-        return read_only(self._vertex.coef)
+        return read_only(self._optimum.coef)
 
     @property
     def intercept(self) -> float:
-        return self._vertex.intercept
+        return self._optimum.intercept
 
     @property
     def tau(self) -> float:
+        """The level of the check loss. A fit under another loss has no such attribute."""
         return self._model.tau
 
     @property
@@ -120,13 +121,13 @@ class Fit:
 
     @property
     def loss(self) -> float:
-        """The weighted sum of the check losses."""
-        return self._vertex.loss
+        """The weighted sum of the rows' losses."""
+        return self._optimum.loss
 
     @property
     def penalty(self) -> float:
         """``||D coef||_1``."""
-        return self._vertex.penalty
+        return self._optimum.penalty
 
     @property
     def objective(self) -> float:
@@ -136,7 +137,7 @@ class Fit:
     @property
     def df(self) -> int:
         """The dimension in which the fitted values can move."""
-        return self._vertex.df
+        return self._optimum.df
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -145,7 +146,7 @@ class Fit:
     @property
     def aliased(self) -> Indices:
         """The coefficients that nothing identifies."""
-        return read_only(self._vertex.aliased)
+        return read_only(self._optimum.aliased)
 
     @property
     def interpolated(self) -> Indices:
@@ -192,7 +193,7 @@ class Fit:
         )
 
     def predict(self, X: Any) -> Floats:
-        """The fitted quantile at each row. A frame's columns are matched by name."""
+        """The fitted value at each row. A frame's columns are matched by name."""
         return self._model.predict(X, np.array([self.intercept]), self.coef[None])[:, 0]
 
     def _terms(self, positions: Indices) -> tuple[list[str], list[float]]:
@@ -210,7 +211,8 @@ class Fit:
         return pandas.DataFrame({"coef": values}, index=pandas.Index(names, name="term"))
 
     def _title(self) -> str:
-        return f"Quantile regression at tau = {self.tau:g}, lambda = {self.lam:.6g}"
+        loss = self._model.loss
+        return text.title(loss.fit_title, loss.settings() | {"lambda": f"{self.lam:.6g}"})
 
     def _penalty_name(self) -> str:
         return self._model.penalty_name
@@ -244,17 +246,17 @@ class Fit:
         return "\n".join([*lines, "", *notes]).rstrip()
 
     def __repr__(self) -> str:
-        return (
-            f"Fit(tau={self.tau:g}, lam={self.lam:.6g}, df={self.df}, "
-            f"objective={self.objective:.6g})"
-        )
+        shown = {"lam": f"{self.lam:.6g}", "df": self.df, "objective": f"{self.objective:.6g}"}
+        return text.call(type(self).__name__, self._model.loss.settings() | shown)
 
     def __getstate__(self) -> dict[str, Any]:
-        solution = {name: getattr(self._vertex, name) for name in Vertex._fields}
+        solution = {name: getattr(self._optimum, name) for name in Optimum._fields}
         solution |= {name: getattr(self._certified(), name) for name in _CERTIFICATE_FIELDS}
         return to_state(self._model, lam=self.lam, lam_range=self.lam_range, solution=solution)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        model = model_from_state(state)
+        self._restore(model_from_state(state), state)
+
+    def _restore(self, model: Model, state: dict[str, Any]) -> None:
         solution = cast("Solution", SimpleNamespace(**state["solution"]))
         Fit.__init__(self, model, state["lam"], state["lam_range"], solution, solution)

@@ -1,21 +1,19 @@
-"""The optimum at every lambda, as segments on which it is constant."""
+"""The optimum at every lambda, under any loss."""
 
 from __future__ import annotations
 
 import copy
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, SupportsIndex, cast
 
 import numpy as np
 
 from .. import _core, _csr
 from .. import _text as text
-from .._breakpoints import lambda_between, least_penalty_segments
+from .._breakpoints import least_penalty_segments
 from .._csr import Floats, Indices
-from .._errors import NumericalError
 from .._input.arrays import (
     as_nonnegative,
     as_vector,
@@ -24,9 +22,11 @@ from .._input.arrays import (
 )
 from .._input.model import Model
 from .._memory import check_fits_in_memory
-from . import automatic, selection
-from .fit import Fit, Vertex
-from .noise import Observations, stored_arrays
+from . import selection
+from .automatic import Noise
+from .criteria import CheckCriteria, Criteria
+from .fit import Fit
+from .segments import ConstantSegments, Segments
 from .selection import Sample
 from .state import model_from_state, to_state
 
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from scipy.sparse import csr_array
 
-_Answer = TypeVar("_Answer")
 Criterion = str | Callable[["Path"], Any]
 
 # A grid from np.logspace can miss the path's ends by rounding.
@@ -59,30 +58,27 @@ class Path:
     aliased : the coefficients that nothing identifies.
     """
 
-    _is_stepwise = True
-    _scored_as_loss: tuple[str, ...] = ("auto", "gacv", "gcv")
-    _tabulated = ("df", "loss", "penalty", "sic", "gacv", "intercept")
+    _fit_type = Fit
 
-    def __init__(self, core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> None:
-        self._core = core
+    def __init__(self, segments: Segments, criteria: Criteria, model: Model) -> None:
+        self._segments = segments
+        self._criteria = criteria
         self._model = model
-        self._sample = sample
-        self._lambda_max = lambda_max
-        self._noises: dict[float | None, automatic.Noise] = {}
-        self.lambdas = read_only(core.breakpoints)
-        self.df = read_only(core.df)
-        self.loss = read_only(core.loss)
-        self.penalty = read_only(core.penalty)
-        self.intercept = read_only(core.intercept)
-        self.aliased = read_only(core.aliased)
+        self.lambdas = read_only(segments.lambdas)
+        self.df = read_only(segments.df)
+        self.loss = read_only(segments.loss)
+        self.penalty = read_only(segments.penalty)
+        self.intercept = read_only(segments.intercept)
+        self.aliased = read_only(segments.aliased)
 
     @property
     def tau(self) -> float:
+        """The level of the check loss. A path under another loss has no such attribute."""
         return self._model.tau
 
     @property
     def lambda_max(self) -> float:
-        return self._lambda_max
+        return self._segments.lambda_max
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -101,31 +97,11 @@ class Path:
     def scores(self, criterion: Criterion = "sic", *, sample_size: float | None = None) -> Floats:
         """One score per segment. The parameters are those of ``select``."""
         if not callable(criterion):
-            sample = self._sample.counted_as(sample_size)
-            if criterion == "auto":
-                totals = automatic.scores(self.loss, self.df, self._noise(sample_size))
-                return totals / (sample.size * sample.mean_weight)
-            return selection.scores(criterion, self.loss, self.df, sample, self._model.columns)
+            return self._criteria.scores(criterion, sample_size)
         scores = as_vector(criterion(self), "the result of criterion")
         if len(scores) != len(self) or np.isnan(scores).any():
             raise ValueError(f"criterion must return {len(self)} scores, none of them NaN")
         return scores
-
-    def _noise(self, sample_size: float | None = None) -> automatic.Noise:
-        """Measured on first use, from the core's copy of the data."""
-        size = None if sample_size is None else self._sample.counted_as(sample_size).size
-        if size not in self._noises:
-            data = Observations(stored_arrays(self._core.state()["problem"]), size)
-
-            def residuals(segment: int) -> Floats:
-                coef = self._coefficients(np.array([segment]))[0]
-                return data.residuals(self.intercept[segment], coef)
-
-            # The price holds in the tails too, so it has the median's cap at every level.
-            cap = selection.default_cap(self.df, self._sample.counted_as(size), 0.5)
-            search = automatic.NoiseSearch(data, self.loss, self.df, cap, residuals)
-            self._noises[size] = search.run()
-        return self._noises[size]
 
     @cached_property
     def coef(self) -> Floats:
@@ -156,18 +132,21 @@ class Path:
         """A few evenly spaced segments, with the first and the last."""
         return np.linspace(0, len(self) - 1, min(len(self), _SEGMENTS_SAMPLED)).astype(np.int64)
 
-    def _coefficients(self, segments: Indices) -> Floats:
+    def _check_room_for(self, rows: int) -> None:
         check_fits_in_memory(
-            8 * len(segments) * self._model.columns,
-            f"a {len(segments):,} x {self._model.columns:,} array of coefficients",
+            8 * rows * self._model.columns,
+            f"a {rows:,} x {self._model.columns:,} array of coefficients",
             "ask for coef_sparse, coef_at(lams) at fewer lambdas, path[k] or select() instead",
         )
-        return certified(self._core.coefficients, segments)
+
+    def _coefficients(self, segments: Indices) -> Floats:
+        self._check_room_for(len(segments))
+        return self._segments.coefficients(segments)
 
     def _covered(self, lams: Any, name: str) -> Floats:
         """The user's lambdas as a vector; one outside the path is refused."""
         lams = as_vector(lams, name, allow_scalar=True).reshape(-1)
-        low, high = float(self.lambdas[-1]), self._lambda_max
+        low, high = float(self.lambdas[-1]), self.lambda_max
         inside = (lams >= low * (1 - _END_SLACK)) & (lams <= high * (1 + _END_SLACK))
         if not inside.all():
             raise ValueError(
@@ -176,25 +155,13 @@ class Path:
             )
         return np.asarray(lams)
 
-    def _segments(self, lams: Any, name: str) -> Indices:
-        return least_penalty_segments(self.lambdas, self._covered(lams, name))
+    def _evaluate(self, lams: Any) -> tuple[Floats, Floats]:
+        lams = self._covered(lams, "lams")
+        self._check_room_for(len(lams))
+        return self._segments.evaluate(lams)
 
-    def _fit(self, segment: int, lam: float | None = None) -> Fit:
-        low = float(self.lambdas[segment])
-        high = float(self.lambdas[segment - 1]) if segment else self._lambda_max
-        interior = lambda_between(low, high)
-        lam = interior if lam is None else lam
-        vertex = Vertex(
-            self._coefficients(np.array([segment]))[0],
-            float(self.intercept[segment]),
-            float(self.loss[segment]),
-            float(self.penalty[segment]),
-            int(self.df[segment]),
-            self.aliased,
-        )
-        parameter = min(max(lam, low), high) if lam < math.inf else interior
-        certify = partial(certified, self._core.solution, segment, parameter)
-        return Fit(self._model, lam, (low, high), vertex, certify)
+    def _fit(self, segment: int) -> Fit:
+        return self._fit_type(self._model, *self._segments.point(segment))
 
     def __len__(self) -> int:
         return len(self.lambdas)
@@ -211,16 +178,16 @@ class Path:
     def at(self, lam: float) -> Fit:
         """The fit at ``lam``; at a breakpoint (to 1e-10, relative), the one of least penalty."""
         lam = as_nonnegative(lam, "lam")
-        return self._fit(int(self._segments(np.array(lam), "lam")[0]), lam)
+        self._covered(lam, "lam")
+        return self._fit_type(self._model, *self._segments.point_at(lam))
 
     def coef_at(self, lams: Any) -> Floats:
         """The (len(lams), p) coefficients at the given lambdas."""
-        return self._coefficients(self._segments(lams, "lams"))
+        return self._evaluate(lams)[1]
 
     def predict(self, X: Any, lams: Any) -> Floats:
-        """The (n, len(lams)) fitted quantiles. A frame's columns are matched by name."""
-        segments = self._segments(lams, "lams")
-        return self._model.predict(X, self.intercept[segments], self._coefficients(segments))
+        """The (n, len(lams)) fitted values. A frame's columns are matched by name."""
+        return self._model.predict(X, *self._evaluate(lams))
 
     def select(
         self,
@@ -236,10 +203,10 @@ class Path:
         criterion : "auto" adds to the loss a price for each degree of freedom, which it sets from
             the spread of the residuals at ``tau`` and, in a series, from their serial correlation.
             The others are "sic" (or "bic"), "gacv", "aic", "hbic", and a callable from the path to
-            K scores.
+            K scores. Least squares has "bic", which "auto" means there, "aic" and "gcv".
         max_df : the largest df to consider. The default keeps out nearly interpolating fits, and
-            warns if that decides the choice. It is ``n / 2`` for "auto", and otherwise
-            ``2 tau (1 - tau) n``, but at least ``df[0]``. ``inf`` lifts it.
+            warns if that decides the choice. It is ``n / 2`` for "auto" and for least squares, and
+            otherwise ``2 tau (1 - tau) n``, but at least ``df[0]``. ``inf`` lifts it.
         sample_size : the n of the criteria; by default the number of rows of positive weight. Where
             weights count repeated rows, pass their sum.
         """
@@ -249,18 +216,15 @@ class Path:
         scores = self.scores(criterion, sample_size=sample_size)
         if max_df is not None:
             return selection.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
-        cap = self._default_cap(criterion, sample_size)
+        cap = self._criteria.default_cap(None if callable(criterion) else criterion, sample_size)
         best = selection.best_segment(scores, self.df, cap)
         selection.warn_if_capped(scores, self.df, best, cap)
         return best
 
-    def _default_cap(self, criterion: Criterion, sample_size: float | None = None) -> int:
-        if criterion == "auto":
-            return self._noise(sample_size).cap
-        return selection.default_cap(self.df, self._sample.counted_as(sample_size), self._model.tau)
-
     def _columns(self) -> dict[str, Any]:
-        return {"lambda": self.lambdas} | {name: getattr(self, name) for name in self._tabulated}
+        values = {"lambda": self.lambdas, "df": self.df, "loss": self.loss, "penalty": self.penalty}
+        scores = {name: self.scores(name) for name in self._criteria.tabulated}
+        return values | scores | {"intercept": self.intercept}
 
     def to_frame(self, *, coef: bool = False) -> pandas.DataFrame:
         """A pandas frame with a row per segment; ``coef=True`` adds a column per coefficient."""
@@ -278,18 +242,18 @@ class Path:
         return pandas.concat(frames, axis=1).rename_axis("segment")
 
     def _title(self) -> str:
-        segments = text.counted(len(self), "segment")
-        return f"Quantile regression path at tau = {self.tau:g}: {segments}"
+        loss, count = self._model.loss, text.counted(len(self), self._segments.noun)
+        return f"{text.title(loss.path_title, loss.settings())}: {count}"
 
     def summary(self) -> str:
         """The path as text, with a table of evenly spaced segments."""
         model, shown, columns = self._model, self._spaced(), self._columns()
         rows = zip(shown, *(column[shown] for column in columns.values()), strict=True)
         lines = [
-            f"{self._title()}, lambda from {self._lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
+            f"{self._title()}, lambda from {self.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             f"{text.counted(model.rows, 'observation')}, "
             f"{text.counted(model.columns, 'coefficient')}",
-            *text.penalty_line(model.penalty_name, self._lambda_max),
+            *text.penalty_line(model.penalty_name, self.lambda_max),
             *(block.name for block in model.blocks),
             "",
             *text.table([("segment", *columns), *rows]),
@@ -314,7 +278,7 @@ class Path:
         marked = self.select(chosen, max_df) if isinstance(chosen, str) else chosen
         lam = marked.lam if isinstance(marked, Fit) else marked
         edge = self._edge_of_view([] if lam is None else [lam])
-        labels, steps = self._model.labels, self._is_stepwise
+        labels, steps = self._model.labels, self._segments.is_constant
         return coefficient_path(
             ax, self.lambdas, self.lambda_max, self.coef_at, labels, lam, edge, steps=steps
         )
@@ -323,17 +287,21 @@ class Path:
         self,
         ax: Axes | None = None,
         *,
-        criteria: str | Sequence[str] = ("sic", "gacv", "auto"),
+        criteria: str | Sequence[str] | None = None,
         max_df: float | None = None,
     ) -> Axes:
-        """The criteria against log lambda, each with the choice of ``select`` marked."""
+        """The criteria against log lambda, each with the choice of ``select`` marked.
+
+        By default they are "sic", "gacv" and "auto", or for least squares "bic" and "gcv".
+        """
         from .._display.plots import criterion_curves
 
+        criteria = self._criteria.plotted if criteria is None else criteria
         curves = {}
         for name in [criteria] if isinstance(criteria, str) else criteria:
             scores, lam = self.scores(name), self.select(name, max_df).lam
             label = name if name == "auto" else name.upper()
-            if name in self._scored_as_loss:  # its logarithm is on the scale of the others
+            if name in self._criteria.on_scale_of_loss:
                 with np.errstate(divide="ignore"):
                     curves[f"log {label}"] = np.log(scores), lam
             else:
@@ -343,9 +311,10 @@ class Path:
 
     def _edge_of_view(self, marks: list[float]) -> float:
         """The least lambda to show. Fits that nearly interpolate would dwarf all the others."""
-        if self.df.max() <= self._sample.size / 2:
+        rows = self._criteria.sample.size
+        if self.df.max() <= rows / 2:
             return 0.0
-        largest = self._sample.size / 4
+        largest = rows / 4
         if marks:
             marked = self.df[least_penalty_segments(self.lambdas, np.array(marks))].max()
             largest = min(2 * marked + _SPARE_DF_IN_VIEW, marked + largest / 2)
@@ -353,29 +322,32 @@ class Path:
         return float(min([self.lambdas[segment], *(lam / _MARGIN_OF_VIEW for lam in marks)]))
 
     def __repr__(self) -> str:
-        return (
-            f"Path(tau={self.tau:g}, segments={len(self)}, "
-            f"lambdas={self.lambdas[0]:.6g}..{self.lambdas[-1]:.6g}, "
-            f"df={self.df[0]}..{self.df[-1]})"
-        )
+        shown = {
+            f"{self._segments.noun}s": len(self),
+            "lambdas": f"{self.lambdas[0]:.6g}..{self.lambdas[-1]:.6g}",
+            "df": f"{self.df[0]}..{self.df[-1]}",
+        }
+        return text.call("Path", self._model.loss.settings() | shown)
 
     def __getstate__(self) -> dict[str, Any]:
         return to_state(
             self._model,
-            core=self._core.state(),
-            sample=tuple(self._sample),
-            lambda_max=self._lambda_max,
+            core=self._segments.state(),
+            sample=tuple(self._criteria.sample),
+            lambda_max=self.lambda_max,
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        model = model_from_state(state)
+        model, sample = model_from_state(state), Sample(*state["sample"])
         core = _core.restore_path(state["core"])
-        Path.__init__(self, core, model, Sample(*state["sample"]), state["lambda_max"])
+        vars(self).update(vars(quantile_path(core, model, sample, state["lambda_max"])))
 
 
-def certified(certify: Callable[..., _Answer], *arguments: Any) -> _Answer:
-    """Asks the core for something that it verifies, and turns its failure into the public error."""
-    try:
-        return certify(*arguments)
-    except _core.NumericalFailure as failure:
-        raise NumericalError(failure.args[0]) from None
+def quantile_path(core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> Path:
+    segments = ConstantSegments(core, lambda_max)
+    return Path(segments, CheckCriteria(segments, model, sample), model)
+
+
+def noise_of(path: Path) -> Noise:
+    """What the residuals of a path under the check loss show of the noise."""
+    return cast("CheckCriteria", path._criteria).noise()

@@ -1,4 +1,4 @@
-"""Information criteria, and the choice of a segment by its score."""
+"""The choice of a segment by its score, under a cap on df."""
 
 from __future__ import annotations
 
@@ -39,25 +39,6 @@ class Sample(NamedTuple):
         return Sample(size, self.mean_weight * (self.size / size))
 
 
-def scores(criterion: str, loss: Floats, df: Indices, sample: Sample, columns: int) -> Floats:
-    n = sample.size
-    sic_price = math.log(n) / (2 * n)
-    hbic_price = sic_price * math.log(max(math.e, columns))
-    prices = {"sic": sic_price, "bic": sic_price, "aic": 1 / n, "hbic": hbic_price}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if criterion == "gacv":
-            values = loss / (sample.mean_weight * (n - df))
-        elif criterion in prices:
-            values = np.log(loss / (sample.mean_weight * n)) + prices[criterion] * df
-        else:
-            raise ValueError(
-                "criterion must be 'auto', 'sic', 'bic', 'gacv', 'aic', 'hbic' or a callable, "
-                f"not {criterion!r}"
-            )
-    values[df >= n] = np.inf
-    return np.asarray(values)
-
-
 def best_segment(values: Floats, df: Indices, max_df: float) -> int:
     """Of equal scores, the one at the largest lambda wins."""
     candidates = np.flatnonzero(df <= max_df)
@@ -66,10 +47,10 @@ def best_segment(values: Floats, df: Indices, max_df: float) -> int:
     return int(candidates[np.argmin(values[candidates])])
 
 
-def default_cap(df: Indices, sample: Sample, tau: float) -> int:
+def default_cap(df: Indices, sample: Sample, df_per_row: float = 0.5) -> int:
     """Every named criterion rewards a fit that nearly interpolates, so df stays well below n."""
-    # The slack keeps rounding from lowering a cap that is a whole number.
-    return max(int(df[0]), math.floor(2 * tau * (1 - tau) * sample.size + 1e-9))
+    # The 1e-9 keeps rounding from lowering a cap that is a whole number.
+    return max(int(df[0]), math.floor(df_per_row * sample.size + 1e-9))
 
 
 def warn_if_capped(values: Floats, df: Indices, best: int, cap: int) -> None:

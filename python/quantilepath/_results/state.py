@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from .._input.feasible_set import Block
 from .._input.formula import Formula
+from .._input.losses import CheckLoss, Loss
 from .._input.model import Model
 from .checksum import checksum
 
@@ -27,7 +28,8 @@ def to_state(model: Model, **contents: Any) -> dict[str, Any]:
     """A result's state for pickling, in arrays and built-in types only."""
     plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
     plain["formula"] = model.formula.state() if model.formula else None
-    return versioned(model=plain, **contents)
+    del plain["loss"]
+    return versioned(model=model.loss.state() | plain, **contents)
 
 
 def check_format(state: dict[str, Any]) -> None:
@@ -48,12 +50,15 @@ def contents_of(state: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in state.items() if name not in ("format", "checksums")}
 
 
-def model_from_state(state: dict[str, Any]) -> Model:
+def model_from_state(state: dict[str, Any], loss: Loss | None = None) -> Model:
+    """A state does not name its loss. It is the check loss, unless the result's class gives one."""
     check_format(state)
-    plain = state["model"]
+    plain = dict(state["model"])
+    tau = plain.pop("tau", None)
     if plain.get("formula"):
-        plain = plain | {"formula": Formula.from_state(plain["formula"])}
-    return Model(**plain | {"blocks": tuple(Block(**block) for block in plain["blocks"])})
+        plain["formula"] = Formula.from_state(plain["formula"])
+    plain["blocks"] = tuple(Block(**block) for block in plain["blocks"])
+    return Model(loss or CheckLoss(tau), **plain)
 
 
 def restored(kind: type[_Result], state: dict[str, Any]) -> _Result:

@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NoReturn
+from typing import Any
 
-from .._results.fit import Fit as QuantileFit
-from .._results.fit import Vertex
-from .._results.state import extended
-
-
-def no_tau(result: object) -> NoReturn:
-    raise AttributeError("a least-squares result has no tau")
+from .._input.losses import SquaredLoss
+from .._results.fit import Fit as AnyFit
+from .._results.fit import Optimum
+from .._results.state import extended, model_from_state
 
 
-class Fit(QuantileFit):
-    """An exact least-squares optimum, with the attributes of a quantile ``Fit`` but for ``tau``.
+class Fit(AnyFit):
+    """An exact least-squares optimum.
 
     ``loss`` is ``RSS / 2``, and ``kkt().observation`` holds the weighted residuals.
     """
 
     __slots__ = ()
-    tau = property(no_tau)
 
-    def _title(self) -> str:
-        return f"Least squares at lambda = {self.lam:.6g}"
-
-    def __repr__(self) -> str:
-        name = type(self).__name__
-        return f"{name}(lam={self.lam:.6g}, df={self.df}, objective={self.objective:.6g})"
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._restore(model_from_state(state, SquaredLoss()), state)
 
 
 class SqrtFit(Fit):
@@ -39,10 +31,10 @@ class SqrtFit(Fit):
 
     __slots__ = ("_path_lam", "_size")
 
-    def __init__(self, fit: Fit, lam: float, size: float, mean_weight: float) -> None:
+    def __init__(self, fit: AnyFit, lam: float, size: float, mean_weight: float) -> None:
         loss = math.sqrt(2 * fit.loss / (size * mean_weight))
-        vertex = Vertex(fit.coef, fit.intercept, loss, fit.penalty, fit.df, fit.aliased)
-        super().__init__(fit._model, lam, (lam, lam), vertex, fit._solution)
+        optimum = Optimum(fit.coef, fit.intercept, loss, fit.penalty, fit.df, fit.aliased)
+        super().__init__(fit._model, lam, (lam, lam), optimum, fit._solution)
         self._path_lam = fit.lam
         self._size = size
 

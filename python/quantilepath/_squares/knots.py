@@ -1,4 +1,4 @@
-"""What the core returns of a least-squares path, and the solution between its knots."""
+"""What the core returns of a least-squares path."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _core
-from .._breakpoints import segments_at
 from .._csr import Floats, Indices
-from .._memory import check_fits_in_memory
-from .._results.path import certified
+from .._results.segments import certified
 
 if TYPE_CHECKING:
     from .._core import Solution
@@ -87,32 +85,12 @@ class Knots:
             and all((values[:-1] <= values[1:]).all() for values in rising)
         )
 
-    def _rows(self, knots: Indices) -> Floats:
+    def coefficients(self, knots: Indices) -> Floats:
         rows = np.zeros((len(knots), self.columns))
         starts = self.coef_starts[knots].tolist(), self.coef_starts[knots + 1].tolist()
         for row, begin, end in zip(rows, *starts, strict=True):
             row.put(self.coef_columns[begin:end], self.coef_values[begin:end])
         return rows
-
-    def coefficients(self, knots: Indices, shares: Floats | None = None) -> Floats:
-        """At these knots, or these shares of the way up to the knots before them."""
-        check_fits_in_memory(
-            (8 if shares is None else 24) * len(knots) * self.columns,
-            f"a {len(knots):,} x {self.columns:,} array of coefficients",
-            "ask for fewer lambdas at a time",
-        )
-        rows = self._rows(knots)
-        if shares is not None:
-            # In this form a coefficient that stays on a bound is exactly on it.
-            rows += shares[:, None] * (self._rows(np.maximum(knots - 1, 0)) - rows)
-        return rows
-
-    def locate(self, lams: Floats) -> tuple[Indices, Floats]:
-        """The knot at or below each lambda, and the share of the way up to the one before."""
-        knots = segments_at(self.breakpoints, lams)
-        low, high = self.breakpoints[knots], self.breakpoints[np.maximum(knots - 1, 0)]
-        shares = np.divide(lams - low, high - low, out=np.zeros(len(lams)), where=knots > 0)
-        return knots, np.maximum(shares, 0.0)
 
     def certify(self, coef: Floats, lam: float) -> Solution:
         status = self.first_status.copy()
@@ -120,8 +98,3 @@ class Knots:
         rows, latest = np.unique(self.log_row[:changes][::-1], return_index=True)
         status[rows] = self.log_status[:changes][::-1][latest]
         return certified(_core.certify_squares, self.problem, coef, lam, status)
-
-
-def between(values: Floats, knots: Indices, shares: Floats) -> Floats:
-    """Interpolates one value per knot, at places from ``Knots.locate``."""
-    return np.asarray(values[knots] + shares * (values[knots - 1] - values[knots]))

@@ -14,7 +14,7 @@ from .._quantile.solve import checked_range, public_error
 from .._results.selection import Sample
 from .fit import SqrtFit
 from .knots import Knots
-from .path import Path
+from .path import Path, squares_path
 
 
 def trace_squares(
@@ -46,7 +46,7 @@ def trace_squares(
         raise public_error(error, problem, math.inf) from None
     design = problem.design
     knots = Knots(data, design.columns, **arrays)
-    path = Path(knots, problem.model, Sample.of(design), ends[0])
+    path = squares_path(knots, problem.model, Sample.of(design), ends[0])
     if failure:
         raise NumericalError(failure, path if len(path) else None)
     return path

@@ -20,7 +20,7 @@ from .._input.penalties import Lasso, build_penalty
 from .._input.problem import Problem
 from .._quantile.solve import trace
 from .._results.noise import Observations
-from .._results.path import Path
+from .._results.path import Path, noise_of
 from .concave import MAX_ITER, Concave, Reweighting, magnitudes, reweight
 from .cv_curve import Curve, Steps, merge
 from .folds import Fold, restricted
@@ -82,7 +82,7 @@ class Tuner:
 
         rows = np.count_nonzero(problem.row_weights())
         self.path = path = trace(self._problem, math.inf, 0.0, max_df=rows / 2)
-        self._data, self._noise = Observations(self._problem.arrays), path._noise()
+        self._data, self._noise = Observations(self._problem.arrays), noise_of(path)
         chosen = int(np.argmin(path.scores("auto")))
         top = float(path.lambdas[0]) or 1.0
         lam = _PILOT_SHARE * float(path.lambdas[chosen] or path.lambdas[chosen - 1]) or top

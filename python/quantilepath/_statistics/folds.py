@@ -15,7 +15,7 @@ from .._input.frames import is_missing
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .._results.noise import variance_inflation
-from .._results.path import Path
+from .._results.path import Path, noise_of
 from .._results.series import series_positions
 
 # A held-out run is this many times as long as the stretch over which the noise is dependent.
@@ -101,7 +101,7 @@ def _numbered_folds(
         raise ValueError(f"cv is {count}, but there are only {size} {noun} of positive weight")
     positions = series_positions(problem.arrays)
     if groups is None and positions is not None:
-        units = _series_turns(positions[kept], path._noise().correlation, count)
+        units = _series_turns(positions[kept], noise_of(path).correlation, count)
     elif positions is None and not problem.model.identity_design:
         units = as_generator(random_state).permutation(size)[units]
     return dealt(kept, units, count)

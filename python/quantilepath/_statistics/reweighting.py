@@ -78,7 +78,7 @@ class NonconvexFit(Fit):
         return name if outcome.converged else f"{name}; the weights had not settled"
 
     def __repr__(self) -> str:
-        return f"NonconvexFit(kind={self.kind!r}, {super().__repr__().removeprefix('Fit(')}"
+        return super().__repr__().replace("(", f"(kind={self.kind!r}, ", 1)
 
     def __getstate__(self) -> dict[str, Any]:
         return extended(super().__getstate__(), reweighting=self._reweighting._asdict())

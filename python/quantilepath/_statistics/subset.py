@@ -10,6 +10,7 @@ import numpy as np
 from .. import _csr
 from .._csr import Floats
 from .._input.arrays import as_count
+from .._input.losses import SquaredLoss
 from .._input.penalties import Lasso
 from .._input.problem import Problem, build_problem
 from .._quantile.solve import solve, trace, warn_of_aliased
@@ -60,7 +61,7 @@ def best_subset(
     problem = build_problem(X, y, tau, Lasso(weights), (), sample_weight, fit_intercept)
     fit: Fit
     if loss == "sqrt":
-        fit = solve_sqrt(problem, 0.0)
+        fit = solve_sqrt(problem.with_loss(SquaredLoss()), 0.0)
     else:
         solution = solve(problem, 0.0)
         fit = Fit(problem.model, 0.0, (0.0, 0.0), solution, solution)
@@ -75,7 +76,8 @@ def _search(problem: Problem, size: int, loss: str) -> Support:
     # The paths come first, because the core checks the data as it reads them.
     standardised = problem.with_penalty(_csr.diagonal(np.where(spreads > 0, spreads, 1.0)))
     max_df = _START_SIZES[-1] * size + has_intercept
-    starts = _starts(trace_squares(standardised, max_df=max_df), spreads, size)
+    squared = standardised.with_loss(SquaredLoss())
+    starts = _starts(trace_squares(squared, max_df=max_df), spreads, size)
     best = min(map(SquaredSearch(problem, spreads).improve, starts)).support
     if loss == "sqrt":
         return best

@@ -1,0 +1,44 @@
+"""The criteria that score the knots of a least-squares path."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._csr import Floats
+from .._results import selection
+from .._results.segments import Segments
+from .._results.selection import Sample
+
+# The names that the same ideas have under the check loss.
+_SYNONYMS = {"auto": "bic", "sic": "bic", "gacv": "gcv"}
+
+
+class SquaresCriteria:
+    """BIC, AIC and generalised cross-validation."""
+
+    tabulated: tuple[str, ...] = ("bic", "gcv")
+    plotted: tuple[str, ...] = ("bic", "gcv")
+    on_scale_of_loss: tuple[str, ...] = ("gacv", "gcv")
+
+    def __init__(self, segments: Segments, sample: Sample) -> None:
+        self.sample = sample
+        self._segments = segments
+
+    def scores(self, name: str, sample_size: float | None) -> Floats:
+        name = _SYNONYMS.get(name, name)
+        n, mean_weight = self.sample.counted_as(sample_size)
+        prices = {"bic": math.log(n), "aic": 2.0}
+        if name != "gcv" and name not in prices:
+            raise ValueError(f"criterion must be 'bic', 'aic', 'gcv' or a callable, not {name!r}")
+        variance, df_per_row = 2 * self._segments.loss / (mean_weight * n), self._segments.df / n
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if name == "gcv":
+                values = variance / (1 - df_per_row) ** 2
+            else:
+                values = np.log(variance) + prices[name] * df_per_row
+        return np.where(df_per_row < 1, values, np.inf)
+
+    def default_cap(self, name: str | None, sample_size: float | None) -> int:
+        return selection.default_cap(self._segments.df, self.sample.counted_as(sample_size))
