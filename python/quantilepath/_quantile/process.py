@@ -17,7 +17,7 @@ from .._input.model import Model
 from .._input.problem import Problem, build_problem
 from .._memory import check_fits_in_memory
 from .._results.fit import Fit
-from .._results.path import certified
+from .._results.segments import certified
 from .._results.series import curve_points
 from .._results.state import model_from_state, to_state
 from .running import run_core
@@ -79,7 +79,7 @@ class Process:
         """The fit at ``tau``; at an edge, that of the segment below it."""
         tau = as_level(tau, "tau")
         solution = certified(self._core.solution, len(self) - 1 - int(self._segments(tau)[0]), tau)
-        return Fit(self._model._replace(tau=tau), self.lam, (self.lam,) * 2, solution, solution)
+        return Fit(self._model.with_tau(tau), self.lam, (self.lam,) * 2, solution, solution)
 
     def coef_at(self, taus: Any) -> Floats:
         """The (len(taus), p) coefficients at the given levels."""
