@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
 from sklearn.base import clone
-from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.metrics import d2_pinball_score, make_scorer, mean_pinball_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -34,7 +34,8 @@ def test_conventions(estimator, check):
 
 def test_defaults_are_those_of_scikit_learn():
     theirs = linear_model.QuantileRegressor().get_params()
-    assert QuantileRegressor().get_params() == theirs | {"penalty": None, "constraints": ()}
+    added = {"penalty": None, "constraints": (), "warm_start": False}
+    assert QuantileRegressor().get_params() == theirs | added
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS, 2.5])
@@ -118,6 +119,9 @@ def test_cross_validation_chooses_as_the_function_does(choice):
     ("estimator", "name"),
     [
         (QuantileRegressor(quantile=1), "quantile"),
+        (QuantileRegressor(quantile=[0.2, 0.2]), "quantile must hold one or more distinct"),
+        (QuantileRegressorCV(quantile=[0.2, 1]), "quantile must lie"),
+        (QuantileRegressor(quantile=[0.2, 0.4], alpha=np.inf), "alpha must be finite"),
         (QuantileRegressor(alpha=-1), "alpha"),
         (QuantileRegressor(alpha=np.nan), "alpha"),
         (QuantileRegressor(solver="newton"), "solver"),
@@ -140,3 +144,49 @@ def test_pickles_are_plain_versioned_and_hold_no_rows(estimator):
     assert {type(value).__module__ for value in state.values()} <= {"builtins", "numpy"}
     with pytest.raises(ValueError, match="stored in format 2"):
         clone(estimator).__setstate__(state | {"format": 2})
+
+
+LEVELS = [0.55, 0.1, 0.5, 0.45, 0.9]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("response", [y, np.random.default_rng(2).normal(size=len(y))])
+def test_a_list_of_quantiles_is_fitted_jointly(estimator, response):
+    model = clone(estimator).set_params(quantile=LEVELS).fit(X, response, WEIGHTS)
+    singles = [clone(estimator).set_params(quantile=t).fit(X, response, WEIGHTS) for t in LEVELS]
+    alphas = np.array([getattr(single, "alpha_", 0.01) for single in singles])
+    assert_allclose(getattr(model, "alpha_", alphas), alphas)
+    lams = alphas * WEIGHTS.sum()
+    fitted = X @ model.coef_.T + model.intercept_
+    assert np.diff(fitted[:, np.argsort(LEVELS)]).min() > -1e-10
+    residuals = response[:, None] - fitted
+    loss = WEIGHTS @ (residuals * (np.array(LEVELS) - (residuals < 0)))
+    expected = qp.fit_quantiles(X, response, LEVELS, lams, sample_weight=WEIGHTS)
+    assert loss.sum() + lams @ np.abs(model.coef_).sum(axis=1) == close(expected.objective)
+
+    far = pickle.loads(pickle.dumps(model)).predict(100 * X)
+    assert far.shape == (len(y), 5)
+    assert np.diff(far[:, np.argsort(LEVELS)]).min() >= 0
+    scores = [d2_pinball_score(response, fitted[:, k], alpha=t) for k, t in enumerate(LEVELS)]
+    assert model.score(X, response) == close(np.mean(scores))
+
+
+def test_levels_share_folds_that_can_be_read_only_once():
+    folds = GroupKFold(3).split(X, y, np.arange(len(y)) // 10)
+    model = QuantileRegressorCV(quantile=(0.7, 0.3), kind="scad", cv=folds).fit(X, y)
+    assert model.coef_.shape == (2, 6)
+    assert len(model.mean_loss_) == 2
+    assert np.diff(model.predict(100 * X)).max() <= 0
+
+
+def test_a_list_of_one_quantile_keeps_its_axis():
+    assert QuantileRegressor(quantile=[0.3]).fit(X, y).predict(X).shape == (len(y), 1)
+
+
+@pytest.mark.parametrize("quantile", [0.3, [0.1, 0.9]])
+def test_a_warm_start_saves_pivots_and_changes_nothing(quantile):
+    cold = QuantileRegressor(quantile=quantile, alpha=0.011).fit(X, y)
+    warm = QuantileRegressor(quantile=quantile, alpha=0.01, warm_start=True).fit(X[:, :3], y)
+    warm.fit(X, y).set_params(alpha=0.011).fit(X, y)
+    assert_allclose(warm.coef_, cold.coef_, atol=1e-10)
+    assert warm.n_iter_ < cold.n_iter_

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -10,17 +10,21 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import Fit, NonconvexFit, cross_validate, fit, fit_path
+from . import Fit, NonconvexFit, cross_validate, fit_path
 from ._csr import Floats
 from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
 from ._input.frames import Labels, column_labels
 from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
 from ._input.problem import build_problem
+from ._quantile.levels import as_distinct_levels, fit_levels
+from ._quantile.process import rearranged
+from ._quantile.separate import LevelFits, LevelStart
 from ._quantile.solve import warn_of_aliased
 from ._results.state import check_format, contents_of, versioned
 from ._statistics.concave import Concave
@@ -35,11 +39,13 @@ _SOLVERS = ("highs", "highs-ds", "highs-ipm", "revised simplex")
 _SAME_TOTAL = 1e-9  # weights scaled to mean 1 sum to the number of rows only up to rounding
 _TERMS = ("penalty", "constraints")
 _Choice = tuple[Curve, float, Fit]  # the held-out loss, the chosen lambda and its fit
+_Tuned = tuple[Fit, float, dict[str, Floats]]  # a level's fit, its lambda, and curves by name
 _Estimator = TypeVar("_Estimator", bound="_LinearQuantileModel")
 
 
 class _Training(NamedTuple):
-    arguments: dict[str, Any]  # those that fit, fit_path and cross_validate share
+    arguments: dict[str, Any]  # those that fit_path and cross_validate share, but for tau
+    taus: Floats
     total_weight: float
     weighted_rows: int
 
@@ -60,10 +66,12 @@ def _takes_groups(cv: Any) -> bool:
 class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """What the estimators share. Once fitted they hold plain arrays, and none of the data."""
 
-    quantile: float
+    quantile: Any
     fit_intercept: bool
     penalty: Any
     constraints: Any
+    coef_: Floats
+    intercept_: Any
     _column_labels: Labels | None = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -84,7 +92,10 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _training(self, X: Any, y: Any, sample_weight: Any, least_rows: int = 1) -> _Training:
-        tau = as_level(self.quantile, "quantile")
+        if np.ndim(self.quantile):
+            taus = as_distinct_levels(self.quantile, "quantile")
+        else:
+            taus = np.array([as_level(self.quantile, "quantile")])
         for name, values in ("X", X), ("y", y), ("sample_weight", sample_weight):
             check_unmasked(values, name)
         matrix, y = validate_data(
@@ -100,13 +111,13 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         arguments = {
             "X": X if has_terms and labels else matrix,
             "y": y,
-            "tau": tau,
+            "sample_weight": None,
             "penalty": self.penalty,
             "constraints": self.constraints,
             "fit_intercept": self.fit_intercept,
         }
         if sample_weight is None:
-            return _Training(arguments, len(y), len(y))
+            return _Training(arguments, taus, len(y), len(y))
         weights = check_array(
             np.full(len(y), sample_weight) if isinstance(sample_weight, Real) else sample_weight,
             dtype=np.float64,
@@ -115,21 +126,59 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             input_name="sample_weight",
         )
         arguments["sample_weight"] = weights
-        return _Training(arguments, float(weights.sum()), int(np.count_nonzero(weights)))
+        return _Training(arguments, taus, float(weights.sum()), int(np.count_nonzero(weights)))
 
-    def _adopt(self: _Estimator, result: Fit) -> _Estimator:
-        self.coef_ = result.coef.copy()
-        self.intercept_ = result.intercept
-        self.df_ = result.df
-        return self
+    def _fit_levels(
+        self, training: _Training, lams: Floats, start: LevelStart | None = None
+    ) -> LevelFits:
+        problem = build_problem(**training.arguments, tau=0.5)
+        fits = fit_levels(problem, training.taus, lams, start=start)
+        warn_of_aliased(fits.aliased, problem.model)
+        return fits
+
+    def _adopt(self, taus: Floats, intercept: Floats, coef: Floats, df: int) -> None:
+        """The arrays have a first axis for the levels, which a single number does not keep."""
+        self.df_ = df
+        if np.ndim(self.quantile):
+            self.intercept_, self.coef_, self._levels = intercept, coef, taus.copy()
+        else:
+            self.intercept_, self.coef_ = float(intercept[0]), coef[0]
+
+    def _tune(
+        self, training: _Training, choose: Callable[[float], _Tuned], refit: bool = True
+    ) -> None:
+        """Chooses each level's lambda by itself; with ``refit`` they are then fitted together."""
+        fits, chosen, curves = zip(*map(choose, training.taus.tolist()), strict=True)
+        lams, is_list = np.array(chosen), bool(np.ndim(self.quantile))
+        self.alpha_ = (lams if is_list else chosen[0]) / training.total_weight
+        for name, first in curves[0].items():
+            setattr(self, name, [each[name] for each in curves] if is_list else first)
+        apart = LevelStart(np.array([f.intercept for f in fits]), np.array([f.coef for f in fits]))
+        if refit and len(fits) > 1:
+            joint = self._fit_levels(training, lams, apart)
+            self._adopt(training.taus, joint.intercept, joint.coef, joint.df)
+        else:
+            self._adopt(training.taus, *apart, sum(fit.df for fit in fits))
 
     def predict(self, X: Any) -> Floats:
-        """The fitted quantile at each row."""
+        """The fitted quantile at each row; for a list of levels, a column each, never crossing."""
         check_is_fitted(self)
         check_unmasked(X, "X")
         X = select_columns(X, self._column_labels)
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
-        return np.asarray(X @ self.coef_ + self.intercept_)
+        predictions = np.asarray(X @ self.coef_.T + self.intercept_)
+        return predictions if self.coef_.ndim == 1 else rearranged(predictions, self._levels)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared; for a list of levels, the mean of their ``d2_pinball_score``."""
+        check_is_fitted(self)
+        if self.coef_.ndim == 1:
+            return float(super().score(X, y, sample_weight))
+        scores = [
+            d2_pinball_score(y, predicted, sample_weight=sample_weight, alpha=tau)
+            for predicted, tau in zip(self.predict(X).T, self._levels, strict=True)
+        ]
+        return float(np.mean(scores))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -151,29 +200,34 @@ class QuantileRegressor(_LinearQuantileModel):
 
     Parameters
     ----------
-    quantile : the quantile level, strictly between 0 and 1.
+    quantile : the quantile level, strictly between 0 and 1, or a list of distinct levels. These are
+        fitted together so that they do not cross, as in ``quantilepath.fit_quantiles``.
     alpha : the weight of the penalty.
     fit_intercept : whether the model has an intercept.
     solver, solver_options : scikit-learn's values are accepted, and have no effect.
     penalty, constraints : as in ``quantilepath.fit_path``; by default the lasso, unconstrained.
+    warm_start : whether ``fit`` starts from the last fit, if that has as many levels and columns.
+        It changes the time taken, never the objective.
 
     Attributes
     ----------
-    coef_, intercept_, n_features_in_, feature_names_in_ : as in scikit-learn.
-    df_ : the fit's degrees of freedom.
+    coef_, intercept_, n_features_in_, feature_names_in_ : as in scikit-learn. For a list of levels
+        the first two have a first axis for them.
+    df_ : the fit's degrees of freedom, of all levels together.
     n_iter_ : the number of pivots.
     """
 
     def __init__(
         self,
         *,
-        quantile: float = 0.5,
+        quantile: Any = 0.5,
         alpha: float = 1.0,
         fit_intercept: bool = True,
         solver: str = "highs",
         solver_options: dict[str, Any] | None = None,
         penalty: Any = None,
         constraints: Any = (),
+        warm_start: bool = False,
     ) -> None:
         self.quantile = quantile
         self.alpha = alpha
@@ -182,6 +236,7 @@ class QuantileRegressor(_LinearQuantileModel):
         self.solver_options = solver_options
         self.penalty = penalty
         self.constraints = constraints
+        self.warm_start = warm_start
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> QuantileRegressor:
         """Fit to a dense or sparse ``X``, or a data frame."""
@@ -191,9 +246,19 @@ class QuantileRegressor(_LinearQuantileModel):
         if self.solver not in _SOLVERS:
             raise ValueError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
         training = self._training(X, y, sample_weight)
-        result = fit(**training.arguments, lam=alpha * training.total_weight)
-        self.n_iter_ = result.pivots
-        return self._adopt(result)
+        levels, start = len(training.taus), None
+        if levels > 1 and alpha == np.inf:
+            raise ValueError("alpha must be finite for a list of quantiles")
+        if as_flag(self.warm_start, "warm_start") and hasattr(self, "coef_"):
+            last = LevelStart(np.atleast_1d(self.intercept_), np.atleast_2d(self.coef_))
+            start = last if last.coef.shape == (levels, self.n_features_in_) else None
+        fits = self._fit_levels(training, np.full(levels, alpha * training.total_weight), start)
+        self._adopt(training.taus, fits.intercept, fits.coef, fits.df)
+        self.n_iter_ = fits.pivots
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"warm_start": False} | state)
 
 
 class QuantileRegressorIC(_LinearQuantileModel):
@@ -211,14 +276,15 @@ class QuantileRegressorIC(_LinearQuantileModel):
     Attributes
     ----------
     coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
-    alpha_ : a value inside the chosen segment.
-    alphas_, criterion_ : the lower end and the score of each segment.
+    alpha_ : a value inside the chosen segment. Each of a list of levels chooses its own, and they
+        are then fitted together.
+    alphas_, criterion_ : the lower end and the score of each segment; for several levels, lists.
     """
 
     def __init__(
         self,
         *,
-        quantile: float = 0.5,
+        quantile: Any = 0.5,
         criterion: Any = "auto",
         max_df: float | None = None,
         alpha_min_ratio: float = 0.0,
@@ -238,14 +304,18 @@ class QuantileRegressorIC(_LinearQuantileModel):
         """Compute the path and keep its best fit."""
         check_scalar(self.alpha_min_ratio, "alpha_min_ratio", Real, min_val=0, max_val=1)
         training = self._training(X, y, sample_weight)
-        path = fit_path(**training.arguments, lambda_min_ratio=self.alpha_min_ratio)
         counts_rows = training.total_weight > training.weighted_rows * (1 + _SAME_TOTAL)
         size = training.total_weight if counts_rows else None
-        best = path.select(self.criterion, self.max_df, sample_size=size)
-        self.alpha_ = best.lam / training.total_weight
-        self.alphas_ = path.lambdas / training.total_weight
-        self.criterion_ = path.scores(self.criterion, sample_size=size)
-        return self._adopt(best)
+
+        def choose(tau: float) -> _Tuned:
+            path = fit_path(**training.arguments, tau=tau, lambda_min_ratio=self.alpha_min_ratio)
+            best = path.select(self.criterion, self.max_df, sample_size=size)
+            alphas = path.lambdas / training.total_weight
+            scores = path.scores(self.criterion, sample_size=size)
+            return best, best.lam, {"alphas_": alphas, "criterion_": scores}
+
+        self._tune(training, choose)
+        return self
 
 
 class QuantileRegressorCV(_LinearQuantileModel):
@@ -263,9 +333,10 @@ class QuantileRegressorCV(_LinearQuantileModel):
     Attributes
     ----------
     coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
-    alpha_ : the chosen value.
+    alpha_ : the chosen value. Each of a list of levels chooses its own. With ``kind="lasso"`` they
+        are then fitted together; otherwise they stay apart, and only ``predict`` orders them.
     alphas_, mean_loss_, std_error_ : the lower end, the held-out check loss and its standard error
-        for each step of the curve.
+        for each step of the curve; for several levels, lists.
     """
 
     # Under metadata routing ``groups`` arrive unasked, as at scikit-learn's group splitters.
@@ -274,7 +345,7 @@ class QuantileRegressorCV(_LinearQuantileModel):
     def __init__(
         self,
         *,
-        quantile: float = 0.5,
+        quantile: Any = 0.5,
         kind: str = "lasso",
         gamma: float | None = None,
         cv: Any = 5,
@@ -304,17 +375,25 @@ class QuantileRegressorCV(_LinearQuantileModel):
         """Cross-validate and keep the chosen fit to all rows. ``groups`` go to the splitter."""
         one_se = as_flag(self.one_se, "one_se")
         training = self._training(X, y, sample_weight, least_rows=2)
+        cv = 5 if self.cv is None else self.cv
         folding = {
-            "cv": 5 if self.cv is None else self.cv,
+            "cv": list(cv) if isinstance(cv, Iterator) else cv,  # each level reads the folds
             "groups": groups if _takes_groups(self.cv) else None,
             "random_state": self.random_state,
         }
         validate = self._convex if self.kind == "lasso" else self._concave
-        curve, lam, chosen = validate(training.arguments, folding, one_se)
-        self.alpha_ = lam / training.total_weight
-        self.alphas_ = curve.lambdas / training.total_weight
-        self.mean_loss_, self.std_error_ = curve.mean_loss.copy(), curve.std_error.copy()
-        return self._adopt(chosen)
+
+        def choose(tau: float) -> _Tuned:
+            curve, lam, chosen = validate(training.arguments | {"tau": tau}, folding, one_se)
+            curves = {
+                "alphas_": curve.lambdas / training.total_weight,
+                "mean_loss_": curve.mean_loss.copy(),
+                "std_error_": curve.std_error.copy(),
+            }
+            return chosen, lam, curves
+
+        self._tune(training, choose, refit=self.kind == "lasso")
+        return self
 
     def _convex(self, arguments: dict[str, Any], folding: dict[str, Any], one_se: bool) -> _Choice:
         if self.gamma is not None:
@@ -329,7 +408,7 @@ class QuantileRegressorCV(_LinearQuantileModel):
                 f"kind must be 'lasso', 'scad', 'mcp' or 'adaptive', not {self.kind!r}"
             )
         concave = Concave.checked(self.kind, self.gamma)
-        problem = build_problem(**{"sample_weight": None} | arguments)
+        problem = build_problem(**arguments)
         folds_of = partial(
             build_folds,
             folding["cv"],
