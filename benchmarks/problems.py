@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
+from scipy.interpolate import BSpline
 
 import quantilepath as qp
 
@@ -120,3 +121,16 @@ def image(rng: Generator, side: int) -> Problem:
     y = picture.ravel() + rng.standard_t(3, pixel.size)
     graph = qp.Graph(np.column_stack([tails, heads]))
     return Problem(None, y, 0.5, graph, identity[heads] - identity[tails], sparsity=0.0)
+
+
+def scores_with_a_floor(rng: Generator, n: int = 1000) -> Problem:
+    """Whole test scores on cubic splines of two earlier ones; the lowest 3% are set to a floor."""
+    scores = np.round(500 + 50 * (rng.normal(size=(n, 1)) + 0.5 * rng.standard_t(5, (n, 3))))
+    scores = np.where(scores < np.quantile(scores, 0.03).round(), 280, scores)
+
+    def basis(x: np.ndarray) -> np.ndarray:
+        inner = np.quantile(x, [0.2, 0.4, 0.6, 0.8])
+        knots = np.r_[[x.min() - 20] * 4, inner, [x.max() + 20] * 4]
+        return BSpline.design_matrix(x, knots, 3).toarray()[:, 1:]
+
+    return Problem(np.hstack([basis(scores[:, 0]), basis(scores[:, 1])]), scores[:, 2])
