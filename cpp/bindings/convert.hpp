@@ -70,9 +70,24 @@ class Viewer {
   }
 
   Problem problem(const py::tuple& parts) {
-    return {matrix(parts[0]),        vector(parts[1]), vector(parts[2]), parts[3].cast<bool>(),
-            parts[4].cast<double>(), matrix(parts[5]), matrix(parts[6]), vector(parts[7]),
-            matrix(parts[8]),        vector(parts[9]), vector(parts[10])};
+    // Stored problems may end before the parts that they have no use for.
+    const auto optional = [&](std::size_t at) {
+      return at < parts.size() ? vector(parts[at]) : VectorView{};
+    };
+    return {matrix(parts[0]),
+            vector(parts[1]),
+            vector(parts[2]),
+            parts[3].cast<bool>(),
+            parts[4].cast<double>(),
+            matrix(parts[5]),
+            matrix(parts[6]),
+            vector(parts[7]),
+            matrix(parts[8]),
+            vector(parts[9]),
+            optional(10),
+            optional(11),
+            optional(12),
+            optional(13)};
   }
 
  private:
@@ -103,11 +118,15 @@ inline py::object to_python(const MatrixView& matrix) {
 }
 
 inline py::tuple to_python(const Problem& problem) {
+  const auto optional = [](const VectorView& vector) {
+    return vector.size == 0 ? py::object(py::none()) : to_python(vector);
+  };
   return py::make_tuple(to_python(problem.X), to_python(problem.y),
                         to_python(problem.sample_weight), problem.fit_intercept, problem.tau,
                         to_python(problem.D), to_python(problem.C), to_python(problem.d),
-                        to_python(problem.E), to_python(problem.f),
-                        to_python(problem.trend_points));
+                        to_python(problem.E), to_python(problem.f), to_python(problem.trend_points),
+                        optional(problem.linear), optional(problem.row_tau),
+                        optional(problem.penalty_center));
 }
 
 }  // namespace quantilepath::bindings

@@ -14,6 +14,7 @@ template <class Visit>
 void for_each_array(Visit visit) {
   visit("breakpoints", &PathRecord::breakpoints);
   visit("loss", &PathRecord::loss);
+  visit("linear", &PathRecord::linear);
   visit("penalty", &PathRecord::penalty);
   visit("intercept", &PathRecord::intercept);
   visit("df", &PathRecord::df);
@@ -48,8 +49,9 @@ Path restore_path(const py::dict& state) {
   record.pivots = state["pivots"].cast<std::int64_t>();
   for_each_array([&](const char* name, auto member) {
     using Value = typename std::decay_t<decltype(record.*member)>::value_type;
-    record.*member = to_vector<Value>(state[name]);
+    if (state.contains(name)) record.*member = to_vector<Value>(state[name]);
   });
+  if (!state.contains("linear")) record.linear.resize(record.loss.size());
   Viewer viewer;
   return {viewer.problem(state["problem"]), std::move(record)};
 }
@@ -73,6 +75,7 @@ void bind_solution(py::module_& module) {
   bind_array("equality_multipliers", &Solution::equality_multipliers);
   solution.def_readonly("intercept", &Solution::intercept)
       .def_readonly("loss", &Solution::loss)
+      .def_readonly("linear", &Solution::linear)
       .def_readonly("penalty", &Solution::penalty)
       .def_readonly("df", &Solution::df)
       .def_readonly("gap", &Solution::gap)
@@ -136,6 +139,7 @@ void bind_errors(py::module_& module) {
   static const py::handle infeasible = py::exception<Infeasible>(module, "Infeasible").release();
   static const py::handle failure =
       py::exception<NumericalFailure>(module, "NumericalFailure").release();
+  py::register_local_exception<Unbounded>(module, "Unbounded");
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     const auto to_list = [](const std::vector<std::int64_t>& rows) {
       return view_of(rows, {}).attr("tolist")();

@@ -20,6 +20,11 @@ struct Infeasible : std::invalid_argument {
   std::vector<std::int64_t> equality_rows;
 };
 
+/// The linear term falls faster along some feasible direction than the loss and the penalty rise.
+struct Unbounded : std::invalid_argument {
+  Unbounded() : std::invalid_argument("the objective has no minimum") {}
+};
+
 /// Optimality could not be verified, even in extended precision.
 struct NumericalFailure : std::runtime_error {
   explicit NumericalFailure(const std::string& cause, std::shared_ptr<Path> part = nullptr)

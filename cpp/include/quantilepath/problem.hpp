@@ -1,6 +1,6 @@
 // The problem, as views of the caller's arrays:
 //
-//   minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lambda ||D coef||_1
+//   minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + c . coef + lambda ||D coef||_1
 //   subject to C coef >= d,  E coef = f
 #pragma once
 
@@ -50,6 +50,12 @@ struct Problem {
   /// is a multiple of the divided difference over its columns' places, to twelve digits, stands for
   /// exactly that. Rounded entries alone would not be zero on polynomials.
   VectorView trend_points;
+  VectorView linear;  ///< c, with an entry for each column. Unset: zero.
+  /// A level for each row, from 0 to 1 inclusive, in place of `tau`. Unset: all rows have `tau`.
+  VectorView row_tau;
+  /// For each row of D, the value of its coefficient at which it costs nothing: a row with the one
+  /// entry v in column j adds |v (coef_j - center)|. Other rows must have 0. Unset: all zero.
+  VectorView penalty_center;
 };
 
 }  // namespace quantilepath

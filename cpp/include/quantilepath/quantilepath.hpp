@@ -31,13 +31,17 @@ struct PathOptions {
   Progress progress;
 };
 
-/// The optimum at one lambda; of several, the one of least penalty.
+/// The optimum at one lambda; of several, the one of least penalty. Throws Unbounded if there is
+/// none.
 Solution fit(const Problem& problem, const FitOptions& options = {});
 
-/// The path in lambda.
+/// The path in lambda. With a linear term it ends at the least lambda that has an optimum, and
+/// throws Unbounded if `lambda_max` has none.
 Path fit_path(const Problem& problem, const PathOptions& options = {});
 
-/// The path in tau, from 1 down to 0, at a finite lambda. `problem.tau` plays no part.
+/// The path in tau, from 1 down to 0, at a finite lambda. `problem.tau` plays no part, and
+/// `row_tau` is refused. With a linear term, levels near 0 and 1 may have no optimum, so that is
+/// refused too.
 Path fit_process(const Problem& problem, double lambda = 0, const Progress& progress = {});
 
 }  // namespace quantilepath

@@ -14,6 +14,7 @@ struct Solution {
   std::vector<double> coef;
   double intercept = 0;
   double loss = 0;
+  double linear = 0;  ///< c . coef. The objective is loss + linear + lambda * penalty.
   double penalty = 0;
   /// |D_k coef| for each row of D, before the coefficients were rounded. Quantile fits only.
   std::vector<double> penalty_by_row;
@@ -24,7 +25,7 @@ struct Solution {
   std::vector<std::int64_t> binding_inequalities;  ///< Rows of C with C_k coef = d_k.
   std::vector<std::int64_t> aliased;               ///< Held at zero: nothing identifies them.
 
-  /// X' observation = D' penalty - C' inequality - E' equality.
+  /// X' observation = c + D' penalty - C' inequality - E' equality.
   std::vector<double> observation_multipliers;
   std::vector<double> penalty_multipliers;
   std::vector<double> inequality_multipliers;
@@ -43,9 +44,11 @@ struct PathRecord {
   std::int64_t pivots = 0;
 
   // One entry a segment, from the largest parameter down. Within a segment the objective is
-  // loss + parameter * penalty; in a path in tau the two names mean no more than that.
+  // loss + linear + parameter * penalty. In a path in tau, `penalty` is the sum of the weighted
+  // residuals, and `loss` is what remains.
   std::vector<double> breakpoints;  ///< The segment's lower end.
   std::vector<double> loss;
+  std::vector<double> linear;
   std::vector<double> penalty;
   std::vector<double> intercept;
   std::vector<std::int64_t> df;

@@ -65,6 +65,11 @@ void require_squares_in_range(const Model& model) {
           "y is so large or so small that its squares leave double precision; rescale it");
 }
 
+void require_plain_costs(const Problem& problem) {
+  require(problem.linear.size == 0 && problem.row_tau.size == 0 && problem.penalty_center.size == 0,
+          "least squares takes no linear term, levels by row or center");
+}
+
 // Throws Infeasible if there is no such vertex. Empty if zero is one.
 std::optional<Solution> least_penalty_vertex(const Problem& problem, const Model& model,
                                              const Progress& progress) {
@@ -83,6 +88,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
   require(options.max_df >= 0, "max_df must be zero or positive");
   require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
           "lambda_per_residual must be finite, and zero or positive");
+  require_plain_costs(problem);
   const Model model(problem, Use::kSquares);
   require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
   require_squares_in_range(model);
@@ -100,6 +106,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
 
 Solution certify(const Problem& problem, const VectorView& coef, double lambda,
                  const std::vector<std::int8_t>& status) {
+  require_plain_costs(problem);
   const Model model(problem, Use::kSquares);
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   require(coef.size == model.shape.features, "coef must have one entry for each column of X");

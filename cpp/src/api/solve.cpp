@@ -177,6 +177,9 @@ Path fit_path(const Problem& problem, const PathOptions& options) {
 
 Path fit_process(const Problem& problem, double lambda, const Progress& progress) {
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
+  require(problem.row_tau.size == 0, "a path in tau cannot have a level for each row");
+  require(problem.linear.size == 0,
+          "a path in tau cannot have a linear term: near 0 and 1 it may have no optimum");
   const auto model =
       std::make_shared<const Model>(problem, detail::Use::kPath, reporting(progress, 1));
   const Objective objective = Objective::in_tau(*model, lambda);

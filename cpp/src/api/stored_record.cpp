@@ -34,22 +34,22 @@ bool are_ends_in(const std::vector<std::int64_t>& ends, Offset size) {
 }
 
 void check_sizes(const Model& model, const PathRecord& record) {
-  expect_of_record(
-      !record.breakpoints.empty() &&
-          have_same_size(record.breakpoints, record.loss, record.penalty, record.intercept,
-                         record.df, record.extended, record.log_begin, record.log_end) &&
-          have_same_size(record.log_row, record.log_parameter, record.log_status) &&
-          have_same_size(record.change_column, record.change_value) &&
-          record.change_end.size() <= record.breakpoints.size() &&
-          count(record.first_status) == model.rows,
-      "the sizes of its arrays do not fit each other or its problem");
+  expect_of_record(!record.breakpoints.empty() &&
+                       have_same_size(record.breakpoints, record.loss, record.linear,
+                                      record.penalty, record.intercept, record.df, record.extended,
+                                      record.log_begin, record.log_end) &&
+                       have_same_size(record.log_row, record.log_parameter, record.log_status) &&
+                       have_same_size(record.change_column, record.change_value) &&
+                       record.change_end.size() <= record.breakpoints.size() &&
+                       count(record.first_status) == model.rows,
+                   "the sizes of its arrays do not fit each other or its problem");
 }
 
 void check_segments(const Model& model, const PathRecord& record) {
   const std::vector<double>& ends = record.breakpoints;
-  expect_of_record(all_finite(ends) && all_finite(record.loss) && all_finite(record.penalty) &&
-                       all_finite(record.intercept) && all_finite(record.change_value) &&
-                       std::isfinite(record.lambda),
+  expect_of_record(all_finite(ends) && all_finite(record.loss) && all_finite(record.linear) &&
+                       all_finite(record.penalty) && all_finite(record.intercept) &&
+                       all_finite(record.change_value) && std::isfinite(record.lambda),
                    "a number is not finite");
   expect_of_record(std::is_sorted(ends.rbegin(), ends.rend()) && ends.back() >= 0 &&
                        (!record.in_tau || ends.front() <= 1) && record.lambda >= 0,

@@ -41,7 +41,7 @@ void Boundary::confirm_feasibility(const std::vector<double>& coef) {
   }
   const std::unique_ptr<Model> bare = model_.without_data();
   if (bare->least_precision > kPrecision) throw Trouble("the bounds lie far apart");
-  const Costs costs = Costs::in_lambda(bare->tau);
+  const Costs costs = Costs::in_lambda(*bare);
   Simplex simplex(*bare, simplex_.monitor());
   ColumnScreen screen(simplex);
   simplex.start_at({std::vector<double>(bare->columns)}, costs);
@@ -91,16 +91,19 @@ void Boundary::check(const Returned& returned) {
       near += model_.weight[row];
     }
   }
-  const double gradient = largest_magnitude(simplex_.survey().gradient_constant);
+  const double gradient = largest_magnitude(simplex_.survey().gradient_constant) +
+                          largest_magnitude(linear_gradient(model_));
   exposure_ = std::min(kMargin * (near + gradient), total_weight_);
 }
 
-double Boundary::loss_of(const Returned& returned, double loss, double tau) const {
+double Boundary::loss_of(const Returned& returned, double loss, Real parameter) const {
   if (rounding_of_fit(model_, returned) * exposure_ <= allowed_error(loss)) return loss;
   const std::vector<double> residuals = returned_residuals(model_, returned);
   double measured = 0;
   for (Index row = 0; row < model_.first_penalty; ++row) {
-    measured += model_.weight[row] * residuals[row] * (residuals[row] > 0 ? tau : tau - 1);
+    const Box<double> box = simplex_.costs().of<double>(model_, row);
+    measured +=
+        residuals[row] * box.bound(residuals[row] > 0 ? kUpper : kLower).at(rounded(parameter));
   }
   return std::abs(measured - loss) <= allowed_error(loss) ? loss : measured;
 }

@@ -21,7 +21,7 @@ class Boundary {
   // Whether any numbers as large as the present theta are sure to give this loss.
   [[nodiscard]] bool is_safe(double loss) const;
   // The loss that the numbers give, in the model's units: `loss` itself unless they differ from it.
-  [[nodiscard]] double loss_of(const Returned& returned, double loss, double tau) const;
+  [[nodiscard]] double loss_of(const Returned& returned, double loss, Real parameter) const;
 
  private:
   void confirm_feasibility(const std::vector<double>& coef);

@@ -8,11 +8,6 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-double level_of(const Simplex& simplex) {
-  const bool is_path_in_tau = simplex.costs().penalty.upper.slope == 0;
-  return is_path_in_tau ? rounded(simplex.parameter()) : simplex.model().tau;
-}
-
 // A vertex that is optimal at infinity is so from its last breakpoint up.
 Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
   if (simplex.parameter() < kInfiniteParameter) return simplex.parameter();
@@ -74,9 +69,9 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   solution.equality_multipliers.resize(model.shape.equalities);
 
   Real dual = 0;
-  double terms = 0;
+  double terms = survey.linear_terms;
   double total = 0;
-  double largest = 0;
+  double largest = largest_magnitude(linear_gradient(model));
   const auto count_row = [&](Index row, Real multiplier) {
     multiplier *= shrink;
     const double size = std::abs(rounded(multiplier));
@@ -113,12 +108,14 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   const Real primal = survey.objective.at(wanted);
   // The loss shrinks with the distance of tau from 0 or 1, and below a percentile so does the
   // floor.
-  const double tau = level_of(simplex);
+  const double tau = simplex.costs().is_in_tau ? rounded(parameter) : model.tau;
   const double share = std::clamp(100 * std::min(tau, 1 - tau), kLeastLevel, 1.0);
   const double floor =
       kGapFloor * (terms + share * total * (1 + largest_magnitude(simplex.theta())));
-  solution.gap = (rounded(abs(primal - dual)) + survey.tied_loss + basic_loss) /
-                 (rounded(abs(primal)) + floor);
+  // A linear term can cancel the rest of the objective, so the gap is relative to both parts.
+  const Real size = abs(primal - survey.linear_value) + abs(survey.linear_value);
+  solution.gap =
+      (rounded(abs(primal - dual)) + survey.tied_loss + basic_loss) / (rounded(size) + floor);
   solution.violation =
       std::max(survey.infeasibility, largest_magnitude(stationarity) / (total + largest));
   if (!(solution.gap <= kCertified && solution.violation <= kCertified)) {
@@ -129,23 +126,22 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
 void list_sets(Simplex& simplex, Solution& solution) {
   const Model& model = simplex.model();
   const RowStates& states = simplex.states();
-  const double tau = level_of(simplex);
   Real loss = 0;
   solution.interpolated.reserve(simplex.basic_observations());
   for (Index row = 0; row < model.first_penalty; ++row) {
     if (simplex.residuals().is_tight(row)) {
       solution.interpolated.push_back(row);
     } else {
-      loss +=
-          states.slack[row] * (model.weight[row] * (states.status[row] == kUpper ? tau : 1 - tau));
+      loss += states.slack[row] * abs(simplex.nonbasic_multiplier(row).at(simplex.parameter()));
     }
   }
   Real penalty = 0;
   solution.penalty_by_row.resize(model.shape.penalties);
   for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
     // An idle row is empty, or has no cost at lambda = 0.
-    const Real size =
-        states.status[row] == kIdle ? abs(dot(model, row, simplex.theta())) : states.slack[row];
+    const Real size = states.status[row] == kIdle
+                          ? abs(model.target[row] - dot(model, row, simplex.theta()))
+                          : states.slack[row];
     if (states.status[row] == kIdle ? size <= states.tie : simplex.residuals().is_tight(row)) {
       solution.zero_penalty_rows.push_back(row - model.first_penalty);
     } else {
@@ -184,7 +180,8 @@ Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted) {
   Boundary boundary(simplex);
   boundary.check(returned);
   const double unit = simplex.model().loss_unit();
-  solution.loss = unit * boundary.loss_of(returned, solution.loss / unit, level_of(simplex));
+  solution.loss = unit * boundary.loss_of(returned, solution.loss / unit, parameter);
+  solution.linear = unit * rounded(simplex.linear_value());
   solution.df = Freedom(simplex).degrees();
   solution.pivots = simplex.pivots();
   return solution;

@@ -26,7 +26,10 @@ Coefficients::Coefficients(const Model& model)
       role = kJoins;
     }
     // A tied penalty leaves a zero without help, unless tiny coefficients are kept.
-    if (role == kPins && !model.is_constraint(row) && !model.has_fine_scales) role = kNone;
+    if (role == kPins && !model.is_constraint(row) && model.target[row] == 0 &&
+        !model.has_fine_scales)
+      role = kNone;
+    has_centers_ |= role == kPins && !model.is_constraint(row) && model.target[row] != 0;
     has_bounds_ |= role == kPins;
     has_differences_ |= role == kJoins;
   }
@@ -40,7 +43,8 @@ void Coefficients::note_all_changed() {
 }
 
 void Coefficients::update(const Vector& theta, double tie, const Residuals* residuals) {
-  const bool has_ties = residuals == nullptr || residuals->tied_structural_rows() > 0;
+  const bool has_ties =
+      has_centers_ || residuals == nullptr || residuals->tied_structural_rows() > 0;
   for (const Index column : changed_) {
     if (state_[column] != kChanged) continue;
     if ((has_ties && has_bounds_) || has_differences_) {
@@ -77,7 +81,10 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie,
     for (Offset at = model_.first_structural_entry(column); at < rows.end(column); ++at) {
       const Index row = rows.indices[at];
       const Role role = roles_[row - model_.first_penalty];
-      if (role == kPins && is_tight(row)) offer(model_.target[row] / rows.values[at] * unit, 0);
+      if (role == kPins && is_tight(row)) {
+        const bool is_bound = model_.is_constraint(row);
+        offer(is_bound ? model_.target[row] / rows.values[at] * unit : model_.center(row), 0);
+      }
       if (role != kJoins) continue;
       const Index* pair = &model_.sparse.indices[model_.begin(row)];
       const Index other = pair[0] + pair[1] - column;

@@ -41,6 +41,7 @@ class Coefficients {
   std::vector<Role> roles_;
   std::vector<Index> changed_, group_;
   bool has_bounds_ = false;
+  bool has_centers_ = false;
   bool has_differences_ = false;
 };
 

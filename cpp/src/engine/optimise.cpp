@@ -52,6 +52,7 @@ bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
   const Real descent = is_tie ? 0 : multipliers.descent(leaving, parameter);
   const bool must_pivot = is_tie || parameter >= kInfiniteParameter || descent > kForgivenDescent;
   const std::optional<Step> step = simplex.ratio_test(leaving, descent, must_pivot);
+  if (!step && simplex.is_unbounded(leaving.side, parameter)) throw Unbounded();
   if (!step && simplex.excuse_unblocked(leaving, parameter)) return true;
   if (!step || simplex.residuals().has_missed_rows()) {
     if (simplex.is_fresh()) throw Trouble("no row stops a descent");
@@ -151,6 +152,7 @@ void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
     found_anchor |= release_anchor(simplex, column);
   }
   if (found_anchor) reoptimise(simplex, screen);
+  if (simplex.is_unbounded_along_aliased_columns()) throw Unbounded();
 }
 
 void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, Offset most_pivots) {

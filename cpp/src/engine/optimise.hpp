@@ -5,8 +5,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// From a vertex that has just been started, feasible or not. Throws Infeasible. Each of these
-// throws DistantStart once the simplex is likely to need more than `most_pivots` in all.
+// From a vertex that has just been started, feasible or not. Throws Infeasible or Unbounded. Each
+// of these throws DistantStart once the simplex is likely to need more than `most_pivots` in all.
 void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots);
 
 // From any vertex of a problem that is known to be feasible.

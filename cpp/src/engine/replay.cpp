@@ -51,20 +51,21 @@ class BasisReplay final : public Replay {
   void check_against_record(Offset log_size) const {
     double signed_sum = 0;
     double absolute_sum = 0;
+    double loss = 0;
     double terms = 0;
     for (Index row = 0; row < model_.first_penalty; ++row) {
       const double fitted = rounded(dot(model_, row, theta_));
       const double residual = model_.weight[row] * (model_.target[row] - fitted);
       signed_sum += residual;
       absolute_sum += std::abs(residual);
+      loss += residual * (residual > 0 ? model_.level(row) : model_.level(row) - 1);
       terms += model_.weight[row] * (1 + std::abs(fitted));
     }
     const auto segment =
         std::lower_bound(record_.log_end.begin(), record_.log_end.end(), log_size) -
         record_.log_end.begin();
     const double recorded = record_.in_tau ? record_.penalty[segment] : record_.loss[segment];
-    const double found =
-        record_.in_tau ? signed_sum : absolute_sum / 2 + (model_.tau - 0.5) * signed_sum;
+    const double found = record_.in_tau ? signed_sum : loss;
     if (!(std::abs(found - recorded / model_.loss_unit()) <=
           kCertified * absolute_sum + kDriftedObjective * terms)) {
       throw Trouble("a segment of the trend does not have the loss that was recorded");

@@ -23,7 +23,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
     repair();
   }
   boundary_.check(returned());
-  verified_loss_ = simplex_.objective().constant;
+  verified_loss_ = simplex_.loss();
   screen_.price(Pricing::kBreakpoint, parameter_);
   const Offset first_pivot = simplex_.pivots();
   while (true) {
@@ -93,9 +93,14 @@ void Walk::set_parameter(Real parameter) {
   simplex_.multipliers().follow(parameter);
 }
 
-// Empty if the row need not leave after all.
-std::optional<Step> Walk::first_block(const Leaving& leaving, bool takes_any_pivot) {
+// Empty if the row need not leave after all, or if no smaller parameter has an optimum.
+std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
+                                      bool takes_any_pivot) {
   const std::optional<Step> step = simplex_.ratio_test(leaving, 0, takes_any_pivot);
+  if (!step && simplex_.is_unbounded(leaving.side, recorder_.end())) {
+    recorder_.end_at(rounded(parameter));
+    return std::nullopt;
+  }
   if (step || simplex_.excuse_unblocked(leaving, recorder_.end())) return step;
   throw Trouble("no row stops a step of the path");
 }
@@ -108,10 +113,10 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
       parameter >= kInfiniteParameter) {
     throw Trouble("the multipliers are too large");
   }
-  std::optional<Step> block = first_block(leaving, false);
+  std::optional<Step> block = first_block(parameter, leaving, false);
   if (block && block->is_negligible) {
     if (leap_past(parameter, leaving, *block)) return;
-    block = first_block(leaving, true);
+    block = first_block(parameter, leaving, true);
   }
   if (!block) return;
   const Step& step = *block;
@@ -153,9 +158,11 @@ void Walk::close_segment() {
   is_cut_short_ = recorder_.exceeds_max_df(df);
   if (is_cut_short_) return;
   const Model& model = simplex_.model();
-  const Affine<Real>& objective = simplex_.objective();
-  Recorder::Vertex vertex{
-      {rounded(objective.constant), rounded(objective.slope)}, 0, df, kPrecision};
+  Recorder::Vertex vertex{{rounded(simplex_.loss()), rounded(simplex_.objective().slope)},
+                          rounded(simplex_.linear_value()),
+                          0,
+                          df,
+                          kPrecision};
   // A path in tau reports no loss, and a trend's coefficients are its fitted values.
   const bool is_in_doubt =
       !recorder_.record.in_tau && !model.trend && !boundary_.is_safe(vertex.objective.constant);
@@ -163,7 +170,7 @@ void Walk::close_segment() {
     const Returned numbers = returned();
     vertex.intercept = numbers.intercept;
     double& loss = vertex.objective.constant;
-    if (is_in_doubt) loss = boundary_.loss_of(numbers, loss, model.tau);
+    if (is_in_doubt) loss = boundary_.loss_of(numbers, loss, parameter_);
     if (recorder_.keeps_coefficients()) {
       for (const Index column : coefficients_.changed()) {
         recorder_.add_coefficient(column, numbers.coef[column]);
@@ -180,7 +187,7 @@ void Walk::close_segment() {
 bool Walk::is_checkpoint_due() const {
   if (simplex_.is_due_for_refresh() || simplex_.residuals().has_doubtful_tie()) return true;
   return !simplex_.is_fresh() && !recorder_.record.in_tau &&
-         (simplex_.objective().constant < kCancelled * verified_loss_ ||
+         (simplex_.loss() < kCancelled * verified_loss_ ||
           parameter_ < kCancelled * verified_parameter_);
 }
 
@@ -239,7 +246,8 @@ void Walk::refresh_and_verify(std::optional<Affine<Real>> tracked) {
                            tracked ? tracked->slope - objective.slope : 0};
   const Real drift =
       holds && !has_grown ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
-  const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope);
+  const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope) +
+                    simplex_.survey().linear_terms;
   if (!((holds || kIsExtended) &&
         drift <= kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty +
                      simplex_.unaccounted_loss())) {
@@ -254,7 +262,7 @@ void Walk::mark_verified() {
   boundary_.check(returned());
   close_segment();
   verified_ = recorder_.mark();
-  verified_loss_ = simplex_.objective().constant;
+  verified_loss_ = simplex_.loss();
   verified_parameter_ = parameter_ < kInfiniteParameter ? parameter_ : 0;
   screen_.price(Pricing::kBreakpoint, parameter_);
 }

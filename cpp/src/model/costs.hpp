@@ -39,26 +39,44 @@ struct Costs {
   Box<double> observation;
   Box<double> penalty;
   Box<double> constraint{{}, {kUnbounded, 0}};
+  bool is_in_tau = false;       // the parameter is tau; otherwise it is lambda
+  bool has_row_levels = false;  // an observation's box is [tau_i - 1, tau_i], not `observation`
+  bool has_linear_term = false;
 
-  static Costs in_lambda(double tau) { return {{{tau - 1, 0}, {tau, 0}}, {{0, -1}, {0, 1}}}; }
-  static Costs in_tau(double lambda) { return {{{-1, 1}, {0, 1}}, {{-lambda, 0}, {lambda, 0}}}; }
+  static Costs in_lambda(const Model& model) {
+    Costs costs{{{model.tau - 1, 0}, {model.tau, 0}}, {{0, -1}, {0, 1}}};
+    costs.has_row_levels = !model.row_tau.empty();
+    costs.has_linear_term = !model.linear.empty();
+    return costs;
+  }
+  static Costs in_tau(double lambda) {
+    Costs costs{{{-1, 1}, {0, 1}}, {{-lambda, 0}, {lambda, 0}}};
+    costs.is_in_tau = true;
+    return costs;
+  }
 
   // At an infinite parameter these costs put the violation of the constraints first. What comes
   // second is these costs at `parameter`, so that the search for a feasible point is not aimless.
+  // The linear term is left out, since with it that search could have no end.
   [[nodiscard]] Costs for_feasibility(double parameter) const {
     const auto fix = [parameter](const Box<double>& box) -> Box<double> {
       if (parameter >= kInfiniteParameter) return {{box.lower.slope, 0}, {box.upper.slope, 0}};
       return {{box.lower.at(parameter), 0}, {box.upper.at(parameter), 0}};
     };
-    return {fix(observation), fix(penalty), {{}, {0, 1}}};
+    Costs costs{fix(observation), fix(penalty), {{}, {0, 1}}};
+    costs.has_row_levels = has_row_levels && parameter < kInfiniteParameter;
+    return costs;
   }
 
   template <class Number>
   [[nodiscard]] Box<Number> of(const Model& model, Index row) const {
     if (model.is_anchor(row)) return {};
+    const Number weight = model.weight[row];
+    if (has_row_levels && model.is_observation(row)) {
+      return {{weight * (Number{model.row_tau[row]} - 1), 0}, {weight * model.row_tau[row], 0}};
+    }
     const Box<double>& structural = row < model.first_constraint ? penalty : constraint;
     const Box<double>& box = model.is_observation(row) ? observation : structural;
-    const Number weight = model.weight[row];
     return {{weight * box.lower.constant, weight * box.lower.slope},
             {weight * box.upper.constant, weight * box.upper.slope}};
   }
@@ -71,8 +89,7 @@ struct Objective {
   double slope_unit = 1;  // of the objective's derivative in the user's parameter
 
   static Objective in_lambda(const Model& model) {
-    return {Costs::in_lambda(model.tau), model.lambda_unit(),
-            model.loss_unit() / model.lambda_unit()};
+    return {Costs::in_lambda(model), model.lambda_unit(), model.loss_unit() / model.lambda_unit()};
   }
   static Objective in_tau(const Model& model, double lambda) {
     return {Costs::in_tau(lambda / model.lambda_unit()), 1, model.loss_unit()};

@@ -58,7 +58,15 @@ void Model::visit_problem(const std::function<void(const Problem&)>& visit) cons
   std::vector<double> weights(weight.begin(), weight.begin() + n);
   for (double& value : weights) value *= weight_unit;
 
+  std::vector<double> user_linear(linear.empty() ? 0 : p);
+  for (Index column = 0; column < count(user_linear); ++column) {
+    user_linear[column] = linear[column] * weight_unit / column_scale[column];
+  }
+
   Problem problem;
+  problem.linear = {user_linear.data(), count(user_linear)};
+  problem.row_tau = {row_tau.data(), count(row_tau)};
+  problem.penalty_center = {penalty_center.data(), count(penalty_center)};
   problem.X = dense_rows > 0 ? MatrixView(dense_x) : MatrixView(view_of(sparse_x, p));
   problem.y = {user_y_.data(), n};
   problem.sample_weight = {weights.data(), n};

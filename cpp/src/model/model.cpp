@@ -48,6 +48,11 @@ Offset stored_entries(const MatrixView& matrix) {
   return sparse == nullptr ? 0 : sparse->row_starts[sparse->rows];
 }
 
+bool is_all_zero(const VectorView& vector) {
+  return std::all_of(vector.values, vector.values + vector.size,
+                     [](double value) { return value == 0; });
+}
+
 double median(std::vector<double>& values) {
   if (values.empty()) return 0;
   const auto middle = values.begin() + count(values) / 2;
@@ -98,6 +103,8 @@ Model::Model(const Problem& problem, Use use, Monitor monitor)
   monitor.look();
   read_structure(problem);
   monitor.look();
+  read_levels(problem.row_tau);
+  read_linear_term(problem.linear);
   read_targets(problem);
   describe_rows();
   read_points(problem.trend_points);
@@ -281,6 +288,33 @@ void Model::read_weights(const VectorView& weights) {
       std::accumulate(weight.begin(), weight.begin() + first_penalty, 0.0) / first_penalty;
 }
 
+void Model::read_levels(const VectorView& levels) {
+  if (levels.size == 0) return;
+  constexpr double kMostExtreme = 0.01;
+  row_tau.assign(levels.values, levels.values + levels.size);
+  const double total = std::inner_product(row_tau.begin(), row_tau.end(), weight.begin(), 0.0);
+  tau = std::clamp(total / (mean_weight * first_penalty), kMostExtreme, 1 - kMostExtreme);
+}
+
+void Model::read_linear_term(const VectorView& given) {
+  if (is_all_zero(given)) return;
+  linear.resize(columns);
+  for (Index column = 0; column < shape.features; ++column) {
+    linear[column] = given.values[column] * column_scale[column] / weight_unit;
+  }
+}
+
+void Model::read_centers(const VectorView& centers) {
+  std::fill(target.begin() + first_penalty, target.begin() + first_constraint, 0.0);
+  if (is_all_zero(centers)) return;
+  penalty_center.assign(centers.values, centers.values + centers.size);
+  for (Index row = first_penalty; row < first_constraint; ++row) {
+    if (center(row) == 0 || entries(row) == 0) continue;
+    require(entries(row) == 1, "only a row of D with one entry can have a center");
+    target[row] = center(row) / column_scale[unit_column(row)] * sparse.values[begin(row)];
+  }
+}
+
 void Model::read_targets(const Problem& problem) {
   const double* y = problem.y.values;
   if (has_intercept) {
@@ -302,7 +336,7 @@ void Model::read_targets(const Problem& problem) {
   for (Index row = 0; row < first_penalty; ++row) {
     target[row] = weight[row] > 0 ? y[row] - response_centre : 0;
   }
-  std::fill(target.begin() + first_penalty, target.begin() + first_constraint, 0.0);
+  read_centers(problem.penalty_center);
   for (Index index = 0; index < shape.inequalities; ++index) {
     target[first_constraint + index] = problem.d.values[index] / row_unit(first_constraint + index);
   }
@@ -315,7 +349,7 @@ void Model::read_targets(const Problem& problem) {
   const auto target_at = [this](Index row) { return target[row]; };
   double size = typical_magnitude(0, first_penalty, target_at);
   if (size == 0) size = std::abs(response_centre);
-  if (size == 0) size = typical_magnitude(first_constraint, first_anchor, target_at);
+  if (size == 0) size = typical_magnitude(first_penalty, first_anchor, target_at);
   response_unit = power_of_two(size);
   const double scale = 1 / response_unit;
   for (double& value : target) value *= scale;

@@ -79,6 +79,12 @@ class Model {
   [[nodiscard]] double least_bound_above(double floor) const;
   [[nodiscard]] double target_of(Index row) const { return is_anchor(row) ? 0 : target[row]; }
 
+  [[nodiscard]] double level(Index row) const { return row_tau.empty() ? tau : row_tau[row]; }
+  // The user's value of the coefficient at which a penalty row with one entry costs nothing.
+  [[nodiscard]] double center(Index row) const {
+    return penalty_center.empty() ? 0 : penalty_center[row - first_penalty];
+  }
+
   // Conversions between the model's units and the user's.
   [[nodiscard]] double coefficient_unit(Index column) const {
     return column_scale[column] * response_unit;
@@ -89,7 +95,7 @@ class Model {
 
   Shape shape;
   bool has_intercept;
-  double tau;
+  double tau;  // if rows have levels of their own, a typical one, which only guides the starts
   Index columns;
   Index first_penalty, first_constraint, first_equality, first_anchor, rows;
 
@@ -116,6 +122,11 @@ class Model {
 
   Buffer<double> target;  // of every row but the anchors
   Buffer<double> weight;  // likewise; multiplies the row's cost, and is zero for an idle row
+
+  // Each of these is empty if the problem has none.
+  std::vector<double> row_tau;
+  std::vector<double> linear;  // the linear term's gradient in theta
+  std::vector<double> penalty_center;
 
   std::vector<double> column_scale;
   std::vector<double> column_density;  // the share of the observations with an entry
@@ -145,6 +156,9 @@ class Model {
   void choose_precision(double faintest_difference);
   void read_weights(const VectorView& weights);
   void read_targets(const Problem& problem);
+  void read_levels(const VectorView& levels);
+  void read_linear_term(const VectorView& given);
+  void read_centers(const VectorView& centers);
   void describe_rows();
   void choose_layout(bool is_path);
   [[nodiscard]] SparseMatrix user_rows(Index first, Index last) const;

@@ -83,7 +83,7 @@ bool Model::excludes_zero() const {
 
 double Model::least_bound_above(double floor) const {
   double least = std::numeric_limits<double>::infinity();
-  for (Index row = first_constraint; row < first_anchor; ++row) {
+  for (Index row = first_penalty; row < first_anchor; ++row) {
     if (std::abs(target[row]) > floor) least = std::min(least, std::abs(target[row]));
   }
   return least;
@@ -109,8 +109,13 @@ void Model::choose_precision(double faintest_difference) {
     coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
   }
   const auto is_tiny = [](double share) { return share > 0 && share < 1 / kWidestScales; };
-  if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny) ||
-      std::min(tau, 1 - tau) < kExtremeLevel) {
+  const auto is_extreme = [](double level) {
+    const double distance = std::min(level, 1 - level);
+    return distance > 0 && distance < kExtremeLevel;
+  };
+  if (std::any_of(weight.begin(), weight.begin() + first_penalty, is_tiny) || is_extreme(tau) ||
+      std::any_of(row_tau.begin(), row_tau.end(), is_extreme) ||
+      is_tiny(standard::largest_magnitude(standard::to_reals(linear)))) {
     least_precision = kExtended;
   }
   constexpr double kCrowded = 1e8;

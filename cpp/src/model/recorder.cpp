@@ -46,6 +46,7 @@ bool Recorder::exceeds_max_df(Index df) const {
 void Recorder::add_segment(const Vertex& vertex) {
   record.breakpoints.push_back(now_.parameter * objective_.parameter_unit);
   record.loss.push_back(vertex.objective.constant * model_.loss_unit());
+  record.linear.push_back(vertex.linear * model_.loss_unit());
   record.penalty.push_back(vertex.objective.slope * objective_.slope_unit);
   record.intercept.push_back(vertex.intercept);
   record.df.push_back(vertex.df);
@@ -83,8 +84,8 @@ void Recorder::return_to(const Mark& mark) {
   now_ = mark;
   const auto cut = [](Offset size, auto&... arrays) { (arrays.resize(size), ...); };
   cut(mark.log_size, record.log_parameter, record.log_row, record.log_status);
-  cut(mark.segments, record.breakpoints, record.loss, record.penalty, record.intercept, record.df,
-      record.extended, record.log_begin, record.log_end);
+  cut(mark.segments, record.breakpoints, record.loss, record.linear, record.penalty,
+      record.intercept, record.df, record.extended, record.log_begin, record.log_end);
   cut(std::min(mark.segments, count(record.change_end)), record.change_end);
   cut(record.change_end.empty() ? 0 : record.change_end.back(), record.change_column,
       record.change_value);

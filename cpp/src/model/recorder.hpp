@@ -32,7 +32,8 @@ class Recorder {
   };
 
   struct Vertex {
-    Affine<double> objective;
+    Affine<double> objective;  // without the linear term
+    double linear = 0;
     double intercept = 0;
     Index df = 0;
     Precision precision = kStandard;
@@ -45,6 +46,7 @@ class Recorder {
   [[nodiscard]] double parameter() const { return now_.parameter; }
   [[nodiscard]] double end() const { return now_.end; }
   void set_parameter(double parameter) { now_.parameter = parameter; }
+  void end_at(double parameter) { now_.end = parameter; }
 
   void log(Index row, Status status);
   // The vertex is about to move by this much, after its segment has been closed.

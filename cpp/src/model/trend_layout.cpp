@@ -167,9 +167,9 @@ std::unique_ptr<const TrendLayout> find_trend(const Model& model) {
   TrendLayout layout;
   layout.order = model.columns - model.shape.penalties - 1;
   if (model.points.empty() || model.has_intercept || !model.reads_single_columns ||
-      model.shape.penalties == 0 || layout.order < 0 || layout.order > TrendLayout::kHighestOrder ||
-      !reads_points_in_order(model, layout.order) || !has_trend_penalty(model, layout.order) ||
-      !read_constraints(model, layout)) {
+      !model.linear.empty() || model.shape.penalties == 0 || layout.order < 0 ||
+      layout.order > TrendLayout::kHighestOrder || !reads_points_in_order(model, layout.order) ||
+      !has_trend_penalty(model, layout.order) || !read_constraints(model, layout)) {
     return nullptr;
   }
   const double spacing = (model.points.back() - model.points.front()) / (model.columns - 1);

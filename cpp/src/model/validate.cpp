@@ -72,6 +72,22 @@ void require_weights(const VectorView& weights, std::int64_t size) {
   require(*most > 0, "sample_weight is all zero: at least one row needs a positive weight");
 }
 
+void require_row_levels(const VectorView& levels, std::int64_t size) {
+  require_vector(levels, size, "tau");
+  const auto is_outside = [](double level) { return level < 0 || level > 1; };
+  const std::int64_t row =
+      std::find_if(levels.values, levels.values + size, is_outside) - levels.values;
+  if (row < size) {
+    throw std::invalid_argument("tau lies outside [0, 1] at row " + std::to_string(row));
+  }
+}
+
+void require_level(double tau) {
+  require(tau > 0 && tau < 1, "tau must lie strictly between 0 and 1");
+  require(tau >= kLeastLevel && tau <= 1 - kLeastLevel,
+          "tau must be at least 1e-10 away from 0 and from 1");
+}
+
 }  // namespace
 
 void require(bool condition, const char* message) {
@@ -91,9 +107,6 @@ void refuse_entry(const char* name, double value, std::int64_t row, std::int64_t
 }
 
 Shape validate(const Problem& problem) {
-  require(problem.tau > 0 && problem.tau < 1, "tau must lie strictly between 0 and 1");
-  require(problem.tau >= kLeastLevel && problem.tau <= 1 - kLeastLevel,
-          "tau must be at least 1e-10 away from 0 and from 1");
   const auto [n, p] = dimensions(problem.X, "X", {problem.y.size, problem.y.size});
   require(n > 0, "X and y have no rows");
   require(p >= 0, "X has a negative number of columns");
@@ -104,6 +117,9 @@ Shape validate(const Problem& problem) {
           "X, D, C and E may have at most 2^30 rows and columns in all");
   require_vector(problem.y, n, "y");
   if (problem.sample_weight.values != nullptr) require_weights(problem.sample_weight, n);
+  problem.row_tau.size > 0 ? require_row_levels(problem.row_tau, n) : require_level(problem.tau);
+  if (problem.linear.size > 0) require_vector(problem.linear, p, "linear");
+  if (problem.penalty_center.size > 0) require_vector(problem.penalty_center, penalties, "center");
   require_vector(problem.d, inequalities, "d");
   require_vector(problem.f, equalities, "f");
   return {static_cast<Index>(n), static_cast<Index>(p), static_cast<Index>(penalties),

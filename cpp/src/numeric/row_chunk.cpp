@@ -43,6 +43,7 @@ RowChunk::RowChunk(const Model& model, Index stride, const Vector& theta)
           std::clamp(kChunkEntries / (model.columns + 1) / kPack * kPack, kPack, kLargestChunk))),
       residuals_(capacity_),
       weights_(capacity_),
+      levels_(Vector::Constant(capacity_, model.tau)),
       factors_(capacity_) {
   if (model.dense_rows == 0) return;
   const Index features = model.shape.features;
@@ -65,6 +66,7 @@ bool RowChunk::advance() {
     weights_[k] = model_.weight[row(k)];
     residuals_[k] = model_.target[row(k)] - intercept;
   }
+  for (Index k = 0; !model_.row_tau.empty() && k < size_; ++k) levels_[k] = model_.row_tau[row(k)];
   if (model_.dense_rows == 0) {
     for (Index k = 0; k < size_; ++k) residuals_[k] -= dot(model_, row(k), theta_);
     return true;

@@ -18,6 +18,7 @@ class RowChunk {
   [[nodiscard]] Index row(Index k) const { return first_ + k * stride_; }
   [[nodiscard]] auto residuals() const { return residuals_.head(size_).array(); }
   [[nodiscard]] auto weights() const { return weights_.head(size_).array(); }
+  [[nodiscard]] auto levels() const { return levels_.head(size_).array(); }
 
   // Set these, then add that multiple of each row to a sum.
   auto factors() { return factors_.head(size_).array(); }
@@ -29,7 +30,7 @@ class RowChunk {
   Index stride_, capacity_;
   Index first_ = 0;
   Index size_ = 0;
-  Vector scaled_theta_, residuals_, weights_, factors_;
+  Vector scaled_theta_, residuals_, weights_, levels_, factors_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

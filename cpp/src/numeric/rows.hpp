@@ -64,6 +64,11 @@ inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
   }
 }
 
+// The linear term's gradient, which has no entries if there is no such term.
+inline auto linear_gradient(const Model& model) {
+  return Eigen::Map<const Eigen::VectorXd>(model.linear.data(), count(model.linear)).cast<Real>();
+}
+
 // Where a unit row with no residual puts its column.
 inline Real pinned_value(const Model& model, Index row) {
   return Real{model.target[row]} / model.sparse.values[model.begin(row)];

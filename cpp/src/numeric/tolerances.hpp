@@ -122,6 +122,10 @@ inline constexpr double kPivotAgreement = 1e-6;
 inline constexpr double kFeasibility = 1e-9;
 // A conflict smaller than this is confirmed in extended precision.
 inline constexpr double kClearConflict = 1e-6;
+// Along a ray, the objective is level unless it falls by this share of the linear term's terms.
+inline constexpr double kLeastFall = 1e-11;
+// A smaller fall than this is confirmed in extended precision.
+inline constexpr double kClearFall = 1e-6;
 // Parameters closer than this, relatively, are the same breakpoint.
 inline constexpr double kSameParameter = 1e-10;
 // A basis that is optimal within this share of the parameter is accepted as optimal at it.

@@ -10,7 +10,7 @@ namespace {
 void place_observations(const Model& model, const Vector& theta, const Vector& tilt,
                         RowStates& states) {
   const auto chance_of_lower = [&](Index row) {
-    return tilt.size() == 0 ? model.tau : 0.5 + rounded(dot(model, row, tilt));
+    return tilt.size() == 0 ? model.level(row) : 0.5 + rounded(dot(model, row, tilt));
   };
   for (RowChunk chunk(model, 1, theta); chunk.advance();) {
     Status* status = &states.status[chunk.row(0)];
@@ -78,7 +78,8 @@ Status constrained_side(const Model& model, Index row) {
   const Index column = model.sparse.indices[model.begin(row)];
   for (Offset at = rows.end(column) - 1; model.is_constraint(rows.indices[at]); --at) {
     const double ratio = rows.values[at] / model.sparse.values[model.begin(row)];
-    if (model.target[rows.indices[at]] == 0 && is_multiple(model, rows.indices[at], ratio, row)) {
+    if (model.target[rows.indices[at]] == ratio * model.target[row] &&
+        is_multiple(model, rows.indices[at], ratio, row)) {
       return ratio > 0 ? kLower : kUpper;
     }
   }

@@ -26,7 +26,7 @@ Affine<double> Simplex::noise_of_multiplier() const {
   }
   const Box<double>& box = costs_.observation;
   Affine<double> noise{
-      nonbasic * std::max(std::abs(box.lower.constant), std::abs(box.upper.constant)),
+      nonbasic * (costs_.has_row_levels ? 1 : std::max(-box.lower.constant, box.upper.constant)),
       nonbasic * std::max(std::abs(box.lower.slope), std::abs(box.upper.slope))};
   for (Index position = 0; position < model_.columns; ++position) {
     const Affine<Real> value = multipliers_->value(position);
@@ -122,9 +122,12 @@ void Simplex::track_all_positions() {
   for (const auto& [one, other] : swaps) multipliers_->swap(one, other);
 }
 
-// The objective is bounded below, so a descent that no row stops cannot be real.
+// The objective is bounded below along this edge, so a descent that no row stops cannot be real.
 bool Simplex::excuse_unblocked(const Leaving& leaving, Real judged_at) {
-  const double unseen = least_rate() * model_.first_anchor;
+  double unseen = least_rate() * model_.first_anchor;
+  if (costs_.has_linear_term) {
+    unseen += kLeastFall * rounded(linear_gradient(model_).cwiseAbs().sum()) * direction_.largest;
+  }
   if (!flatness_.is_flat() && !flatness_.has_passed_over_rows() &&
       !(kIsExtended && multipliers_->is_within(leaving, judged_at, unseen))) {
     return false;

@@ -121,6 +121,7 @@ void Simplex::move_theta(Real length) {
     magnitude = std::max(magnitude, std::abs(rounded(value)));
   }
   set_tie_tolerance(magnitude);
+  if (costs_.has_linear_term) linear_value_ += length * linear_rate();
 }
 
 // A crossed row's multiplier jumps to its other bound, and the basic ones make up for it.

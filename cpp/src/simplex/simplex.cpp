@@ -78,6 +78,7 @@ void Simplex::refresh() {
   multipliers_->reset(survey_.constant_scale, survey_.slope_scale);
   solve_multipliers();
   objective_ = survey_.objective;
+  linear_value_ = survey_.linear_value;
   stale_pivots_ = 0;
   has_grown_ = false;
 }

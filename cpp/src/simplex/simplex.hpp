@@ -51,6 +51,11 @@ class Simplex {
   void cancel_flat_noise(Real parameter, double least);
   // After a ratio test that found no row. Returns whether the descent was rounding, and is gone.
   bool excuse_unblocked(const Leaving& leaving, Real judged_at);
+  // After a ratio test that found no row. Whether the objective at `parameter` really falls without
+  // bound along the open edge, as only a linear term can make it.
+  [[nodiscard]] bool is_unbounded(Status side, Real parameter) const;
+  // Whether the objective falls without bound along a direction that no row can identify.
+  bool is_unbounded_along_aliased_columns();
   // What has been added to the gradient in order to cancel such rounding, as far as rounding
   // can account for it.
   [[nodiscard]] Vector gradient_shift(Real parameter) const;
@@ -74,6 +79,12 @@ class Simplex {
   [[nodiscard]] const Survey& survey() const { return survey_; }
   // Kept up to date by pivots that cross no rows.
   [[nodiscard]] const Affine<Real>& objective() const { return objective_; }
+  // The linear term's part of the objective's constant, and the rest of that constant.
+  [[nodiscard]] Real linear_value() const { return linear_value_; }
+  [[nodiscard]] Real loss() const {
+    const Real rest = objective_.constant - linear_value_;
+    return costs_.has_linear_term ? larger(rest, 0) : rest;
+  }
   [[nodiscard]] Index basic_observations() const { return basic_observations_; }
   [[nodiscard]] Offset pivots() const { return pivots_; }
   Monitor& monitor() { return monitor_; }
@@ -108,6 +119,7 @@ class Simplex {
   void set_tie_tolerance(double magnitude);
   void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);
   void anchor_last_column(Index position);
+  [[nodiscard]] Real linear_rate() const;  // along the open edge's direction
   void move_theta(Real length);
   void flip_crossed_rows();
   void update_multipliers(const Leaving& leaving, Index entering, const Affine<Real>& before);
@@ -125,6 +137,7 @@ class Simplex {
   double theta_magnitude_ = 0;
   Survey survey_;
   Affine<Real> objective_;
+  Real linear_value_ = 0;
   Index basic_observations_ = 0;
   Offset pivots_ = 0;
   Offset stale_pivots_ = 0;

@@ -20,17 +20,27 @@ void Survey::run(const Model& model, const Costs& costs, const Basis& basis, con
   gradient_constant.setZero(model.columns);
   gradient_slope.setZero(model.columns);
   objective = {};
-  tied_loss = infeasibility = slope_scale = squares_ = 0;
+  linear_value = linear_terms = tied_loss = infeasibility = slope_scale = squares_ = 0;
   constant_scale = 1;
   flipped.clear();
   is_infeasible = false;
   if (!residuals.states.resting.empty())
     survey_resting_observations(model, theta, residuals.states);
-  survey_observations(model, costs.observation, theta, residuals.states);
+  survey_observations(model, costs, theta, residuals.states);
   survey_structure(model, costs, basis, theta, residuals);
+  if (costs.has_linear_term) add_linear_term(model, theta);
   constant_scale =
       std::max({constant_scale, std::sqrt(squares_), largest_magnitude(gradient_constant)});
   slope_scale = std::max(slope_scale, largest_magnitude(gradient_slope));
+}
+
+void Survey::add_linear_term(const Model& model, const Vector& theta) {
+  const Vector gradient = linear_gradient(model);
+  gradient_constant -= gradient;
+  linear_value = gradient.dot(theta);
+  linear_terms = rounded(gradient.cwiseProduct(theta).cwiseAbs().sum());
+  objective.constant += linear_value;
+  constant_scale = std::max(constant_scale, largest_magnitude(gradient));
 }
 
 void Survey::survey_resting_observations(const Model& model, const Vector& theta,
@@ -47,8 +57,9 @@ void Survey::survey_resting_observations(const Model& model, const Vector& theta
   }
 }
 
-void Survey::survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
+void Survey::survey_observations(const Model& model, const Costs& costs, const Vector& theta,
                                  RowStates& states) {
+  const Box<double>& box = costs.observation;
   const Real tie = states.tie;
   Array signs;
   for (RowChunk chunk(model, 1, theta); chunk.advance();) {
@@ -77,18 +88,22 @@ void Survey::survey_observations(const Model& model, const Box<double>& box, con
       }
     }
 
-    const auto add_part = [&](double lower, double upper, Vector& gradient, Real& value) {
-      if (lower == 0 && upper == 0) return 0.0;
-      chunk.factors() =
-          chunk.weights() * (signs.max(Real{0}) * Real{upper} - signs.min(Real{0}) * Real{lower});
+    const auto add_part = [&](const auto& lower, const auto& upper, Vector& gradient, Real& value) {
+      chunk.factors() = chunk.weights() * (signs.max(Real{0}) * upper - signs.min(Real{0}) * lower);
       chunk.add_to(gradient);
       value +=
           (chunk.factors() * signs * (slacks > Real{kSmallestReal}).select(slacks, Real{0})).sum();
       return rounded(chunk.factors().square().sum());
     };
-    squares_ +=
-        add_part(box.lower.constant, box.upper.constant, gradient_constant, objective.constant);
-    if (add_part(box.lower.slope, box.upper.slope, gradient_slope, objective.slope) > 0) {
+    if (costs.has_row_levels) {
+      squares_ +=
+          add_part(chunk.levels() - Real{1}, chunk.levels(), gradient_constant, objective.constant);
+    } else if (box.width().constant != 0) {
+      squares_ += add_part(Real{box.lower.constant}, Real{box.upper.constant}, gradient_constant,
+                           objective.constant);
+    }
+    if (costs.is_in_tau && add_part(Real{box.lower.slope}, Real{box.upper.slope}, gradient_slope,
+                                    objective.slope) > 0) {
       slope_scale = 1;
     }
   }

@@ -7,8 +7,10 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // One pass over all rows, which recomputes each slack and moves rows found on the wrong side.
 class Survey {
  public:
-  Vector gradient_constant, gradient_slope;  // the sum of z_j a_j over the nonbasic rows
+  Vector gradient_constant, gradient_slope;  // sum z_j a_j over the nonbasic rows, less c
   Affine<Real> objective;                    // tied rows count as exact zeros
+  Real linear_value = 0;                     // the linear term's part of the objective
+  double linear_terms = 0;                   // the sum of the magnitudes of its terms
   double tied_loss = 0;                      // what the tied observations would add at most
   double infeasibility = 0;                  // the largest, relative to the row's terms
   std::vector<Index> flipped;
@@ -22,8 +24,9 @@ class Survey {
 
  private:
   void survey_resting_observations(const Model& model, const Vector& theta, RowStates& states);
-  void survey_observations(const Model& model, const Box<double>& box, const Vector& theta,
+  void survey_observations(const Model& model, const Costs& costs, const Vector& theta,
                            RowStates& states);
+  void add_linear_term(const Model& model, const Vector& theta);
   void survey_structure(const Model& model, const Costs& costs, const Basis& basis,
                         const Vector& theta, Residuals& residuals);
 

@@ -6,15 +6,14 @@
 
 namespace quantilepath::detail {
 
-Eigen::VectorXd gradient_without(const Model& model, const Costs& costs, double parameter,
-                                 const Eigen::VectorXd& theta, const std::vector<Index>& rows) {
-  const double lower = costs.observation.lower.at(parameter);
-  const double upper = costs.observation.upper.at(parameter);
+Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& theta,
+                                 const std::vector<Index>& rows) {
   Eigen::VectorXd gradient = Eigen::VectorXd::Zero(model.columns);
+  if (!model.linear.empty()) gradient -= standard::linear_gradient(model);
   auto row = rows.begin();
   for (standard::RowChunk chunk(model, 1, theta); chunk.advance();) {
     chunk.factors() =
-        (chunk.residuals() > 0).select(chunk.weights() * upper, chunk.weights() * lower);
+        chunk.weights() * (chunk.residuals() > 0).select(chunk.levels(), chunk.levels() - 1);
     for (; row != rows.end() && *row < chunk.row(chunk.size()); ++row) {
       chunk.factors()[*row - chunk.row(0)] = 0;
     }
@@ -31,7 +30,7 @@ InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double para
       is_sparse_(model.basis_kind == BasisKind::kSparse),
       theta_(standard::to_reals(theta)),
       rows_(std::move(rows)),
-      fixed_gradient_(gradient_without(model, costs, parameter, theta_, rows_)),
+      fixed_gradient_(gradient_without(model, theta_, rows_)),
       settled_multipliers_(model.first_anchor),
       residuals_(count(rows_)),
       lower_(count(rows_)) {

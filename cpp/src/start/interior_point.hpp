@@ -10,9 +10,10 @@ namespace quantilepath::detail {
 
 inline constexpr Offset kMostProducts = 3000;  // of a sparse factorisation, for each entry
 
-// The sum of the observations but `rows`, which rise, each times its multiplier at theta.
-Eigen::VectorXd gradient_without(const Model& model, const Costs& costs, double parameter,
-                                 const Eigen::VectorXd& theta, const std::vector<Index>& rows);
+// The sum of the observations but `rows`, which rise, each times its multiplier at theta, less the
+// gradient of the linear term.
+Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& theta,
+                                 const std::vector<Index>& rows);
 
 // Mehrotra's predictor and corrector. Each multiplier stays inside its box; the residual's positive
 // part is paired with the room above it, and its negative part with the room below.

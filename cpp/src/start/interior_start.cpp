@@ -51,7 +51,7 @@ bool holds_most_columns(const Model& model, const Costs& costs, double parameter
     const double strength = costs.of<double>(model, row).upper.at(parameter);
     if (model.is_constraint(row) && model.entries(row) > 1) continue;
     standard::for_each_entry(model, row, [&](Index column, double) {
-      if (theta[column] == 0) hold[column] += strength;
+      if (theta[column] == 0 || !model.penalty_center.empty()) hold[column] += strength;
     });
   }
   if (2 * (hold > 0).count() <= model.columns) return false;
@@ -60,8 +60,7 @@ bool holds_most_columns(const Model& model, const Costs& costs, double parameter
   constexpr double kSharedPull = 5;
   const double noise =
       model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
-  const Eigen::ArrayXd pull =
-      gradient_without(model, costs, parameter, standard::to_reals(theta), {}).cwiseAbs();
+  const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
   const double shared = is_sparse ? kUnbounded : kSharedPull * noise;
   return 2 * (hold > pull || (hold > 0 && pull > shared)).count() > model.columns;
 }

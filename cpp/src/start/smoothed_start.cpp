@@ -43,7 +43,7 @@ class SmoothedNewton {
   Pass pass_over(Index stride, bool collects_band);
   void update_curvature(Monitor& monitor);
   Vector newton_target(const Pass& pass);
-  [[nodiscard]] double penalty() const;
+  [[nodiscard]] double penalty_and_linear_term() const;
 
   const Model& model_;
   std::vector<Index> structural_;
@@ -89,13 +89,13 @@ bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
 }
 
 SmoothedNewton::Pass SmoothedNewton::pass_over(Index stride, bool collects_band) {
-  const double tau = model_.tau;
   const Index most_in_band = 200 + 10 * model_.columns;
   Pass pass{0, 0, 0, Vector::Zero(model_.columns)};
   band_.clear();
   for (RowChunk chunk(model_, stride, theta_); chunk.advance();) {
     const auto residuals = chunk.residuals();
     const auto weights = chunk.weights();
+    const auto tau = chunk.levels();
     pass.loss += (weights * (tau * residuals).max((tau - 1) * residuals)).sum();
     pass.weight += weights.sum();
     pass.band_weight += (residuals.abs() < bandwidth_).select(weights, 0).sum();
@@ -140,8 +140,9 @@ Vector SmoothedNewton::newton_target(const Pass& pass) {
   const double scale = model_.first_penalty * model_.mean_weight / pass.weight;
   const double stiffness =
       scale * std::max(pass.band_weight, model_.mean_weight) / (2 * bandwidth_);
-  Vector target =
-      theta_ + (factors_.solve(pass.descent * scale) + responses_ * multipliers_) / stiffness;
+  Vector descent = pass.descent * scale;
+  if (!model_.linear.empty()) descent -= standard::linear_gradient(model_);
+  Vector target = theta_ + (factors_.solve(descent) + responses_ * multipliers_) / stiffness;
 
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     for (Index k = 0; k < count(structural_); ++k) {
@@ -170,10 +171,12 @@ Vector SmoothedNewton::newton_target(const Pass& pass) {
   return target;
 }
 
-double SmoothedNewton::penalty() const {
-  double sum = 0;
+double SmoothedNewton::penalty_and_linear_term() const {
+  double sum = model_.linear.empty() ? 0 : standard::linear_gradient(model_).dot(theta_);
   for (Index k = 0; k < count(structural_) && structural_[k] < model_.first_constraint; ++k) {
-    sum += boxes_[k].upper.constant * std::abs(standard::dot(model_, structural_[k], theta_));
+    const Index row = structural_[k];
+    sum += boxes_[k].upper.constant *
+           std::abs(model_.target[row] - standard::dot(model_, row, theta_));
   }
   return sum;
 }
@@ -256,8 +259,8 @@ bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& mon
       update_curvature(monitor);
       renewed_at = band_rows;
     }
-    const double objective =
-        pass.loss / pass.weight * model_.first_penalty * model_.mean_weight + penalty();
+    const double objective = pass.loss / pass.weight * model_.first_penalty * model_.mean_weight +
+                             penalty_and_linear_term();
     // The first step may raise the objective to meet the constraints, or to get clear of ties.
     const bool may_rise =
         is_first && step == 1 && (starts_tied_ || model_.first_constraint < model_.first_anchor);

@@ -3,16 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numeric/rows.hpp"
+
 namespace quantilepath::detail {
 
 Start cold_start(const Model& model, double tau) {
   constexpr Index kFewestRows = 256;
   constexpr Index kSamples = 2048;
   Start start{std::vector<double>(model.columns), false};
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    if (model.target[row] != 0)
+      start.theta[model.unit_column(row)] = standard::pinned_value(model, row);
+  }
   if (!model.has_intercept || model.first_penalty < kFewestRows) return start;
+  const standard::Vector centers = standard::to_reals(start.theta);
   std::vector<double> sample;
   for (Index row = 0; row < model.first_penalty; row += model.first_penalty / kSamples + 1) {
-    sample.push_back(model.target[row]);
+    const double fitted = model.penalty_center.empty() ? 0 : standard::dot(model, row, centers);
+    sample.push_back(model.target[row] - fitted);
   }
   const auto quantile = sample.begin() + static_cast<Index>(tau * (count(sample) - 1));
   std::nth_element(sample.begin(), quantile, sample.end());
@@ -55,7 +63,9 @@ std::optional<Start> tied_start(const Model& model, const Problem& problem,
   constexpr Index kFewestRows = 20000;
   constexpr Index kProbes = 128;
   const Index rows = model.dense_rows / kStride;
-  if (model.dense_rows < std::max(kFewestRows, 200 * model.columns)) return std::nullopt;
+  if (model.dense_rows < std::max(kFewestRows, 200 * model.columns) || !model.linear.empty() ||
+      !model.row_tau.empty())
+    return std::nullopt;
   const auto every = [](const double* values, Index size, Offset stride) {
     std::vector<double> kept(size);
     for (Index at = 0; at < size; ++at) kept[at] = values[at * stride];

@@ -8,7 +8,7 @@
 
 namespace quantilepath::detail {
 
-// Zero coefficients, and an intercept near the quantile of y.
+// Coefficients at the penalty's center, and an intercept near the quantile of the residuals.
 Start cold_start(const Model& model, double tau);
 
 // Goes on from `start` to near the optimum, where the rows far outnumber the columns.
