@@ -8,24 +8,11 @@ from numpy.typing import NDArray
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.int64]
-# CSR with sorted, distinct columns in each row: (indptr, indices, data, number of columns).
-_Csr: TypeAlias = tuple[_Indices, NDArray[np.int32], _Floats, int]
-# None is the identity for X and D, and no rows for C and E. Dense arrays may have any strides.
-_Matrix: TypeAlias = _Floats | _Csr | None
-# (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f, the uneven points of a trend)
-_Problem: TypeAlias = tuple[
-    _Matrix,
-    _Floats,
-    _Floats | None,
-    bool,
-    float,
-    _Matrix,
-    _Matrix,
-    _Floats | None,
-    _Matrix,
-    _Floats | None,
-    _Floats | None,
-]
+# A matrix is a dense array with any strides, or CSR with sorted, distinct columns in each row as
+# (indptr, indices, data, columns). None is the identity for X and D, and no rows for C and E.
+# (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f, trend_points, linear, row_tau,
+# penalty_center), as in problem.hpp. The parts after f may be left off.
+_Problem: TypeAlias = tuple[Any, ...]
 # Called now and then with the segments found so far and the parameter reached.
 _Progress: TypeAlias = Callable[[int, float], object] | None
 
@@ -36,6 +23,9 @@ def supported_instruction_sets() -> list[str]: ...
 class Infeasible(Exception):
     """``args`` holds two lists: the conflicting rows of C, and those of E."""
 
+class Unbounded(Exception):
+    """The objective has no minimum; for a path, not even at its largest lambda."""
+
 class NumericalFailure(Exception):
     """``args`` holds a message, and the verified ``Path`` or None."""
 
@@ -45,6 +35,7 @@ class Solution:
     coef: _Floats
     intercept: float
     loss: float
+    linear: float  # c . coef; the objective is loss + linear + lam * penalty
     penalty: float
     penalty_by_row: _Floats  # |D coef|, before the coefficients were rounded
     df: int
@@ -52,7 +43,7 @@ class Solution:
     zero_penalty_rows: _Indices
     binding_inequalities: _Indices
     aliased: _Indices
-    # [1 X]' observation = [0 D]' penalty - [0 C]' inequality - [0 E]' equality
+    # [1 X]' observation = [0 c] + [0 D]' penalty - [0 C]' inequality - [0 E]' equality
     observation_multipliers: _Floats
     penalty_multipliers: _Floats
     inequality_multipliers: _Floats
@@ -65,8 +56,9 @@ class Path:
     """Segments from the largest parameter down. It owns a copy of the problem."""
 
     breakpoints: _Floats  # the lower end of each segment
-    # Within a segment the objective is loss + parameter * penalty, in a path in tau too.
+    # Within a segment the objective is loss + linear + parameter * penalty, in a path in tau too.
     loss: _Floats
+    linear: _Floats
     penalty: _Floats
     df: _Indices
     intercept: _Floats
