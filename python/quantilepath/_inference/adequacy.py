@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._csr import Floats, Indices
 from .._statistics import chunks
 from .inversion import loading_of
+from .panels import has_small_levels
 from .robust import intraclass_correlation, variance_shares, weight_effect
 from .sample import FittedSample
 
@@ -25,9 +26,12 @@ def normal_terms(sample: FittedSample) -> NDArray[np.bool_]:
     """For each term, whether a sandwich covers. A term that equalities fix needs nothing more."""
     is_normal, (low, high) = ~sample.design.is_free, sample.window
     needed = max(_ROWS_BEYOND / min(sample.tau, 1 - sample.tau), _ROWS_IN_WINDOW / (high - low))
-    if sample.size < max(needed, _ROWS) or sample.window_rows_per_term < _WINDOW_ROWS_PER_TERM:
+    # Absorbed effects take no rows from the window, since their Hessian needs no densities.
+    rows_per_term = sample.window_rows_per_term * sample.rank / sample.design.rank
+    if sample.size < max(needed, _ROWS) or rows_per_term < _WINDOW_ROWS_PER_TERM:
         return is_normal
-    if max(map(sample.tied_rows, [sample.solution, *sample.window_fits])) > _tolerated_ties(sample):
+    fits = [sample.solution, *([] if has_small_levels(sample) else sample.window_fits)]
+    if max(map(sample.tied_rows, fits)) > _tolerated_ties(sample):
         return is_normal
     free = np.flatnonzero(sample.design.is_free)
     count = _effective_rows if sample.clusters is None else _effective_rows_in_clusters
@@ -46,7 +50,7 @@ def _effective_rows(sample: FittedSample, terms: Indices) -> Floats:
     That is ``(sum a^2)^2 / sum a^4``: about 20 for a dummy with 20 ones, however many zeros it has.
     """
     design = sample.design
-    inverse = design.inverse(sample.root)
+    inverse = design.inverse(sample.study.root)
     directions = inverse[:, terms] / np.sqrt(inverse[terms, terms])  # so that sum a^2 is 1
     fourth_powers = np.zeros(len(terms))
     for part in chunks.slices(sample.size, len(terms)):
@@ -57,10 +61,10 @@ def _effective_rows(sample: FittedSample, terms: Indices) -> Floats:
 
 def _effective_rows_in_clusters(sample: FittedSample, terms: Indices) -> Floats:
     """Fewer by the factor that clusters add to the variance, and none if the clusters are few."""
-    inverse, correlation = sample.design.inverse(sample.root), intraclass_correlation(sample)
+    inverse, correlation = sample.design.inverse(sample.study.root), intraclass_correlation(sample)
     counts = _effective_rows(sample, terms)
     for number, term in enumerate(terms):
-        loading = loading_of(sample, inverse, term)
+        loading = loading_of(sample.design, inverse, term)
         shares = variance_shares(sample, loading, correlation)
         has_enough = shares.sum() ** 2 / (shares @ shares) >= _CLUSTERS
         counts[number] *= has_enough * min((loading @ loading) / shares.sum(), 1.0)

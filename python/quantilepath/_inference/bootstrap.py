@@ -9,13 +9,12 @@ import numpy as np
 
 from .._csr import Floats, Indices
 from .._input.arrays import MAX_DRAWS, as_count, as_generator
-from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .._quantile.solve import solve
 from .._statistics.parallel import run_all
 from .._stopping import check_not_stopped
-from .design import FreeDesign
-from .sample import Optimum
+from .sample import FittedSample, terms_of
+from .study import Study
 
 # Batches have their own seeds and a fixed size, so that no draw depends on who computes it.
 _BATCH = 25
@@ -23,55 +22,55 @@ _BATCH = 25
 _BYTES_PER_TERM = 25
 
 
-def resample(
-    problem: Problem,
-    solution: Optimum,
-    clusters: Indices | None,
-    count: int,
-    random_state: Any,
-    n_jobs: int | None,
-    progress: bool,
-) -> Floats:
-    """A row of terms per resample, with NaN for those that it does not identify."""
+def batches(count: int, terms: int, random_state: Any) -> list[tuple[int, int]]:
+    """The seed and size of each. All levels use the same, and so see the same resamples."""
     as_count(count, "n_resamples", 2, MAX_DRAWS)
     check_fits_in_memory(
-        _BYTES_PER_TERM * count * (1 + problem.design.columns),
-        f"a bootstrap of {count:,} resamples",
-        "lower n_resamples",
+        _BYTES_PER_TERM * count * terms, f"a bootstrap of {count:,} resamples", "lower n_resamples"
     )
     sizes = np.diff(np.r_[0:count:_BATCH, count]).tolist()
     seeds = as_generator(random_state).integers(1 << 63, size=len(sizes)).tolist()
-    work = partial(_batch, problem, np.array(solution.coef), solution.intercept, clusters)
-    return np.vstack(
-        run_all(work, list(zip(seeds, sizes, strict=True)), n_jobs, progress, "batches")
-    )
+    return list(zip(seeds, sizes, strict=True))
 
 
-def _batch(
-    problem: Problem,
-    coef: Floats,
-    intercept: float,
-    clusters: Indices | None,
-    task: tuple[int, int],
+def resample(
+    sample: FittedSample, tasks: list[tuple[int, int]], n_jobs: int | None, progress: bool
 ) -> Floats:
-    seed, size = task
-    generator, rows = np.random.default_rng(seed), np.flatnonzero(problem.row_weights())
-    units = len(rows) if clusters is None else int(clusters.max()) + 1
-    own_weights, weights = problem.row_weights()[rows], np.zeros(problem.design.rows)
-    resampled, design = problem.with_weights(weights), None
-    draws = np.empty((size, 1 + len(coef)))
-    terms = draws[:, 0 if problem.model.has_intercept else 1 :]
-    for number in range(size):
+    """A row of terms per resample, with NaN for those that it does not identify."""
+    return np.vstack(run_all(partial(_batch, sample), tasks, n_jobs, progress, "batches"))
+
+
+def _batch(sample: FittedSample, task: tuple[int, int]) -> Floats:
+    (seed, size), study, design = task, sample.study, sample.design
+    generator, units = np.random.default_rng(seed), study.n_clusters or study.size
+    weights = np.zeros(sample.problem.design.rows)
+    resampled = sample.problem.with_weights(weights)
+    draws = np.empty((size, design.terms))
+    for draw in draws:
         check_not_stopped()
         counts = np.bincount(generator.integers(units, size=units), minlength=units)
-        counts = counts if clusters is None else counts[clusters]
-        weights[rows] = own_weights * counts
-        solution = solve(resampled, 0.0, coef, intercept)
-        draws[number, 0], draws[number, 1:] = solution.intercept, solution.coef
-        if len(solution.aliased):
-            design = design or FreeDesign.of(problem)
-            terms[number, design.unidentified(np.flatnonzero(counts))] = np.nan
-    return terms
+        by_row = counts if study.clusters is None else counts[study.clusters]
+        weights[design.rows] = design.weights * by_row
+        solution = solve(resampled, 0.0, sample.solution.coef, sample.solution.intercept)
+        draw[:] = terms_of(solution, resampled)[: design.terms]
+        if lost := len(solution.aliased):
+            draw[_unidentified(study, counts == 0, np.flatnonzero(by_row), lost)] = np.nan
+    return draws
+
+
+def _unidentified(study: Study, is_missed: Any, kept: Indices, lost: int) -> Indices:
+    """The terms that a resample leaves open, given the number of dimensions that it has ``lost``.
+
+    Those are mostly the missed clusters' own effects, which are known without a decomposition.
+    """
+    is_lost = is_missed[study.private.groups]
+    explained = int(np.count_nonzero(is_lost))
+    if factors := study.design.factors:
+        levels = study.problem.design.columns - study.design.terms
+        explained += levels - len(factors.independent_levels(kept))
+    if explained == lost:
+        return np.flatnonzero(study.private.moves[:, is_lost].any(axis=1))
+    return study.design.unidentified(kept)
 
 
 def covariance_of(draws: Floats) -> Floats:

@@ -12,14 +12,14 @@ from scipy import special
 from .._csr import Floats
 from .._input.problem import build_problem
 from .._quantile.solve import solve
-from .sample import FittedSample, normal_density, terms_of
+from .sample import FittedSample, normal_density
 
 _NEGLIGIBLE = 1e-10
 
 
 def common(sample: FittedSample) -> Floats:
     """One over the slope of the residuals' quantile function, from those nearest to zero."""
-    residuals, n, rank = sample.residuals, sample.size, sample.design.rank
+    residuals, n, rank = sample.residuals, sample.size, sample.rank
     zeros = n - int(np.count_nonzero(residuals))
     count = 1 + max(rank + 1, int(np.ceil(n * sample.bandwidth)))
     if zeros + count > n:
@@ -69,8 +69,8 @@ def has_steady_window(sample: FittedSample) -> bool:
 
 def _sparsities(sample: FittedSample) -> Floats:
     """The slope in tau of each row's fitted quantile."""
-    (low, high), problem = sample.window_fits, sample.problem
-    spread = sample.design.times(terms_of(high, problem) - terms_of(low, problem))
+    low, high = sample.window_fits
+    spread = sample.fitted(high.coef - low.coef, high.intercept - low.intercept)
     on_both = np.intersect1d(low.interpolated, high.interpolated)
     spread[sample.design.rows.searchsorted(on_both)] = 0.0
     return spread / (sample.window[1] - sample.window[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -12,41 +12,73 @@ from scipy import linalg, sparse
 from .._csr import Csr, Floats, Indices
 from .._input.problem import Problem
 from .._statistics import chunks
+from .factors import Factors
+
+if TYPE_CHECKING:
+    from .absorption import Absorption
 
 _NEGLIGIBLE = 1e-10
+# A Gram matrix, scaled to a unit diagonal, loses under half the digits up to this condition number.
+_GRAM_CONDITION = 1e6
+_CACHED_ENTRIES = 1 << 15
+
+
+class PrivateDirections(NamedTuple):
+    """Moves of the terms that change the fit in one group of rows alone.
+
+    The fit makes that group's scores sum to zero along such a move, so their spread says nothing
+    about the terms that it moves.
+    """
+
+    groups: Indices  # for each direction
+    moves: np.ndarray[Any, np.dtype[np.bool_]]  # whether each term (row) moves in each direction
+
+    @property
+    def terms(self) -> Indices:
+        """Those that are no longer determined once some one group is left out."""
+        return np.flatnonzero(self.moves.any(axis=1))
 
 
 class FreeDesign(NamedTuple):
-    """``[1 X]`` over the directions that the equalities leave free."""
+    """``[1 X]`` on the rows of positive weight, over the directions that equalities leave free.
 
-    rows: Indices  # those of positive weight
-    weights: Floats  # of those rows
+    With absorbed factors, X is what remains of the user's after a projection on them.
+    """
+
+    rows: Indices
+    weights: Floats
     X: Any  # an array, or a sparse one
     has_intercept: bool
     directions: Floats  # a row per term, the intercept first
     scales: Floats  # the size of each term's column
+    factors: Factors | None = None
 
     @classmethod
-    def of(cls, problem: Problem) -> FreeDesign:
-        X, has_intercept, E = (
-            problem.design.matrix,
-            problem.model.has_intercept,
-            problem.dense_equalities(),
-        )
-        assert X is not None
-        rows = np.flatnonzero(problem.row_weights())
-        weights, terms = problem.row_weights()[rows], X.shape[1] + has_intercept
-        matrix = X.to_scipy() if isinstance(X, Csr) else X
-        whole = cls(rows, weights, matrix, has_intercept, np.eye(terms), np.ones(terms))
-        scales = chunks.column_norms(whole._terms(np.ones(len(rows))), terms)
-        directions = np.eye(terms)
-        if len(E):
-            equalities = np.pad(E, [(0, 0), (int(has_intercept), 0)]) / scales
-            lengths = np.linalg.norm(equalities, axis=1, keepdims=True)
-            directions = linalg.null_space(equalities / np.where(lengths > 0, lengths, 1.0))
-            directions[np.abs(directions).max(axis=1, initial=0.0) < _NEGLIGIBLE] = 0.0
-        directions /= scales[:, None]
-        return whole._replace(directions=directions, scales=scales)
+    def of(cls, problem: Problem, absorption: Absorption | None = None) -> FreeDesign:
+        weights, has_intercept = problem.row_weights(), problem.model.has_intercept
+        rows = np.flatnonzero(weights > 0)
+        X: Any = absorption.within if absorption else problem.design.matrix
+        X = X.to_scipy() if isinstance(X, Csr) else X
+        X, weights = (X if X.shape[0] == len(rows) else X[rows]), weights[rows]
+        squares = np.square(weights)
+        parts = chunks.slices(*X.shape, _CACHED_ENTRIES)
+        sums = sum((squares[part] @ X[part] ** 2 for part in parts), np.zeros(X.shape[1]))
+        sums = np.concatenate([[squares.sum()] * has_intercept, sums])
+        scales, directions = np.where(sums > 0, np.sqrt(sums), 1.0), np.eye(len(sums))
+        if (E := problem.arrays.E) is not None and E.shape[0]:
+            own = E.to_scipy()[:, : X.shape[1]]
+            dense = own[np.diff(own.indptr) > 0].toarray()
+            equalities = np.pad(dense, [(0, 0), (int(has_intercept), 0)]) / scales
+            if len(equalities):
+                lengths = np.linalg.norm(equalities, axis=1, keepdims=True)
+                directions = linalg.null_space(equalities / lengths)
+                directions[np.abs(directions).max(axis=1, initial=0.0) < _NEGLIGIBLE] = 0.0
+        factors = absorption.factors if absorption else None
+        return cls(rows, weights, X, has_intercept, directions / scales[:, None], scales, factors)
+
+    @property
+    def terms(self) -> int:
+        return len(self.scales)
 
     @property
     def rank(self) -> int:
@@ -61,46 +93,65 @@ class FreeDesign(NamedTuple):
     def is_weighted(self) -> bool:
         return bool(np.ptp(self.weights) > 0)
 
-    def spans_constant(self) -> bool:
-        ones = np.ones(len(self.rows))
-        return self.has_intercept or bool(np.allclose(self.least_squares(ones, ones), 1.0))
+    def on_rows(self, values: Floats) -> Floats:
+        """The entries, of a vector over all rows, that have positive weight."""
+        return values if len(values) == len(self.rows) else values[self.rows]
 
-    def times(self, terms: Floats, part: slice | Indices = slice(None)) -> Floats:
-        """``[1 X] @ terms`` on the rows of positive weight, or on a part of them."""
-        coef = terms[int(self.has_intercept) :]
-        if len(self.rows) == self.X.shape[0]:
-            product = self.X[part] @ coef
-        else:
-            product = self.X[self.rows[part]] @ coef
+    def spans_constant(self) -> bool:
+        if self.has_intercept or self.factors:
+            return True
+        ones = np.ones(len(self.rows))
+        return bool(np.allclose(self.least_squares(ones, ones), 1.0))
+
+    def times(self, terms: Floats, part: slice | Indices | None = None) -> Floats:
+        """``[1 X] @ terms``, on all rows or on a part of them."""
+        product = (self.X if part is None else self.X[part]) @ terms[int(self.has_intercept) :]
         return np.asarray(product + terms[0] if self.has_intercept else product)
 
+    def projected(self, precisions: Floats) -> FreeDesign:
+        """The design in which any factors are projected out under these precisions."""
+        if not self.factors:
+            return self
+        return self._replace(X=self.factors.removed_from(self.X, precisions))
+
     def least_squares(self, values: Floats, precisions: Floats) -> Floats:
-        """The fitted values of a regression on ``[1 X]``, in which the weights play no part."""
-        padded = np.zeros(self.X.shape[0])
-        padded[self.rows] = values * precisions
-        moments = np.concatenate([[padded.sum()] * self.has_intercept, padded @ self.X])
+        """The fitted values of a regression on the terms and factors, without the weights."""
+        design = self.projected(precisions)
+        rest = self.factors.removed_from(values, precisions) if self.factors else values
+        return values - rest + design.times(design.regression(rest, precisions))
+
+    def regression(self, values: Floats, precisions: Floats) -> Floats:
+        """The coefficients of a regression on the terms alone, without the weights."""
+        products = values * precisions
+        moments = np.concatenate([[products.sum()] * self.has_intercept, products @ self.X])
         whitening = self.whitening(self.root(np.sqrt(precisions) / self.weights))
-        return self.times(whitening @ (moments @ whitening))
+        return np.asarray(whitening @ (moments @ whitening))
 
-    def _terms(self, factors: Floats) -> Iterator[Floats]:
-        """Chunks of the weighted rows of ``[1 X]``, each row times its factor."""
-        for part in chunks.slices(len(self.rows), len(self.scales)):
-            block = chunks.dense(self.X[self.rows[part]])
-            if self.has_intercept:
-                block = np.column_stack([np.ones(len(block)), block])
-            yield block * (factors[part] * self.weights[part])[:, None]
+    def blocks(self, factors: Floats | float, clusters: Indices | None = None) -> Iterator[Floats]:
+        """Chunks of the weighted rows, each times its factor and summed within any clusters."""
+        factors, first = factors * self.weights, int(self.has_intercept)
+        X = self.X
+        if clusters is not None:
+            members = sparse.csr_array((factors, (clusters, np.arange(len(clusters)))))
+            X, totals = members @ X, members.sum(axis=1)
+        for part in chunks.slices(X.shape[0], self.terms, _CACHED_ENTRIES):
+            rows = chunks.dense(X[part])
+            # NumPy multiplies fastest along the long side, so the block is stored by columns.
+            block = np.empty((self.terms, len(rows)))
+            block[:first] = (factors if clusters is None else totals)[part]
+            np.multiply(rows.T, factors[part] if clusters is None else 1.0, out=block[first:])
+            yield block.T
 
-    def _cluster_sums(self, factors: Floats, clusters: Indices) -> Iterator[Floats]:
-        shape = int(clusters.max()) + 1, self.X.shape[0]
-        members = sparse.csr_array((factors * self.weights, (clusters, self.rows)), shape=shape)
-        for part in chunks.slices(shape[0], len(self.scales)):
-            block = chunks.dense(members[part] @ self.X)
-            yield np.c_[members[part].sum(axis=1), block] if self.has_intercept else block
-
-    def root(self, factors: Floats, clusters: Indices | None = None) -> Floats:
-        """R of the QR of the weighted rows times their factors, summed within any clusters."""
-        blocks = self._terms(factors) if clusters is None else self._cluster_sums(factors, clusters)
-        return chunks.triangle((b @ self.directions for b in blocks), self.rank)
+    def root(self, factors: Floats | float = 1.0, clusters: Indices | None = None) -> Floats:
+        """R of the QR of ``blocks``; from their Gram matrix, if that is well conditioned."""
+        gram = sum(block.T @ block for block in self.blocks(factors, clusters))
+        gram = self.directions.T @ gram @ self.directions
+        if self.rank and (sizes := np.sqrt(np.abs(np.diag(gram)))).min() > 0:
+            spectrum = np.linalg.eigvalsh(gram / np.outer(sizes, sizes))
+            if spectrum[0] * _GRAM_CONDITION > max(spectrum[-1], (sizes.max() / sizes.min()) ** 2):
+                return np.asarray(np.linalg.cholesky(gram).T)
+        blocks = (block @ self.directions for block in self.blocks(factors, clusters))
+        return chunks.triangle(blocks, self.rank)
 
     def whitening(self, root: Floats) -> Floats:
         """The matrix W, with a row per term, for which ``W W'`` inverts ``root' root``."""
@@ -113,32 +164,34 @@ class FreeDesign(NamedTuple):
 
     def unidentified(self, kept: Indices) -> Indices:
         """The terms that the kept rows do not determine."""
-        factors = np.zeros(len(self.rows))
-        factors[kept] = 1.0
-        return self._moved_by(self.directions @ linalg.null_space(self.root(factors), _NEGLIGIBLE))
+        is_kept = np.zeros(len(self.rows))
+        is_kept[kept] = 1.0
+        root = self.projected(is_kept * self.weights**2).root(is_kept)
+        _, sizes, axes = np.linalg.svd(root)
+        # A projection on factors is accurate to fewer digits than the data are.
+        least = math.sqrt(_NEGLIGIBLE) / 100 if self.factors else _NEGLIGIBLE
+        flat = axes[np.count_nonzero(sizes > least) :].T
+        return np.flatnonzero(self._moves(self.directions @ flat).any(axis=1))
 
-    def resting_on_one(self, clusters: Indices, root: Floats) -> Indices:
-        """The terms that are no longer determined once some one cluster is left out.
-
-        The fit makes that cluster's scores sum to zero, so their spread says nothing about these
-        terms. ``root`` is that of the weighted rows.
-        """
+    def private_directions(self, groups: Indices, root: Floats) -> PrivateDirections:
+        """``root`` is that of the weighted rows."""
         whitening, leverages = self.whitening(root), np.empty(len(self.rows))
-        for part in chunks.slices(len(self.rows), len(self.scales)):
+        for part in chunks.slices(len(self.rows), self.terms):
             leverages[part] = np.square(self.times(whitening, part)).sum(axis=1)
         nearly_one = 1 - math.sqrt(_NEGLIGIBLE) / 100
-        totals = np.bincount(clusters, leverages * self.weights**2)
-        private = [np.empty((self.rank, 0))]
-        for cluster in np.flatnonzero(totals > nearly_one):
-            members = np.flatnonzero(clusters == cluster)
-            # The whitened columns are orthonormal, so a direction in which one cluster's rows
+        totals = np.bincount(groups, leverages * self.weights**2)
+        private, owners = [np.empty((self.rank, 0))], []
+        for group in np.flatnonzero(totals > nearly_one):
+            members = np.flatnonzero(groups == group)
+            # The whitened columns are orthonormal, so a direction in which one group's rows
             # have length 1 is zero in all other rows.
             block = self.times(whitening, members) * self.weights[members, None]
             _, lengths, axes = np.linalg.svd(block, full_matrices=False)
             private.append(axes[lengths > nearly_one].T)
-        return self._moved_by(whitening @ np.hstack(private))
+            owners += [group] * private[-1].shape[1]
+        moves = self._moves(whitening @ np.hstack(private))
+        return PrivateDirections(np.array(owners, dtype=np.int64), moves)
 
-    def _moved_by(self, moves: Floats) -> Indices:
-        sizes = np.abs(moves) * self.scales[:, None]
-        is_moved = sizes > math.sqrt(_NEGLIGIBLE) * sizes.max(axis=0, initial=0.0)
-        return np.flatnonzero(is_moved.any(axis=1))
+    def _moves(self, directions: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
+        sizes = np.abs(directions) * self.scales[:, None]
+        return np.asarray(sizes > math.sqrt(_NEGLIGIBLE) * sizes.max(axis=0, initial=0.0))

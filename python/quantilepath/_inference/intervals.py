@@ -20,7 +20,8 @@ class Intervals(NamedTuple):
     """Each interval is a core, which all levels include, and a reach on either side of it.
 
     The core is just the estimate, unless an inequality binds. Then it extends to the estimate
-    without inequalities, whose distribution the reaches describe.
+    without inequalities, whose distribution the reaches describe. It also covers any allowance for
+    the bias of unit effects.
     """
 
     core: Floats  # a row per term, with the lower and the upper end
@@ -28,10 +29,19 @@ class Intervals(NamedTuple):
     profiles: Profiles
 
     def ends(self, critical: float, std_error: Floats) -> Floats:
+        reaches = self.reaches(critical, std_error)
+        return np.asarray(np.clip(self.core + reaches * [-1, 1], *self.limits.T[:, :, None]))
+
+    def reaches(self, critical: float, std_error: Floats) -> Floats:
         reaches = np.outer(std_error, [critical, critical])
         for term, sides in self.profiles.items():
             reaches[term] = [reach(side, critical) for side in sides]
-        return np.asarray(np.clip(self.core + reaches * [-1, 1], *self.limits.T[:, :, None]))
+        return reaches
+
+    def estimates(self, coef: Floats) -> Floats:
+        """A row per term, with the estimate and the end of the core that is farther from it."""
+        low, high = self.core.T
+        return np.column_stack([coef, np.where(coef - low > high - coef, low, high)])
 
     def statistics(self, std_error: Floats) -> Floats:
         """For each term the critical value, signed, at which its interval just reaches 0."""
@@ -42,6 +52,12 @@ class Intervals(NamedTuple):
             size = np.interp(abs(nearest[term]), distances, sizes)
             statistics[term] = np.sign(nearest[term]) * size
         return np.asarray(statistics)
+
+
+def critical_value(df: int, level: float = 0.95) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, (1 + level) / 2))
 
 
 def reach(profile: Profile, critical: float) -> float:

@@ -18,6 +18,7 @@ from scipy import special
 
 from .._csr import Floats, Indices
 from .._statistics.parallel import run_all
+from .design import FreeDesign
 from .intervals import Profile, Profiles
 from .sample import FittedSample
 from .walk import ScoreWalk, Steps
@@ -106,15 +107,19 @@ class Inversion:
         return np.append(0.0, scores), np.append(0.0, distances)
 
 
-def loading_of(sample: FittedSample, inverse_hessian: Floats, term: int) -> Floats:
+def loading_of(design: FreeDesign, inverse_hessian: Floats, term: int) -> Floats:
     direction = inverse_hessian[term] / inverse_hessian[term, term]
-    return sample.design.weights * sample.design.times(direction)
+    return design.weights * design.times(direction)
 
 
 def classical_null(sample: FittedSample, inverse_gram: Floats, term: int) -> NullDistribution:
     """quantreg's: all the weighted residuals have one density."""
     deviation = math.sqrt(sample.tau * (1 - sample.tau) / inverse_gram[term, term])
-    return NullDistribution(loading_of(sample, inverse_gram, term), deviation, lambda _, t: t)
+    return NullDistribution(loading_of(sample.design, inverse_gram, term), deviation, _unchanged)
+
+
+def _unchanged(side: int, statistics: Floats) -> Floats:
+    return statistics
 
 
 def is_discrete(sample: FittedSample) -> bool:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from .. import _text as text
 from .._csr import Floats, Indices
-from . import adequacy, bootstrap, densities, sandwich
-from .intervals import Profiles, is_stuck, reach
+from . import adequacy, bootstrap, densities, panels
+from .intervals import Profiles, critical_value, is_stuck
 from .inversion import INNER, MIDDLE, OUTER, Inversion, classical_null, is_discrete
 from .robust import RobustNull
 from .sample import FittedSample
+from .sandwich import Hessian, Sandwich
 
 _DENSITIES = {"iid": densities.common, "nid": densities.local, "ker": densities.kernel}
 # With fewer distinct values of y than this share of the rows, the robust test allows for ties.
@@ -28,8 +27,7 @@ _ADVICE = "method='auto' allows for that"
 
 
 class Options(NamedTuple):
-    n_resamples: int
-    random_state: Any
+    batches: list[tuple[int, int]]  # of the bootstrap
     n_jobs: int | None
     progress: bool
 
@@ -37,9 +35,11 @@ class Options(NamedTuple):
 @dataclass
 class Uncertainty:
     method: str
-    cov: Floats
+    # The covariance of the estimate. For inverted terms it tells only the correlations.
+    spread: Sandwich | None = None
     profiles: Profiles = field(default_factory=dict)
     draws: Floats | None = None
+    bias: Floats | float = 0.0  # the most by which the estimate is taken to be too large
     # The terms about whose uncertainty nothing can be said, under the reason.
     unknown: dict[str, Indices] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
     design = sample.design
     terms, unknown = np.flatnonzero(design.is_free), {}
     if sample.clusters is not None and len(terms):
-        lone = design.resting_on_one(sample.clusters, sample.root)
+        lone = sample.study.private.terms
         unknown["the estimate rests on a single cluster, as a cluster's own effect does"] = lone
         terms = np.setdiff1d(terms, lone)
     if not sample.residuals.any():
@@ -59,28 +59,28 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
     if method == "bootstrap":
         result = _by_bootstrap(sample, options)
     elif not len(terms):
-        nothing = np.zeros((len(design.scales),) * 2)
-        result = Uncertainty("robust" if method == "auto" else method, nothing)
+        result = Uncertainty("robust" if method == "auto" else method)
     elif method in _DENSITIES:
         result = _by_sandwich(sample, method)
     elif method == "rank":
         result = _by_rank(sample, terms, options)
     else:
         result = _by_robust(sample, terms, options, may_be_nid=method == "auto")
-    stuck = [j for j, sides in result.profiles.items() if is_stuck(sides, _critical(sample))]
+        result.bias = panels.allowance_for_bias(sample)
+    stuck = [j for j, sides in result.profiles.items() if is_stuck(sides, critical_value(sample.df_residual))]
     unknown["y is tied, and has one value in the rows that bear on it"] = np.array(stuck, np.int64)
     result.unknown = unknown | result.unknown
     return result
 
 
 def _by_sandwich(sample: FittedSample, method: str) -> Uncertainty:
-    hessian = sandwich.hessian_root(sample, _DENSITIES[method](sample))
-    if sandwich.is_singular(hessian):
+    hessian = Hessian.of(sample, _DENSITIES[method](sample))
+    if hessian.is_singular():
         raise ValueError(
             f"method={method!r} cannot estimate the density of y at this quantile: there are too "
             "few rows near it, or too many ties; use method='auto'"
         )
-    result = Uncertainty(method, sandwich.covariance(sample, hessian), doubts=_thin_tail(sample))
+    result = Uncertainty(method, Sandwich.of(sample, hessian), doubts=_thin_tail(sample))
     if method == "nid" and not result.doubts and sample.window_rows_per_term < 2:
         result.doubts.append("fewer than two rows for each coefficient lie near the quantile")
     # Ties do little harm while the window in which densities are measured spans several values.
@@ -90,23 +90,24 @@ def _by_sandwich(sample: FittedSample, method: str) -> Uncertainty:
 
 
 def _by_bootstrap(sample: FittedSample, options: Options) -> Uncertainty:
-    draws = bootstrap.resample(sample.problem, sample.solution, sample.clusters, *options)
-    result = Uncertainty("bootstrap", bootstrap.covariance_of(draws), draws=draws)
+    draws = bootstrap.resample(sample, *options)
+    result = Uncertainty("bootstrap", draws=draws)
     if not sample.design.rank:
         return result
     result.doubts, result.unknown = _thin_tail(sample), _tied(sample, sample.count_deviation)
     design = sample.design
     rounding = _NEGLIGIBLE * np.linalg.norm(design.weights * sample.residuals)
-    is_still = design.is_free & ~(np.sqrt(np.diag(result.cov)) * design.scales > rounding)
+    errors = np.sqrt(np.diag(bootstrap.covariance_of(draws)))
+    is_still = design.is_free & ~(errors * design.scales > rounding)
     result.unknown[f"the resamples do not differ; {_ADVICE}"] = np.flatnonzero(is_still)
     if sample.clusters is None:
-        lone = design.resting_on_one(np.arange(sample.size), sample.root)
+        lone = sample.study.private.terms
         result.unknown[f"the estimate rests on a single row; {_ADVICE}"] = lone
     return result
 
 
 def _thin_tail(sample: FittedSample) -> list[str]:
-    beyond, rank = sample.size * min(sample.tau, 1 - sample.tau), sample.design.rank
+    beyond, rank = sample.size * min(sample.tau, 1 - sample.tau), sample.rank
     doubt = (
         f"about {beyond:.2g} rows lie beyond the quantile tau = {sample.tau:g}, "
         f"fewer than the {rank} free coefficients"
@@ -125,11 +126,11 @@ def _tied(sample: FittedSample, tolerated: float) -> dict[str, Indices]:
 def _by_rank(sample: FittedSample, terms: Indices, options: Options) -> Uncertainty:
     if sample.clusters is not None:  # quantreg's test has no form for them
         return replace(_by_robust_test(sample, terms, options), method="rank")
-    null = partial(classical_null, sample, sample.design.inverse(sample.root))
+    gram = Hessian(sample.design, sample.study.root)
+    null = partial(classical_null, sample, gram.inverse())
     inversion = Inversion(sample, null, INNER if is_discrete(sample) else OUTER)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
-    cov = sandwich.covariance(sample, sample.root)
-    return Uncertainty("rank", _fitted_to(profiles, cov, sample), profiles)
+    return Uncertainty("rank", Sandwich.of(sample, gram), profiles)
 
 
 def _by_robust(
@@ -143,10 +144,12 @@ def _by_robust(
     is_plain = densities.has_steady_window(sample) and not design.is_weighted
     if may_be_nid and is_plain and is_normal.all() and design.spans_constant():
         return _by_sandwich(sample, "nid")
-    hessian = sandwich.hessian_root(sample, densities.steadied(sample))
-    cov = sandwich.covariance(sample, hessian, observed=True)
+    if panels.has_small_levels(sample):
+        hessian = panels.profile_hessian(sample)
+    else:
+        hessian = Hessian.of(sample, densities.steadied(sample))
     profiles = _by_robust_test(sample, others, options).profiles if len(others) else {}
-    return Uncertainty("robust", _fitted_to(profiles, cov, sample), profiles)
+    return Uncertainty("robust", Sandwich.of(sample, hessian, observed=True), profiles)
 
 
 def _by_robust_test(sample: FittedSample, terms: Indices, options: Options) -> Uncertainty:
@@ -154,30 +157,8 @@ def _by_robust_test(sample: FittedSample, terms: Indices, options: Options) -> U
     has_ties = len(np.unique(sample.y)) < _DISTINCT_SHARE * sample.size or is_discrete(sample)
     inversion = Inversion(sample, null, INNER if has_ties else MIDDLE)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
-    cov = sandwich.covariance(sample, null.hessian)
-    result = Uncertainty("robust", _fitted_to(profiles, cov, sample), profiles)
-    if sample.design.rank >= _MANY_TERMS:
+    result = Uncertainty("robust", Sandwich.of(sample, null.hessian), profiles)
+    if sample.rank >= _MANY_TERMS:
         bias = ", so the estimates are biased if the spread of y depends on X"
         result.doubts = [doubt + bias for doubt in _thin_tail(sample)]
     return result
-
-
-def _critical(sample: FittedSample) -> float:
-    return float(special.stdtrit(sample.df_residual, 0.975))
-
-
-def _fitted_to(profiles: Profiles, cov: Floats, sample: FittedSample) -> Floats:
-    """Gives each inverted term the standard error that its 95% interval's length implies.
-
-    The correlations stay, but a term of infinite variance has none.
-    """
-    critical, factors = _critical(sample), np.ones(len(cov))
-    variances = np.diag(cov).copy()
-    for term, sides in profiles.items():
-        error = sum(reach(side, critical) for side in sides) / (2 * critical)
-        is_scalable = math.isfinite(error) and variances[term] > 0
-        factors[term] = error / math.sqrt(variances[term]) if is_scalable else math.nan
-        variances[term] = error**2
-    fitted = cov * np.outer(factors, factors)
-    np.fill_diagonal(fitted, variances)
-    return fitted

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _csr
-from .._csr import Floats
+from .._csr import Floats, Indices
 from .._input.problem import Problem
 from .._quantile.solve import solve
 
@@ -20,15 +20,21 @@ if TYPE_CHECKING:
     from .._core import Solution
 
 
-def relaxed(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
-    """The problem without inequalities and with its aliased columns held at 0, and its optimum."""
-    C = problem.arrays.C
-    problem = problem._replace(arrays=problem.arrays._replace(C=None, d=None))
-    if C is not None and C.shape[0]:
-        solution = solve(problem, 0.0, solution.coef, solution.intercept)
-    if len(solution.aliased):
-        problem = holding(problem, solution.aliased, np.zeros(len(solution.aliased)))
-    return problem, solution
+def without_inequalities(problem: Problem) -> Problem:
+    return problem._replace(arrays=problem.arrays._replace(C=None, d=None))
+
+
+def relaxed_optimum(problem: Problem, solution: Solution) -> Solution:
+    """The optimum without inequalities, from the one with them."""
+    if (C := problem.arrays.C) is None or not C.shape[0]:
+        return solution
+    return solve(without_inequalities(problem), 0.0, solution.coef, solution.intercept)
+
+
+def relaxed(problem: Problem, aliased: Indices) -> Problem:
+    """The problem without inequalities, and with the columns that are then aliased held at 0."""
+    problem = without_inequalities(problem)
+    return holding(problem, aliased, np.zeros(len(aliased))) if len(aliased) else problem
 
 
 def holding(problem: Problem, columns: Any, values: Any) -> Problem:

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import special
 
 from .._csr import Floats
-from . import densities, sandwich
+from . import densities
 from .inversion import NullDistribution, loading_of
 from .sample import FittedSample
+from .sandwich import Hessian
 
 # The observed variance of a score gets half the weight when its relative error is this large.
 _TRUSTED_ERROR = 0.2
@@ -26,12 +27,12 @@ class RobustNull:
     def __init__(self, sample: FittedSample) -> None:
         self._sample = sample
         density = densities.relative(sample)
-        self.hessian = sandwich.hessian_root(sample, density)
-        roots = [self.hessian]
+        self.hessian = Hessian.of(sample, density)
+        hessians = [self.hessian]
         if sample.tied_rows(sample.solution) > sample.count_deviation / 2:
             tied = density * np.where(sample.residuals == 0, _TIED_DENSITY, 1.0)
-            roots.append(sandwich.hessian_root(sample, tied))
-        self._inverses = [sample.design.inverse(root) for root in roots]
+            hessians.append(Hessian.of(sample, tied))
+        self._inverses = [(hessian.design, hessian.inverse()) for hessian in hessians]
         self._correlation = intraclass_correlation(sample)
         # A row on the fit has a rank score between tau - 1 and tau. It counts as partly below and
         # partly above, and the variance that such rows lose is shared among all. The loss is large
@@ -40,11 +41,11 @@ class RobustNull:
         below = np.clip(tau - scores, 0.0, 1.0)
         self._squared_signs = below * (1 - tau) ** 2 + (1 - below) * tau**2
         retained = scores @ scores / self._squared_signs.sum()
-        self._retained = float(retained * sample.size / (sample.size - sample.design.rank))
+        self._retained = float(retained * sample.size / (sample.size - sample.rank))
         self._weight_effect = weight_effect(sample)
 
     def __call__(self, term: int) -> NullDistribution:
-        loadings = [loading_of(self._sample, inverse, term) for inverse in self._inverses]
+        loadings = [loading_of(design, inverse, term) for design, inverse in self._inverses]
         # Where the intercept is tested, the fit is not free to balance the count below it.
         is_intercept = term == 0 and self._sample.design.has_intercept
         retained = max(self._retained, 1.0) if is_intercept else self._retained
@@ -76,7 +77,7 @@ class RobustNull:
         if sample.clusters is None:
             observed = retained * (squares @ self._squared_signs)
         else:
-            sums = np.bincount(sample.clusters, loading * sample.rank_scores)
+            sums = np.bincount(sample.clusters, loading * sample.rank_scores * sample.study.score_inflation)
             concentration = (shares @ shares) / shares.sum() ** 2
             # The fit draws the sums towards zero, the more so the fewer clusters bear on the term.
             observed = sums @ sums * (1 + 1 / len(sums) + concentration)

@@ -1,64 +1,55 @@
-"""One unpenalised fit with its data, and what several methods of inference derive from it."""
+"""The fit at one level, and what several methods of inference derive from it."""
 
 from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
-from .._csr import Floats, Indices
+from .._csr import Floats, product
 from .._input.problem import Problem
 from .._quantile.solve import solve
-from .design import FreeDesign
+from .study import Optimum, Study
 
 if TYPE_CHECKING:
     from .._core import Solution
 
-
-class Optimum(NamedTuple):
-    """What inference reads of a solution, in arrays that can be sent to another process."""
-
-    coef: Floats
-    intercept: float
-    interpolated: Indices
-    aliased: Indices
-    observation_multipliers: Floats
-
-    @classmethod
-    def of(cls, solution: Solution) -> Optimum:
-        return cls(*(getattr(solution, name) for name in cls._fields))
+# About this many residuals tell how far the fit moves between two levels.
+_PROBED_ROWS = 4000
 
 
 class FittedSample:
-    """A problem with no inequalities and no aliased columns, and its optimum.
+    """A study, and its optimum at one level."""
 
-    Every array over the rows holds only those of positive weight.
-    """
-
-    def __init__(self, problem: Problem, solution: Solution, clusters: Indices | None) -> None:
-        self.problem, self.solution, self.clusters = problem, Optimum.of(solution), clusters
-        self.design = FreeDesign.of(problem)
-        self.tau, self.size = problem.model.tau, len(self.design.rows)
-        self.y = problem.arrays.y[self.design.rows]
-        self.estimate = terms_of(solution, problem)
-        self.n_clusters = None if clusters is None else int(clusters.max()) + 1
-        self.df_residual = self.n_clusters - 1 if self.n_clusters else self.size - self.design.rank
+    def __init__(self, study: Study, tau: float, solution: Solution) -> None:
+        self.study, self.tau, self.solution = study, tau, Optimum.of(solution)
+        self.problem, self.design = study.problem.with_tau(tau), study.design
+        self.y, self.size, self.rank = study.y, study.size, study.rank
+        self.clusters, self.df_residual = study.clusters, study.df_residual
+        self.estimate = terms_of(solution, self.problem)[: self.design.terms]
 
     def fit_at(self, tau: float) -> Optimum:
-        start = self.solution.coef, self.solution.intercept
-        return Optimum.of(solve(self.problem.with_tau(tau), 0.0, *start))
+        """The solver starts from this fit, moved to about the residuals' quantile at ``tau``."""
+        probed = np.sort(self.residuals[:: 1 + self.size // _PROBED_ROWS])
+        shift = probed[int(tau * len(probed))] - probed[int(self.tau * len(probed))]
+        intercept = self.solution.intercept + shift * self.design.has_intercept
+        return Optimum.of(solve(self.problem.with_tau(tau), 0.0, self.solution.coef, intercept))
+
+    def fitted(self, coef: Floats, intercept: float) -> Floats:
+        """``coef`` includes those of any absorbed levels."""
+        return self.design.on_rows(product(self.problem.design.matrix, coef)) + intercept
 
     def residuals_of(self, solution: Optimum) -> Floats:
-        residuals = self.y - self.design.times(terms_of(solution, self.problem))
+        residuals = self.y - self.fitted(solution.coef, solution.intercept)
         residuals[self.design.rows.searchsorted(solution.interpolated)] = 0.0
         return residuals
 
     def rank_scores_of(self, solution: Optimum) -> Floats:
         """``tau`` above the fit and ``tau - 1`` below it. On it they make the scores sum to 0."""
-        return solution.observation_multipliers[self.design.rows] / self.design.weights
+        return self.design.on_rows(solution.observation_multipliers) / self.design.weights
 
     @cached_property
     def residuals(self) -> Floats:
@@ -68,14 +59,9 @@ class FittedSample:
     def rank_scores(self) -> Floats:
         return self.rank_scores_of(self.solution)
 
-    @cached_property
-    def root(self) -> Floats:
-        """R of the QR of the weighted rows."""
-        return self.design.root(np.ones(self.size))
-
-    @cached_property
+    @property
     def median_fit(self) -> Optimum:
-        return self.solution if self.tau == 0.5 else self.fit_at(0.5)
+        return self.solution if self.tau == 0.5 else self.study.median_fit
 
     @cached_property
     def bandwidth(self) -> float:
@@ -100,7 +86,7 @@ class FittedSample:
     def window_rows_per_term(self) -> float:
         """The rows expected within the window, for each free term; unequal weights count less."""
         weights, (low, high) = self.design.weights, self.window
-        return float((high - low) * weights.sum() ** 2 / (weights @ weights) / self.design.rank)
+        return float((high - low) * weights.sum() ** 2 / (weights @ weights) / self.rank)
 
     @property
     def count_deviation(self) -> float:
@@ -109,7 +95,7 @@ class FittedSample:
 
     def tied_rows(self, solution: Optimum) -> int:
         """How many more rows lie on a fit than would with continuous y."""
-        return len(solution.interpolated) - self.design.rank
+        return len(solution.interpolated) - self.rank
 
 
 def terms_of(solution: Solution | Optimum, problem: Problem) -> Floats:

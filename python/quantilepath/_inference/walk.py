@@ -17,7 +17,8 @@ from .._csr import Csr, Floats
 from .._input.problem import Problem
 from .._quantile.solve import solve, trace
 from .relaxation import holding
-from .sample import FittedSample, Optimum
+from .sample import FittedSample
+from .study import Optimum
 
 
 class Steps(NamedTuple):
@@ -66,7 +67,8 @@ class ScoreWalk:
                 break
             largest *= 8
         scores = np.append(path.lambdas[::-1], largest)
-        distances = np.maximum((path.coef[::-1, column] - estimate) * np.sign(offset), 0.0)
+        # The penalty is the distance that is left, so the many coefficients need not be listed.
+        distances = np.maximum(abs(offset) - path.penalty[::-1], 0.0)
         count = len(distances) - int(has_arrived)
         return Steps(distances[:count], scores[:count], scores[1 : count + 1])
 

@@ -14,8 +14,8 @@ MAX_COLUMNS = 1000
 _ENTRIES = 1 << 18
 
 
-def slices(rows: int, columns: int) -> Iterator[slice]:
-    step = max(columns, _ENTRIES // max(columns, 1))
+def slices(rows: int, columns: int, entries: int = _ENTRIES) -> Iterator[slice]:
+    step = max(columns, min(entries, _ENTRIES) // max(columns, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
