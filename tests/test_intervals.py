@@ -14,6 +14,7 @@ from benchmarks.intervals import Cell, coverage, intervals
 from cases import regression
 from oracle import Case, optimum
 from quantilepath._inference.sample import FittedSample
+from quantilepath._inference.study import Study
 from quantilepath._inference.walk import ScoreWalk
 from quantilepath._input.problem import build_problem
 from quantilepath._quantile.solve import solve
@@ -32,7 +33,7 @@ def test_the_walk_gives_the_slopes_of_the_least_loss(is_tied, offset):
     design, response = regression(25, 2)
     response = response.round() if is_tied else response
     problem = build_problem(design, response, 0.3, (), (), None, True)
-    sample = FittedSample(problem, solve(problem, 0.0), None)
+    sample = FittedSample(Study(problem, None), 0.3, solve(problem, 0.0))
     steps = ScoreWalk(sample, intercept_as_column=False).steps(1, offset, 100.0)
     distances = np.append(steps.distances, steps.distances[-1] + 1)
     values = sample.estimate[1] + np.sign(offset) * distances
@@ -196,9 +197,9 @@ def test_columns_that_only_bounds_tell_apart_have_no_error():
     assert np.isnan(result.std_error).tolist() == [False, True, False, False, True]
 
 
-def test_a_pickle_holds_no_rows_beyond_its_fit():
+def test_a_pickle_holds_no_rows_beyond_its_fit_and_residuals():
     result = qp.inference(**draw(Cell(20000, 0.5)), method="rank")
-    assert len(pickle.dumps(result)) - len(pickle.dumps(result.fit)) < 8 * 20000 * 0.6
+    assert len(pickle.dumps(result)) - len(pickle.dumps(result.fit)) < result.residuals.nbytes * 1.6
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])

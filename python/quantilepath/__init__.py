@@ -12,6 +12,7 @@ from . import least_squares
 from ._core import instruction_set
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
 from ._inference.call import inference
+from ._inference.hypotheses import WaldTest
 from ._inference.result import Inference
 from ._input.constraints import (
     Bounds,
@@ -62,6 +63,7 @@ __all__ = [
     "SumTo",
     "Trend",
     "TrendFit",
+    "WaldTest",
     "adaptive_weights",
     "best_subset",
     "cross_validate",

@@ -34,9 +34,18 @@ def levels_to_sample(edges: Floats, columns: int) -> Floats:
 
 
 def terms_by_level(
-    ax: Axes | None, taus: Floats, names: list[str], values: Floats, terms: Any, **style: Any
+    ax: Axes | None,
+    taus: Floats,
+    names: list[str],
+    values: Floats,
+    terms: Any,
+    bands: Floats | None = None,
+    **style: Any,
 ) -> Axes:
-    """A panel per term, since each has its own unit; on a given ``ax``, a line per term."""
+    """A panel per term, since each has its own unit; on a given ``ax``, a line per term.
+
+    ``bands`` holds a lower and an upper end for each of the values.
+    """
     if terms is not None:
         shown = np.array(find_labels([terms] if isinstance(terms, str) else terms, names))
     elif ax is not None:  # the intercept has a scale of its own
@@ -49,18 +58,39 @@ def terms_by_level(
         raise ValueError("terms must name at least one term")
     if ax is None:
         left_out = len(names) - len(shown) if terms is None else 0
-        return _panels(taus, names, values, shown, left_out, **style)
+        return _panels(taus, names, values, bands, shown, left_out, **style)
+    drawn = len(ax.lines)
     ranks = np.zeros(len(shown)), np.abs(values[:, shown]).mean(axis=0)
     coefficient_lines(
         ax, taus, values[:, shown], lambda js: [names[j] for j in shown[js]], ranks, **style
     )
+    if bands is not None:
+        limit_height(ax, np.append(values[:, shown], bands[:, shown]))
+        colours = {line.get_label(): line.get_color() for line in ax.lines[drawn:]}
+        for term in shown:
+            _band(ax, taus, bands[:, term], colours.get(names[term], "0.8"))
     ax.set(xlabel="τ", ylabel="coefficient", xlim=(0, 1))
     add_legend(ax)
     return ax
 
 
+def _band(ax: Axes, taus: Floats, ends: Floats, colour: Any) -> None:
+    """An infinite end reaches the edge of the axes. A bar shows a level that has no neighbour."""
+    limits = ax.get_ylim()
+    lower, upper = np.clip(ends, *limits).T
+    ax.fill_between(taus, lower, upper, color=colour, alpha=0.2, lw=0)
+    ax.vlines(taus, lower, upper, color=colour, alpha=0.3 if len(taus) > 1 else 1.0, lw=0.8)
+    ax.set_ylim(limits)
+
+
 def _panels(
-    taus: Floats, names: list[str], values: Floats, shown: Indices, left_out: int, **style: Any
+    taus: Floats,
+    names: list[str],
+    values: Floats,
+    bands: Floats | None,
+    shown: Indices,
+    left_out: int,
+    **style: Any,
 ) -> Axes:
     from matplotlib import pyplot
 
@@ -71,15 +101,20 @@ def _panels(
     is_inner = (np.abs(taus - 0.5) <= 0.5 - _EXTREME_LEVEL) | ("marker" in style)
     for place, term in enumerate(shown, 1):
         panel = figure.add_subplot(rows, columns, place, xlim=(0, 1))
-        panel.plot(taus, values[:, term], label=names[term], **style)
-        limit_height(panel, values[is_inner, term])
+        (line,) = panel.plot(taus, values[:, term], label=names[term], **style)
+        if bands is None:
+            limit_height(panel, values[is_inner, term])
+        else:
+            limit_height(panel, np.append(values[:, term], bands[:, term]))
+            _band(panel, taus, bands[:, term], line.get_color())
         if panel.get_ylim()[0] < 0 < panel.get_ylim()[1]:
             panel.axhline(0, color="0.7", lw=0.7, zorder=1)
         panel.set_title(shortened(names[term]), fontsize="medium", parse_math=False, usetex=False)
         panel.set_xlabel("τ" if place > len(shown) - columns else "")
     figure.supylabel("coefficient", fontsize="medium")
     if left_out:
-        note = f"{left_out:,} terms that are zero at least as often are not shown"
+        which = "terms that are zero at least as often" if bands is None else "more terms"
+        note = f"{left_out:,} {which} are not shown"
         figure.suptitle(note, fontsize="medium")
     return figure.axes[0]
 

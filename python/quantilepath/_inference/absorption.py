@@ -93,7 +93,7 @@ def absorbing(problem: Problem, labels: dict[str, Any]) -> Absorption:
     aliased = _aliased(problem, dense, within, shares)
     within[:, aliased] = 0.0
     kept = factors.independent_levels()
-    placed = sparse.eye_array(count, format="csr")[:, rows] @ factors.indicators[:, kept]
+    placed = _csr.diagonal(np.ones(count)).take(rows).to_scipy().T @ factors.indicators[:, kept]
     wide = _widened(holding(problem, aliased, np.zeros(len(aliased))), placed)
     return Absorption(wide, factors, kept, within, aliased, labels, names)
 
@@ -128,12 +128,14 @@ def _aliased(problem: Problem, X: Floats, within: Floats, weights: Floats) -> In
     while len(flat):
         column = np.flatnonzero(np.abs(flat).max(axis=0) > np.sqrt(_ABSORBED))[-1]
         pivot = np.argmax(np.abs(flat[:, column]))
-        flat = np.delete(flat - np.outer(flat[:, column] / flat[pivot, column], flat[pivot]), pivot, 0)
+        flat = np.delete(
+            flat - np.outer(flat[:, column] / flat[pivot, column], flat[pivot]), pivot, 0
+        )
         aliased.append(column)
     C = problem.arrays.C
     if C is not None and len(bounded := np.intersect1d(aliased, C.indices)):
         raise ValueError(
-            f"an inequality involves {text.listing('column', problem.model.labels(bounded))}, which "
-            "the absorbed factors and the other columns repeat; leave such columns out of X"
+            f"an inequality involves {text.listing('column', problem.model.labels(bounded))}, "
+            "which the absorbed factors and the other columns repeat; leave such columns out of X"
         )
     return np.array(sorted(aliased), dtype=np.int64)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._input import frames
-from .._input.arrays import as_count, as_distinct_levels
+from .._input.arrays import as_count
 from .._input.problem import Problem, build_problem
 from .._memory import check_fits_in_memory
+from .._quantile.levels import as_distinct_levels
 from .._statistics.chunks import MAX_COLUMNS
 from .dependence import dependent_groups
 from .effects import factor_columns

@@ -61,7 +61,7 @@ class FreeDesign(NamedTuple):
         X = X.to_scipy() if isinstance(X, Csr) else X
         X, weights = (X if X.shape[0] == len(rows) else X[rows]), weights[rows]
         squares = np.square(weights)
-        parts = chunks.slices(*X.shape, _CACHED_ENTRIES)
+        parts = chunks.slices(len(rows), X.shape[1], _CACHED_ENTRIES)
         sums = sum((squares[part] @ X[part] ** 2 for part in parts), np.zeros(X.shape[1]))
         sums = np.concatenate([[squares.sum()] * has_intercept, sums])
         scales, directions = np.where(sums > 0, np.sqrt(sums), 1.0), np.eye(len(sums))
@@ -130,7 +130,7 @@ class FreeDesign(NamedTuple):
     def blocks(self, factors: Floats | float, clusters: Indices | None = None) -> Iterator[Floats]:
         """Chunks of the weighted rows, each times its factor and summed within any clusters."""
         factors, first = factors * self.weights, int(self.has_intercept)
-        X = self.X
+        X, totals = self.X, factors
         if clusters is not None:
             members = sparse.csr_array((factors, (clusters, np.arange(len(clusters)))))
             X, totals = members @ X, members.sum(axis=1)
@@ -138,7 +138,7 @@ class FreeDesign(NamedTuple):
             rows = chunks.dense(X[part])
             # NumPy multiplies fastest along the long side, so the block is stored by columns.
             block = np.empty((self.terms, len(rows)))
-            block[:first] = (factors if clusters is None else totals)[part]
+            block[:first] = totals[part]
             np.multiply(rows.T, factors[part] if clusters is None else 1.0, out=block[first:])
             yield block.T
 

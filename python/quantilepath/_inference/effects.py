@@ -96,5 +96,7 @@ def effects_at(effects: Effects, data: Any, absorb: Any, rows: int) -> Floats:
     for name, places in zip(effects.levels, positions, strict=True):
         labels = frames.label_array(columns[name]).ravel()[places < 0].tolist()
         if unseen := [label for label in labels if not frames.is_missing(label)]:
-            raise ValueError(f"the absorbed {name} has the level {unseen[0]!r}, which was not fitted")
+            raise ValueError(
+                f"the absorbed {name} has the level {unseen[0]!r}, which was not fitted"
+            )
     return summed(effects, positions)

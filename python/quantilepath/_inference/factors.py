@@ -43,8 +43,10 @@ class Factors:
         for column in np.atleast_2d(residuals.T):
             check_not_stopped()
             if size := np.abs(column).max():
-                limits = {"atol": _TOLERANCE, "btol": _TOLERANCE, "conlim": 0.0}
-                effects = lsmr(scaled, roots * column / size, maxiter=10 * len(scales), **limits)[0]
+                target, most = roots * column / size, 10 * len(scales)
+                effects = lsmr(scaled, target, 0.0, _TOLERANCE, _TOLERANCE, conlim=0, maxiter=most)[
+                    0
+                ]
                 column -= self.indicators @ (size * scales * effects)
         return residuals
 

@@ -12,7 +12,7 @@ from .. import _text as text
 from .._csr import Floats, Indices, product
 from .._errors import warn
 from .._input.problem import Problem
-from .._quantile.solve import fit_of, solve, warn_of_aliased
+from .._quantile.solve import solve, warn_of_aliased
 from .._results.fit import Fit
 from . import relaxation
 from .absorption import Absorption
@@ -143,5 +143,6 @@ def _with_fits(
     for column, solution in zip(residuals.T, solutions, strict=True):
         column -= product(problem.design.matrix, solution.coef) + solution.intercept
         column[solution.interpolated] = 0.0
-    fits = [fit_of(problem.with_tau(t), 0.0, s) for t, s in zip(taus, solutions, strict=True)]
+    models = map(problem.model.with_tau, taus)
+    fits = [Fit(m, 0.0, (0.0, 0.0), s, s) for m, s in zip(models, solutions, strict=True)]
     return fits, findings._replace(residuals=residuals, effects=effects)

@@ -99,4 +99,6 @@ def f_test(hypothesis: str, statistic: float, count: int, df: int, *, grouped: b
         )
     denominator = df - count + 1 if grouped else df
     ratio = statistic / count * denominator / df
-    return WaldTest(hypothesis, ratio, (count, denominator), float(fdtrc(count, denominator, ratio)))
+    return WaldTest(
+        hypothesis, ratio, (count, denominator), float(fdtrc(count, denominator, ratio))
+    )

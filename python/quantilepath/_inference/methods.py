@@ -67,7 +67,11 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
     else:
         result = _by_robust(sample, terms, options, may_be_nid=method == "auto")
         result.bias = panels.allowance_for_bias(sample)
-    stuck = [j for j, sides in result.profiles.items() if is_stuck(sides, critical_value(sample.df_residual))]
+    stuck = [
+        j
+        for j, sides in result.profiles.items()
+        if is_stuck(sides, critical_value(sample.df_residual))
+    ]
     unknown["y is tied, and has one value in the rows that bear on it"] = np.array(stuck, np.int64)
     result.unknown = unknown | result.unknown
     return result

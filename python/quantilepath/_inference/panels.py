@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from .._csr import Csr, Floats, Indices
+from .._csr import Csr, Floats, Indices, diagonal
 from .._input.problem import build_problem
 from .._quantile.solve import solve
 from .._statistics import chunks
@@ -51,10 +51,12 @@ def profile_hessian(sample: FittedSample) -> Hessian:
         for side in (-1, 1):
             arrays = effects_alone.arrays._replace(y=sample.residuals + side * step * move)
             solution = solve(effects_alone._replace(arrays=arrays), 0.0, np.zeros(levels.shape[1]))
-            differences += side * solution.observation_multipliers @ design.X @ whitening / (2 * step)
+            differences += (
+                side * solution.observation_multipliers @ design.X @ whitening / (2 * step)
+            )
     sizes, axes = np.linalg.eigh((curvature + curvature.T) / 2)
     sizes = np.maximum(sizes, _LEAST_CURVATURE * sizes[-1])
-    return Hessian(design, np.linalg.qr(np.sqrt(sizes)[:, None] * axes.T @ root, mode="r"))
+    return Hessian(design, chunks.triangle([np.sqrt(sizes)[:, None] * axes.T @ root], len(root)))
 
 
 def allowance_for_bias(sample: FittedSample) -> Floats | float:
@@ -115,7 +117,7 @@ def _with_dummies_absorbed(design: FreeDesign) -> FreeDesign | None:
     others = np.setdiff1d(np.arange(design.X.shape[1]), np.concatenate(runs))
     terms = others + design.has_intercept
     within = factors.removed_from(chunks.dense(design.X[:, others]), design.weights**2)
-    placement = sparse.eye_array(design.X.shape[1], format="csr")[others]
+    placement = diagonal(np.ones(design.X.shape[1])).take(others).to_scipy()
     reduced = design._replace(X=sparse.csr_array(within) @ placement, factors=factors)
     directions = np.zeros_like(design.directions)
     directions[terms] = design.directions[terms]
@@ -136,5 +138,5 @@ def _dummy_runs(X: Any) -> list[Indices]:
             if (run_of_row[rows := columns.indices[start:stop]] == len(runs)).any():
                 runs.append([])
             run_of_row[rows] = len(runs)
-            runs[-1].append(column)
+            runs[-1].append(int(column))
     return [np.array(run) for run in runs if len(run) >= _FEWEST_DUMMIES]

@@ -36,10 +36,15 @@ def named_terms(wanted: list[str], names: tuple[str, ...], model: Model) -> list
     return list(dict.fromkeys(position for name in wanted for position in positions(name)))
 
 
+def across(over_levels: Floats, over_terms: Floats) -> Floats:
+    """Each combination of the levels, applied to each combination of the terms."""
+    return np.asarray(np.kron(over_levels, over_terms), dtype=np.float64)
+
+
 def restriction_rows(terms: Any, names: tuple[str, ...], model: Model, levels: int) -> Floats:
     """Names, and matrices with a column per term, apply at every level."""
     if (wanted := as_names(terms)) is not None:
-        return np.kron(np.eye(levels), np.eye(len(names))[named_terms(wanted, names, model)])
+        return across(np.eye(levels), np.eye(len(names))[named_terms(wanted, names, model)])
     given, _, labels = matrix_and_labels(terms, "terms")
     rows = np.atleast_2d(_csr.to_dense(as_numbers(given, "terms")))
     if labels is not None and not is_numbering(labels):
@@ -53,7 +58,7 @@ def restriction_rows(terms: Any, names: tuple[str, ...], model: Model, levels: i
         )
     if not rows.any():
         raise ValueError("terms must hold a restriction, but has only zeros")
-    return np.kron(np.eye(levels), rows) if rows.shape[1] == len(names) else rows
+    return across(np.eye(levels), rows) if rows.shape[1] == len(names) else rows
 
 
 def restriction_values(value: Any, count: int, levels: int) -> Floats:

@@ -17,7 +17,7 @@ from .bands import band
 from .effects import Effects, effects_at
 from .hypotheses import WaldTest, chi_squared, f_test
 from .intervals import Intervals, around, critical_value
-from .restrictions import as_names, named_terms, restriction_rows, restriction_values
+from .restrictions import across, as_names, named_terms, restriction_rows, restriction_values
 
 if TYPE_CHECKING:
     import pandas
@@ -127,7 +127,9 @@ class Inference(Reported):
     def conf_int(self, level: float = 0.95) -> Floats:
         """A row per term, with its lower and upper end; infinite where the data set no bound."""
         critical = critical_value(self.df_residual, as_level(level, "level"))
-        return self._by_level(self._findings.intervals.ends(critical, self.std_error.ravel())).copy()
+        return self._by_level(
+            self._findings.intervals.ends(critical, self.std_error.ravel())
+        ).copy()
 
     def predict(self, X: Any, *, absorb: Any = None) -> Floats:
         """The fitted quantile at each row. Levels are fitted apart, so they may cross.
@@ -150,7 +152,10 @@ class Inference(Reported):
                 "conf_band needs the uncertainty of every term, and absorbed effects have none; "
                 "put the factor into X instead"
             )
-        new, critical = self._model.new_rows(X), critical_value(self.df_residual, as_level(level, "level"))
+        new, critical = (
+            self._model.new_rows(X),
+            critical_value(self.df_residual, as_level(level, "level")),
+        )
         reaches = found.intervals.reaches(critical, self.std_error.ravel())
         reaches[np.isnan(found.coef)] = 0.0  # the model is the one without aliased terms
         ends = found.intervals.estimates(found.coef)
@@ -175,7 +180,9 @@ class Inference(Reported):
         subject = text.listing("term", names) if names else text.counted(len(rows), "combination")
         target = "the given values" if np.ptp(values) else f"{values[0]:g}"
         statistic = self._chi_squared(rows, values)
-        return f_test(f"{subject} = {target}", *statistic, self.df_residual, grouped=self._is_grouped)
+        return f_test(
+            f"{subject} = {target}", *statistic, self.df_residual, grouped=self._is_grouped
+        )
 
     def test_equal_slopes(self, terms: Any = None) -> WaldTest:
         """Tests that the named terms are the same at all levels.
@@ -191,7 +198,7 @@ class Inference(Reported):
                 raise ValueError("the model has no slope with a standard error at every level")
         else:
             chosen = self._named(terms)
-        rows = np.kron(np.diff(np.eye(len(self._fits)), axis=0), np.eye(len(self.names))[chosen])
+        rows = across(np.diff(np.eye(len(self._fits)), axis=0), np.eye(len(self.names))[chosen])
         statistic, count = self._chi_squared(rows, np.zeros(len(rows)))
         # Without groups, the denominator is quantreg's: each row counts once for every level.
         df = self.df_residual if self._is_grouped else len(self._fits) * self.n_rows - count
@@ -252,9 +259,8 @@ class Inference(Reported):
         columns, found = self._columns(level), self._findings
         table = np.column_stack(list(columns.values())).reshape(len(self._fits), -1, len(columns))
         report: Report = [*self._heading(level)]
-        for fit, rows, inverted in zip(
-            self._fits, table, self.inverted.reshape(table.shape[:2]), strict=True
-        ):
+        flags: Any = self.inverted.reshape(table.shape[:2])
+        for fit, rows, inverted in zip(self._fits, table, flags, strict=True):
             share = "" if found.residuals is None else f"pseudo R2 {fit.pseudo_r2:.4g}"
             report += ["", f"tau = {fit.tau:g}: {share}"] if self._has_axis else [share, ""]
             report.append(Table([("term", *columns), *zip(self.names, *rows.T, strict=True)]))
@@ -279,7 +285,10 @@ class Inference(Reported):
         return [
             f"Quantile regression at {where}: {sample}",
             *self._model.formula_lines(),
-            *(f"absorbed: {n}, with {text.counted(len(ls), 'level')}" for n, ls in absorbed.items()),
+            *(
+                f"absorbed: {n}, with {text.counted(len(ls), 'level')}"
+                for n, ls in absorbed.items()
+            ),
             f"method {method}; {100 * level:g}% intervals from t({self.df_residual})",
         ]
 

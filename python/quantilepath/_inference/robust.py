@@ -77,7 +77,9 @@ class RobustNull:
         if sample.clusters is None:
             observed = retained * (squares @ self._squared_signs)
         else:
-            sums = np.bincount(sample.clusters, loading * sample.rank_scores * sample.study.score_inflation)
+            sums = np.bincount(
+                sample.clusters, loading * sample.rank_scores * sample.study.score_inflation
+            )
             concentration = (shares @ shares) / shares.sum() ** 2
             # The fit draws the sums towards zero, the more so the fewer clusters bear on the term.
             observed = sums @ sums * (1 + 1 / len(sums) + concentration)

@@ -76,7 +76,9 @@ def joint_covariance(sandwiches: Sequence[Sandwich], *, observed: bool) -> Float
     taus = np.array([sandwich.sample.tau for sandwich in sandwiches])
     influence, deviations = np.vstack([s.influence for s in sandwiches]), np.sqrt(taus - taus**2)
     # The rank scores are a Brownian bridge in tau.
-    bridge = (np.minimum.outer(taus, taus) - np.outer(taus, taus)) / np.outer(deviations, deviations)
+    bridge = (np.minimum.outer(taus, taus) - np.outer(taus, taus)) / np.outer(
+        deviations, deviations
+    )
     terms = len(sandwiches[0].influence)
     return np.asarray(influence @ influence.T * bridge.repeat(terms, 0).repeat(terms, 1))
 

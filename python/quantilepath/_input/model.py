@@ -1,4 +1,4 @@
-"""What a result remembers of its problem: sizes and names, but no data."""
+"""What a result remembers of its problem: sizes, names and a baseline, but not X."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from .._csr import Csr, Floats, Indices, product
 from .._memory import check_fits_in_memory
 from .arrays import as_design, check_finite
+from .baseline import Baseline
 from .feasible_set import Block
 from .formula import Formula
 from .formula_data import Table
@@ -46,6 +47,8 @@ class Model(NamedTuple):
     is_numbered: bool = False  # whether X was a frame with pandas' default column labels
     penalty_name: str = ""  # empty in older pickles
     formula: Formula | None = None
+    # A pickle keeps only the baseline's loss at the model's own level; older ones lack it.
+    baseline: Baseline | float | None = None
 
     @property
     def tau(self) -> float:
@@ -53,6 +56,12 @@ class Model(NamedTuple):
         if not isinstance(self.loss, CheckLoss):
             raise AttributeError(f"{self.loss.fit_title.lower()} has no tau")
         return self.loss.tau
+
+    def baseline_loss(self) -> float:
+        tau, baseline = self.tau, self.baseline
+        if baseline is None:
+            raise AttributeError("version 0.1 did not store what pseudo_r2 needs; fit again")
+        return baseline.loss(tau) if isinstance(baseline, Baseline) else baseline
 
     def with_tau(self, tau: float) -> Model:
         return self._replace(loss=CheckLoss(tau))

@@ -11,6 +11,7 @@ from .. import _csr
 from .._csr import Csr, Floats
 from . import frames
 from .arrays import as_design, as_flag, as_vector
+from .baseline import Baseline
 from .design import Design
 from .feasible_set import build_feasible_set
 from .formula_reader import Reading, parse, read
@@ -156,6 +157,7 @@ def build_problem(
             is_numbered,
             penalty_name(penalty),
             formula=formula,
+            baseline=Baseline.of(response, weights),
         ),
         reading,
     )

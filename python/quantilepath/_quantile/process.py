@@ -138,7 +138,8 @@ class Process:
         return f"Process(lam={self.lam:.6g}, segments={len(self)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state(self._model, core=self._core.state(), lam=self.lam, points=self._points)
+        contents = {"core": self._core.state(), "lam": self.lam, "points": self._points}
+        return to_state(self._model, at_any_level=True, **contents)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         model = model_from_state(state)

@@ -135,6 +135,15 @@ class Fit:
         return self.loss + self.lam * self.penalty if self.penalty else self.loss
 
     @property
+    def pseudo_r2(self) -> float:
+        """Koenker and Machado's R1: the share of the best constant's check loss that the fit saves.
+
+        It is NaN for a constant y, and can be negative if the model holds no constant.
+        """
+        baseline = self._model.baseline_loss()
+        return 1 - self.loss / baseline if baseline else np.nan
+
+    @property
     def df(self) -> int:
         """The dimension in which the fitted values can move."""
         return self._optimum.df

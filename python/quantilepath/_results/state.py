@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar, cast
 
+from .._input.baseline import Baseline
 from .._input.feasible_set import Block
 from .._input.formula import Formula
 from .._input.losses import CheckLoss, Loss
@@ -24,10 +25,16 @@ def extended(state: dict[str, Any], /, **contents: Any) -> dict[str, Any]:
     return state | contents | {"checksums": state["checksums"] | checksums}
 
 
-def to_state(model: Model, **contents: Any) -> dict[str, Any]:
-    """A result's state for pickling, in arrays and built-in types only."""
+def to_state(model: Model, *, at_any_level: bool = False, **contents: Any) -> dict[str, Any]:
+    """A result's state for pickling, in arrays and built-in types only.
+
+    It holds y only for a result that must give a fit, and so a pseudo R2, ``at_any_level``.
+    """
     plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
     plain["formula"] = model.formula.state() if model.formula else None
+    if isinstance(model.baseline, Baseline):
+        own = model.baseline_loss() if isinstance(model.loss, CheckLoss) else None
+        plain["baseline"] = tuple(model.baseline) if at_any_level else own
     del plain["loss"]
     return versioned(model=model.loss.state() | plain, **contents)
 
@@ -57,6 +64,8 @@ def model_from_state(state: dict[str, Any], loss: Loss | None = None) -> Model:
     tau = plain.pop("tau", None)
     if plain.get("formula"):
         plain["formula"] = Formula.from_state(plain["formula"])
+    if isinstance(plain.get("baseline"), tuple):
+        plain["baseline"] = Baseline(*plain["baseline"])
     plain["blocks"] = tuple(Block(**block) for block in plain["blocks"])
     return Model(loss or CheckLoss(tau), **plain)
 
