@@ -1,5 +1,7 @@
 """Seeded problems."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from oracle import Case
@@ -81,3 +83,20 @@ def mixed_case(seed, tied=None):
         intercept=bool(rng.random() < 0.7),
         **_constraints(rng, p),
     )
+
+
+def general_case(seed):
+    """A mixed case with at least one of a linear term, levels by row and a centred lasso."""
+    case, rng = mixed_case(seed), np.random.default_rng([seed, 1])
+    n, p = case.X.shape
+    has_linear, has_levels, has_center = np.unpackbits(np.uint8([rng.integers(1, 8)]))[-3:]
+    if has_linear:
+        costs = rng.integers(-2, 3, p) / 2 if rng.random() < 0.5 else rng.normal(size=p)
+        case = replace(case, linear=costs * rng.choice([0.1, 1.0, 4.0]))
+    if has_levels:
+        levels = [rng.random(n), rng.integers(0, 2, n), rng.integers(0, 5, n) / 4, np.ones(n)]
+        case = replace(case, tau=1.0 * levels[rng.choice(4, p=[0.3, 0.35, 0.3, 0.05])])
+    if has_center:
+        center = rng.integers(-2, 3, p) / 2 if rng.random() < 0.5 else rng.normal(size=p)
+        case = replace(case, D=np.diag(rng.choice([0.0, 0.3, 1.0, 3.0], p)), center=center)
+    return case

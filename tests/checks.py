@@ -27,13 +27,13 @@ def assert_kkt(case, fit):
     assert_allclose(case.E @ fit.coef, case.f, atol=1e-8)
     assert_allclose(
         case.X.T @ kkt.observation,
-        case.D.T @ kkt.penalty - case.C.T @ inequality - case.E.T @ equality,
+        case.costs + case.D.T @ kkt.penalty - case.C.T @ inequality - case.E.T @ equality,
         atol=slack,
     )
     assert abs(kkt.observation.sum()) <= slack if case.intercept else fit.intercept == 0
     lower, upper = (case.tau - 1) * case.weights, case.tau * case.weights
     _assert_subgradient(kkt.observation, case.residuals(fit), lower, upper, slack)
-    _assert_subgradient(kkt.penalty, case.D @ fit.coef, -fit.lam, fit.lam, slack)
+    _assert_subgradient(kkt.penalty, case.differences(fit.coef), -fit.lam, fit.lam, slack)
     _assert_subgradient(inequality, -margins, 0.0, np.inf, slack)
     assert kkt.gap <= 1e-7
     assert kkt.violation <= 1e-7
@@ -48,13 +48,14 @@ def assert_sets(case, fit):
         np.intersect1d(fit.interpolated, counted),
         np.intersect1d(zeros(case.residuals(fit)), counted),
     )
-    assert_array_equal(fit.zero_penalty_rows, zeros(case.D @ fit.coef))
+    assert_array_equal(fit.zero_penalty_rows, zeros(case.differences(fit.coef)))
     assert_array_equal(fit.active_constraints[0], zeros(case.C @ fit.coef - case.d))
     assert_array_equal(fit.active_constraints[1], np.arange(len(case.E)))
 
 
 def assert_optimal(case, fit):
     assert fit.loss == close(case.loss(fit))
+    assert fit.linear == close(case.costs @ fit.coef)
     assert fit.penalty == close(case.penalty(fit))
     assert fit.objective == close(optimum(case, fit.lam))
 
@@ -72,8 +73,9 @@ def assert_path_optimal(case, path):
     penalty = np.array([case.penalty(fit) for fit in fits])
     assert path.loss == close(loss)
     assert path.penalty == close(penalty)
-    knots = path.lambdas[:-1]
-    assert loss[:-1] + knots * penalty[:-1] == close(loss[1:] + knots * penalty[1:])
+    assert path.linear == close(path.coef @ case.costs)
+    knots, rest = path.lambdas[:-1], loss + path.linear
+    assert rest[:-1] + knots * penalty[:-1] == close(rest[1:] + knots * penalty[1:])
     for segment in some_segments(path):
         low, high = fits[segment].lam_range
         for lam in (low, min(high, 10 * low + 10)):

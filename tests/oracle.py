@@ -11,7 +11,10 @@ import quantilepath as qp
 
 @dataclass
 class Case:
-    """A problem written out in full. D defaults to the identity, and C and E to no rows."""
+    """A problem written out in full. D defaults to the identity, and C and E to no rows.
+
+    ``tau`` may hold a level for each row.
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -23,6 +26,8 @@ class Case:
     f: np.ndarray = None
     weights: np.ndarray = None
     intercept: bool = True
+    linear: np.ndarray = None
+    center: np.ndarray = None  # If given, D is diagonal.
 
     def __post_init__(self):
         n, p = self.X.shape
@@ -33,11 +38,13 @@ class Case:
                 setattr(self, name, default)
 
     def arguments(self):
-        return {
+        linear = {} if self.linear is None else {"linear": self.linear}
+        is_centred = self.center is not None
+        return linear | {
             "X": self.X,
             "y": self.y,
-            "tau": self.tau,
-            "penalty": self.D,
+            "tau": qp.PerRow(self.tau) if np.ndim(self.tau) else self.tau,
+            "penalty": qp.Lasso(np.diag(self.D), center=self.center) if is_centred else self.D,
             "constraints": [qp.Inequality(self.C, self.d), qp.Equality(self.E, self.f)],
             "sample_weight": self.weights,
             "fit_intercept": self.intercept,
@@ -50,22 +57,32 @@ class Case:
         residuals = self.residuals(fit)
         return self.weights @ np.maximum(self.tau * residuals, (self.tau - 1) * residuals)
 
+    @property
+    def costs(self):
+        return np.zeros(self.X.shape[1]) if self.linear is None else self.linear
+
+    def differences(self, coef):
+        return self.D @ (coef if self.center is None else coef - self.center)
+
     def penalty(self, fit):
-        return np.abs(self.D @ fit.coef).sum()
+        return np.abs(self.differences(fit.coef)).sum()
 
     def objective(self, fit, lam):
-        return self.loss(fit) + lam * self.penalty(fit)
+        return self.loss(fit) + self.costs @ fit.coef + lam * self.penalty(fit)
 
 
 def _minimise(case, loss_factor, penalty_factor, loss_cap=None):
-    """The primal LP in (intercept, coef) and the two signed parts of each residual."""
+    """The primal LP in (intercept, coef) and the two signed parts of each residual.
+
+    The linear term counts with the loss. The minimum is -inf if the LP is unbounded.
+    """
     (n, p), m = case.X.shape, len(case.D)
     rows = np.block([[np.full((n, 1), float(case.intercept)), case.X], [np.zeros((m, 1)), case.D]])
     slack = sparse.identity(n + m)
 
     def costs(loss, penalty):
         parts = [np.r_[loss * t * case.weights, [penalty] * m] for t in (case.tau, 1 - case.tau)]
-        return np.concatenate([np.zeros(p + 1), *parts])
+        return np.concatenate([[0.0], loss * case.costs, *parts])
 
     def padded(matrix):
         return np.pad(matrix, [(0, 0), (1, 2 * (n + m))])
@@ -79,11 +96,13 @@ def _minimise(case, loss_factor, penalty_factor, loss_cap=None):
         A_ub=upper_rows,
         b_ub=upper,
         A_eq=sparse.vstack([sparse.hstack([rows, slack, -slack]), padded(case.E)]),
-        b_eq=np.r_[case.y, np.zeros(m), case.f],
+        b_eq=np.r_[case.y, -case.differences(np.zeros(p)), case.f],
         bounds=[(None, None)] * (p + 1) + [(0, None)] * (2 * (n + m)),
         options={"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9},
     )
     result = solve()
+    if result.status == 3:
+        return -np.inf
     if result.status != 0:  # its simplex gives up on some fits that fade out among ties
         result = solve(method="highs-ipm")
     assert result.status == 0, result.message
@@ -101,7 +120,7 @@ def least_penalty(case, loss_cap=None):
 
 def rank_df(case, fit):
     """The rank of [1 X] on the null space of the rows of D, C and E that hold with equality."""
-    zero = np.abs(case.D @ fit.coef) < 1e-9
+    zero = np.abs(case.differences(fit.coef)) < 1e-9
     binding = np.abs(case.C @ fit.coef - case.d) < 1e-9
     fixed = np.vstack([case.D[zero], case.C[binding], case.E, np.zeros(case.X.shape[1])])
     moves = case.X @ linalg.null_space(fixed, rcond=1e-10)

@@ -150,11 +150,12 @@ def test_a_long_curve_is_the_loss_of_every_prediction(form):
     X, y = regression(3000, 6)
     X[:, 1] *= 1e4 * (X[:, 0] > 1)
     train, test = np.arange(2000), np.arange(2000, 3000)
-    result = qp.cross_validate(form(X), y, 0.3, cv=[(train, test)], lambda_min=0)
+    tau = 0.3001  # the intercept is unique only if tau times the number of rows is not whole
+    result = qp.cross_validate(form(X), y, tau, cv=[(train, test)], lambda_min=0)
     inside = np.r_[2 * result.lambdas[0], (result.lambdas[1:] + result.lambdas[:-1]) / 2]
-    residuals = y[test, None] - qp.fit_path(X[train], y[train], 0.3).predict(X[test], inside / 1.5)
+    residuals = y[test, None] - qp.fit_path(X[train], y[train], tau).predict(X[test], inside / 1.5)
     assert len(inside) > 1000
-    assert_allclose(result.mean_loss, [mean_loss(column, 0.3) for column in residuals.T], rtol=1e-9)
+    assert_allclose(result.mean_loss, [mean_loss(column, tau) for column in residuals.T], rtol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(10))

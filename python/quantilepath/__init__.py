@@ -2,7 +2,7 @@
 
 The problem is::
 
-    minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lam ||D coef||_1
+    minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + c . coef + lam ||D coef||_1
     subject to C coef >= d,  E coef = f
 
 ``fit_path`` solves it for every ``lam``, and ``fit`` for one.
@@ -10,7 +10,7 @@ The problem is::
 
 from . import least_squares
 from ._core import instruction_set
-from ._errors import InfeasibleError, NumericalError, QuantilePathWarning
+from ._errors import InfeasibleError, NumericalError, QuantilePathWarning, UnboundedError
 from ._inference.call import inference
 from ._inference.hypotheses import WaldTest
 from ._inference.result import Inference
@@ -25,6 +25,7 @@ from ._input.constraints import (
     SumTo,
 )
 from ._input.penalties import Fused, Graph, Lasso, Trend
+from ._input.per_row import PerRow
 from ._quantile.process import Process, fit_process
 from ._quantile.quantiles import Quantiles, fit_quantiles
 from ._quantile.solve import fit, fit_path
@@ -57,12 +58,14 @@ __all__ = [
     "NonconvexFit",
     "NumericalError",
     "Path",
+    "PerRow",
     "Process",
     "QuantilePathWarning",
     "Quantiles",
     "SumTo",
     "Trend",
     "TrendFit",
+    "UnboundedError",
     "WaldTest",
     "adaptive_weights",
     "best_subset",

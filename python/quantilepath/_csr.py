@@ -26,16 +26,28 @@ class Csr(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return len(self.indptr) - 1, self.columns
 
+    def row_lengths(self) -> Indices:
+        return self.indptr[1:] - self.indptr[:-1]
+
     def entry_rows(self) -> Indices:
         """The row of each stored entry."""
-        return np.repeat(np.arange(self.shape[0]), np.diff(self.indptr))
+        return np.arange(self.shape[0]).repeat(self.row_lengths())
 
-    def take(self, rows: Indices, factor: float = 1.0) -> Csr:
-        """The given rows, times a factor."""
-        counts = np.diff(self.indptr)[rows]
+    def take(self, rows: Indices) -> Csr:
+        counts = self.row_lengths()[rows]
         indptr = _offsets(counts)
         entries = np.repeat(self.indptr[rows] - indptr[:-1], counts) + np.arange(indptr[-1])
-        return Csr(indptr, self.indices[entries], factor * self.data[entries], self.columns)
+        return Csr(indptr, self.indices[entries], self.data[entries], self.columns)
+
+    def where(self, is_kept: np.ndarray[Any, np.dtype[np.bool_]]) -> tuple[Csr, Indices]:
+        """The marked rows, with no copy if they are all or none, and their numbers."""
+        (rows,) = is_kept.nonzero()
+        if not len(rows):
+            return Csr(self.indptr[:1], self.indices[:0], self.data[:0], self.columns), rows
+        return self if len(rows) == len(is_kept) else self.take(rows), rows
+
+    def negated(self) -> Csr:
+        return Csr(self.indptr, self.indices, -self.data, self.columns)
 
     def spread(self, positions: Indices, columns: int) -> Csr:
         """A wider matrix that has column ``j`` at ``positions[j]``."""
@@ -48,9 +60,9 @@ class Csr(NamedTuple):
         return csr_array((self.data, self.indices, self.indptr), shape=self.shape)
 
 
-def _offsets(counts: Indices) -> Indices:
+def _offsets(counts: np.ndarray[Any, Any]) -> Indices:
     offsets = np.zeros(len(counts) + 1, dtype=np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    counts.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -78,15 +90,18 @@ def from_band(band: Floats, columns: int) -> Csr:
 
 
 def diagonal(values: Floats) -> Csr:
-    return from_band(values[:, None], len(values))
+    is_stored = values != 0
+    columns = is_stored.nonzero()[0].astype(np.int32)
+    return Csr(_offsets(is_stored), columns, values[is_stored], len(values))
 
 
 def stack(blocks: Sequence[Csr], columns: int) -> Csr:
+    blocks = [block for block in blocks if len(block.indptr) > 1] or blocks[:1]
     if len(blocks) == 1:
         return blocks[0]
     blocks = blocks or [diagonal(np.empty(0))]
     return Csr(
-        _offsets(np.concatenate([np.diff(block.indptr) for block in blocks])),
+        _offsets(np.concatenate([block.row_lengths() for block in blocks])),
         np.concatenate([block.indices for block in blocks]),
         np.concatenate([block.data for block in blocks]),
         columns,

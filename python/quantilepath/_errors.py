@@ -33,6 +33,10 @@ class InfeasibleError(ValueError):
         self.conflicts = conflicts or {}
 
 
+class UnboundedError(ValueError):
+    """The objective has no minimum: the linear term falls faster than the other terms rise."""
+
+
 class NumericalError(RuntimeError):
     """The solver could not verify its answer. ``path`` is the verified ``Path``, or None."""
 

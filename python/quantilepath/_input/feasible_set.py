@@ -42,30 +42,34 @@ class FeasibleSet(NamedTuple):
 _UNCONSTRAINED = FeasibleSet()
 
 
-def build_feasible_set(constraints: Any, held: list[int], design: Design) -> FeasibleSet:
+def build_feasible_set(constraints: Any, held: dict[int, float], design: Design) -> FeasibleSet:
     if not isinstance(constraints, (list, tuple)):
         constraints = () if constraints is None else (constraints,)
     if not constraints and not held:
         return _UNCONSTRAINED
     named = [(f"constraints[{k}]", as_constraint(item)) for k, item in enumerate(constraints)]
     if held:
-        named.append(("infinite penalty weights, as", Bounds(0, 0, on=sorted(set(held)))))
+        fixed = sorted(held)
+        values: Any = [held[position] for position in fixed] if any(held.values()) else 0
+        named.append(("infinite penalty weights, as", Bounds(values, values, on=fixed)))
     blocks: list[Block] = []
     C, d, E, f = [], [], [], []
     for argument, constraint in named:
         with blaming(argument, constraint):
             # The held coefficients are positions, whatever the labels of X.
             is_own = len(blocks) == len(constraints)
-            positions = np.unique(held) if is_own else constraint._positions(design)
+            positions = np.array(fixed) if is_own else constraint._positions(design)
             rows, lower, upper = constraint._matched(positions, design)._ranges(len(positions))
             lower = one_each(lower, rows.shape[0], "the lower limit", "rows")
             upper = one_each(upper, rows.shape[0], "the upper limit", "rows")
         rows = constraint._widen(rows, positions, design)
-        equal = np.flatnonzero(lower == upper)
-        above, below = (np.flatnonzero(np.isfinite(s) & (lower != upper)) for s in (lower, upper))
-        C += [rows.take(above), rows.take(below, -1.0)]
+        is_range = lower != upper
+        equalities, equal = rows.where(~is_range)
+        floors, above = rows.where(is_range & np.isfinite(lower))
+        ceilings, below = rows.where(is_range & np.isfinite(upper))
+        C += [floors, ceilings.negated()]
         d += [lower[above], -upper[below]]
-        E.append(rows.take(equal))
+        E.append(equalities)
         f.append(lower[equal])
         if isinstance(constraint, (Bounds, NonNegative)):
             unit, size, numbers = "coefficient", design.columns, positions

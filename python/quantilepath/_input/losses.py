@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from .arrays import as_level
+from .per_row import PerRow
 
 
 class Loss:
@@ -39,6 +42,21 @@ class CheckLoss(Loss):
 
 
 @dataclass(frozen=True)
+class RowCheckLoss(Loss):
+    """The check loss, with a level for each row."""
+
+    tau: PerRow
+    fit_title = CheckLoss.fit_title
+    path_title = CheckLoss.path_title
+
+    def settings(self) -> dict[str, str]:
+        return {"tau": repr(self.tau)}
+
+    def state(self) -> dict[str, Any]:
+        return {"tau": self.tau.values}
+
+
+@dataclass(frozen=True)
 class SquaredLoss(Loss):
     """``r^2 / 2``."""
 
@@ -47,5 +65,28 @@ class SquaredLoss(Loss):
 
 
 def as_loss(tau: Any) -> Loss:
-    """The loss that the user's ``tau`` stands for. A call with a loss of its own passes that."""
+    """The check loss at the user's one level. A call that has made its own loss passes that."""
     return tau if isinstance(tau, Loss) else CheckLoss(as_level(tau, "tau"))
+
+
+def as_loss_by_row(tau: Any) -> Loss:
+    """As ``as_loss``, for the calls in which a level for each row has a meaning."""
+    if isinstance(tau, PerRow):
+        return RowCheckLoss(tau)
+    if isinstance(tau, (list, tuple)) or np.ndim(tau):
+        raise TypeError(
+            "tau must be one real number, or PerRow(values) for a level for each row; "
+            "fit_quantiles fits several levels"
+        )
+    return as_loss(tau)
+
+
+def stored_check_loss(tau: Any) -> Loss:
+    return RowCheckLoss(PerRow(tau)) if isinstance(tau, np.ndarray) else CheckLoss(tau)
+
+
+def tau_of(loss: Loss) -> Any:
+    """A result's ``tau``: a number or a ``PerRow``, if the loss has one."""
+    if not isinstance(loss, (CheckLoss, RowCheckLoss)):
+        raise AttributeError(f"{loss.fit_title.lower()} has no tau")
+    return loss.tau

@@ -49,12 +49,13 @@ class Model(NamedTuple):
     formula: Formula | None = None
     # A pickle keeps only the baseline's loss at the model's own level; older ones lack it.
     baseline: Baseline | float | None = None
+    has_linear: bool = False  # whether the objective has a linear term
 
     @property
     def tau(self) -> float:
         """The one level of a check loss."""
         if not isinstance(self.loss, CheckLoss):
-            raise AttributeError(f"{self.loss.fit_title.lower()} has no tau")
+            raise AttributeError("this loss has no single tau")
         return self.loss.tau
 
     def baseline_loss(self) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,27 +37,33 @@ class Penalty(Term):
         """The rows of D, over the chosen columns alone."""
         raise NotImplementedError
 
-    def _held(self, positions: Indices) -> Indices:
-        """The coefficients that an infinite weight holds at 0."""
-        return positions[:0]
+    def _centers(self, positions: Indices) -> Floats | None:
+        """For each row of D, the value of its one coefficient that costs nothing. None is zeros."""
+        return None
+
+    def _held(self, positions: Indices) -> dict[int, float]:
+        """The coefficients that an infinite weight holds, and the values that they keep."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lasso(Penalty):
-    """``sum_j weights[j] * |coef[j]|``.
+    """``sum_j weights[j] * |coef[j] - center[j]|``; the centre is 0 by default.
 
-    Weight 0 leaves a coefficient free, and ``inf`` holds it at 0. ``standardize`` multiplies each
-    weight by its column's weighted standard deviation (ddof 0).
+    Weight 0 leaves a coefficient free, and ``inf`` holds it at its centre. ``standardize``
+    multiplies each weight by its column's weighted standard deviation (ddof 0).
     """
 
     weights: Any = None
     standardize: bool = False
-    _per_column = ("weights",)
+    center: Any = None
+    _per_column = ("weights", "center")
 
     def _checked(self) -> dict[str, Any]:
         return {
             "weights": _stored_weights(self.weights, allow_infinite=True),
             "standardize": as_flag(self.standardize, "standardize"),
+            "center": None if self.center is None else stored_values(self.center, "center"),
         }
 
     def _rows(self, positions: Indices, design: Design) -> Csr:
@@ -67,8 +73,16 @@ class Lasso(Penalty):
             weights *= design.standard_deviations()[positions]
         return _csr.diagonal(weights)
 
-    def _held(self, positions: Indices) -> Indices:
-        return positions[np.isinf(_weight_each(self.weights, len(positions), "coefficients"))]
+    def _centers(self, positions: Indices) -> Floats | None:
+        if self.center is None:
+            return None
+        return one_each(self.center, len(positions), "center", "coefficients")
+
+    def _held(self, positions: Indices) -> dict[int, float]:
+        is_held = np.isinf(_weight_each(self.weights, len(positions), "coefficients"))
+        centers = self._centers(positions)
+        values = np.zeros(len(positions)) if centers is None else centers
+        return dict(zip(positions[is_held].tolist(), values[is_held].tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -238,16 +252,20 @@ def penalty_name(penalty: Any) -> str:
     )
 
 
-def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
-    """D, or None for the identity, and the coefficients that infinite weights hold at 0."""
-    if penalty is None or (
-        isinstance(penalty, Lasso)
-        and penalty.weights is None
-        and penalty.on is None
-        and not penalty.standardize
-    ):
-        return None, []
-    blocks, held = [], []
+class PenaltyRows(NamedTuple):
+    """Row k of D costs ``|D[k] @ (coef - center[k])|``."""
+
+    D: Csr | None  # None is the identity
+    held: dict[int, float]  # the coefficients that infinite weights hold, and their values
+    center: Floats | None = None  # None is zeros
+
+
+def build_penalty(penalty: Any, design: Design) -> PenaltyRows:
+    if penalty is None or (isinstance(penalty, Lasso) and _is_plain(penalty)):
+        return PenaltyRows(None, {})
+    blocks: list[Csr] = []
+    centers: dict[int, Floats] = {}
+    held: dict[int, float] = {}
     for item in _stacked(penalty):
         if not isinstance(item, Penalty):
             blocks.append(_matrix_rows(item, design))
@@ -255,6 +273,19 @@ def build_penalty(penalty: Any, design: Design) -> tuple[Csr | None, list[int]]:
         with blaming("penalty", item):
             positions = item._positions(design)
             item = item._matched(positions, design)
+            if (center := item._centers(positions)) is not None:
+                centers[len(blocks)] = center
             blocks.append(item._widen(item._rows(positions, design), positions, design))
-            held += item._held(positions).tolist()
-    return _csr.stack(blocks, design.columns), held
+            for position, value in item._held(positions).items():
+                if held.setdefault(position, value) != value:
+                    raise ValueError(f"another infinite weight holds coefficient {position} too")
+    D = _csr.stack(blocks, design.columns)
+    if not centers:
+        return PenaltyRows(D, held)
+    by_block = [centers.get(k, np.zeros(block.shape[0])) for k, block in enumerate(blocks)]
+    return PenaltyRows(D, held, np.concatenate(by_block))
+
+
+def _is_plain(lasso: Lasso) -> bool:
+    options = lasso.weights, lasso.center, lasso.on
+    return not lasso.standardize and all(option is None for option in options)

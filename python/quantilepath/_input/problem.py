@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,12 +16,14 @@ from .baseline import Baseline
 from .design import Design
 from .feasible_set import build_feasible_set
 from .formula_reader import Reading, parse, read
-from .labels import as_text
-from .losses import CheckLoss, Loss, as_loss
+from .labels import Labelled, as_text, matching
+from .losses import CheckLoss, Loss, RowCheckLoss, as_loss
 from .model import Model
 from .penalties import build_penalty, penalty_name
+from .per_row import PerRow
 from .points import trend_points
 from .room import check_room_to_solve
+from .terms import one_each, stored_values
 
 
 class Arrays(NamedTuple):
@@ -37,6 +40,13 @@ class Arrays(NamedTuple):
     E: Csr | None = None
     f: Floats | None = None
     trend_points: Floats | None = None
+    linear: Floats | None = None  # c, for a term c . coef in the objective
+    row_tau: Floats | None = None  # it takes the place of tau
+    penalty_center: Floats | None = None  # for each row of D, the coefficient that costs nothing
+
+    def levels(self) -> Floats:
+        """The level of each row, under the check loss."""
+        return np.full(len(self.y), self.tau) if self.row_tau is None else self.row_tau
 
 
 class Problem(NamedTuple):
@@ -73,16 +83,26 @@ class Problem(NamedTuple):
         return self.with_loss(CheckLoss(tau))
 
     def with_loss(self, loss: Loss) -> Problem:
-        arrays = self.arrays._replace(tau=_core_tau(loss))
+        tau, row_tau = _core_levels(loss)
+        arrays = self.arrays._replace(tau=tau, row_tau=row_tau)
         return self._replace(arrays=arrays, model=self.model._replace(loss=loss))
 
     def with_penalty(self, D: Csr | None) -> Problem:
+        """The centres stay, so if there are any, D must have the same rows with other weights."""
         return self._replace(arrays=self.arrays._replace(D=D))
 
+    def with_linear(self, linear: Floats) -> Problem:
+        arrays = self.arrays._replace(linear=linear)
+        return self._replace(arrays=arrays, model=self.model._replace(has_linear=True))
 
-def _core_tau(loss: Loss) -> float:
-    """The core checks a level under every loss, but uses it only in the check loss."""
-    return loss.tau if isinstance(loss, CheckLoss) else 0.5
+
+def _core_levels(loss: Loss) -> tuple[float, Floats | None]:
+    """``tau`` and ``row_tau``. The core reads ``tau`` only for the check loss at one level."""
+    if isinstance(loss, CheckLoss):
+        return loss.tau, None
+    if isinstance(loss, RowCheckLoss):
+        return math.nan, loss.tau.values
+    return 0.5, None  # the core checks the level of least squares too
 
 
 def build_problem(
@@ -94,6 +114,7 @@ def build_problem(
     sample_weight: Any,
     fit_intercept: Any,
     *,
+    linear: Any = None,
     by_row: Mapping[str, Any] | None = None,
 ) -> Problem:
     """Checks types and shapes. The core checks the values of X, y and the weights as it reads.
@@ -102,19 +123,21 @@ def build_problem(
     call's further arguments with a value for each row, which may then name columns.
     """
     loss = as_loss(tau)
+    levels = loss.tau._labelled() if isinstance(loss, RowCheckLoss) else None
+    by_row = {"sample_weight": sample_weight, "tau": levels, **(by_row or {})}
     fit_intercept = as_flag(fit_intercept, "fit_intercept") and X is not None
     if X is None and penalty is None:
         raise ValueError("X=None, the identity design, needs a penalty, such as penalty=Trend()")
     if isinstance(X, str):
-        X = read(parse(X, y), {"sample_weight": sample_weight, **(by_row or {})})
+        X = read(parse(X, y), by_row)
     reading = X if isinstance(X, Reading) else None
     if reading:
         if reading.has_intercept and not fit_intercept:
             raise ValueError("the formula has an intercept; write '- 1' in it, not fit_intercept")
         X, y, fit_intercept = reading.X, reading.y, reading.has_intercept
-        sample_weight = reading.by_row["sample_weight"]
+        sample_weight, levels = reading.by_row["sample_weight"], reading.by_row.get("tau", levels)
     else:
-        _refuse_names(sample_weight=sample_weight, **(by_row or {}))
+        _refuse_names(**by_row)
 
     matrix = reading.X if reading else None if X is None else as_design(X)
     response = as_vector(y, "y")
@@ -126,11 +149,15 @@ def build_problem(
         raise ValueError("X and y have no rows")
     if weights is not None and len(weights) != rows:
         raise ValueError(f"sample_weight has {len(weights)} entries, but y has {rows}")
+    if levels is not None:
+        loss = RowCheckLoss(PerRow(as_vector(levels, "tau")))
+        if len(levels) != rows:
+            raise ValueError(f"tau has {len(levels)} entries, but y has {rows}")
     names, other_labels, is_numbered = None, None, False
     if reading:
         names = reading.names
     elif type(X) is not np.ndarray or type(y) is not np.ndarray:
-        frames.check_same_index(X=X, y=y, sample_weight=sample_weight)
+        frames.check_same_index(X=X, y=y, sample_weight=sample_weight, tau=levels)
         labels = frames.column_labels(X)
         is_numbered = labels == range(columns)
         names = None if labels is None or is_numbered else as_text(labels)
@@ -139,11 +166,14 @@ def build_problem(
     formula = reading.formula if reading else None
     design = Design(matrix, rows, columns, names, weights, other_labels, formula)
     check_room_to_solve(design, penalty, constraints)
-    D, held = build_penalty(penalty, design)
+    D, held, center = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     points = trend_points(penalty, constraints, design)
+    level, row_tau = _core_levels(loss)
+    costs = None if linear is None else _linear_costs(linear, design)
+    data = matrix, response, weights, fit_intercept, level
     return Problem(
-        Arrays(matrix, response, weights, fit_intercept, _core_tau(loss), D, C, d, E, f, points),
+        Arrays(*data, D, C, d, E, f, points, costs, row_tau, center),
         design,
         Model(
             loss,
@@ -158,9 +188,19 @@ def build_problem(
             penalty_name(penalty),
             formula=formula,
             baseline=Baseline.of(response, weights),
+            has_linear=costs is not None,
         ),
         reading,
     )
+
+
+def _linear_costs(linear: Any, design: Design) -> Floats:
+    """One cost for each coefficient, matched by label if both sides have labels."""
+    costs = stored_values(linear, "linear")
+    if isinstance(costs, Labelled):
+        order = matching(costs.axes[0], design.labels(), "linear", design.labels_owner())
+        costs = costs.values[order]
+    return one_each(costs, design.columns, "linear", "coefficients")
 
 
 def _refuse_names(**by_row: Any) -> None:

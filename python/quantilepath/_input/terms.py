@@ -14,7 +14,7 @@ from .arrays import as_vector, check_finite, read_only
 from .chosen_columns import as_selection, chosen_positions
 from .design import Design
 from .frames import Labels, is_sparse
-from .labels import Labelled, as_text, is_numbering, matching, plain, vector_and_labels, with_labels
+from .labels import Labelled, as_text, is_numbering, matching, vector_and_labels, with_labels
 
 _Term = TypeVar("_Term", bound="Term")
 _LONGEST_PRINTED = 8
@@ -79,7 +79,7 @@ class Term:
         shown = [
             f"{item.name}={_printed(value)}"
             for item in sorted(fields(self), key=lambda item: item.name == "on")
-            if np.ndim(plain(value := getattr(self, item.name))) or _hashable(value) != item.default
+            if not _is_default(value := getattr(self, item.name), item.default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -112,7 +112,14 @@ def _hashable(value: Any) -> Hashable:
     return (repr(value),) if isinstance(value, slice) else value
 
 
+def _is_default(value: Any, default: Any) -> bool:
+    """Every default is None, a flag or a number."""
+    return isinstance(value, (type(None), int, float)) and value == default
+
+
 def _printed(value: Any) -> str:
+    if type(value) in (bool, int, float):
+        return repr(value)
     if isinstance(value, Labelled):
         labels, value = value.axes[-1], value.values
         if labels and value.ndim == 1 and len(set(labels)) == len(value) <= _LONGEST_PRINTED:
@@ -156,7 +163,7 @@ def stored_abscissae(x: Any) -> Any:
 
 
 def one_each(values: float | Floats, count: int, name: str, things: str) -> Floats:
-    if np.ndim(values) and np.size(values) != count:
+    if not isinstance(values, float) and np.ndim(values) and np.size(values) != count:
         raise ValueError(f"{name} has {np.size(values)} entries, but there are {count} {things}")
     return np.full(count, values)
 

@@ -8,11 +8,13 @@ from typing import Any
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
-from .._errors import NumericalError, warn
+from .._errors import NumericalError, UnboundedError, warn
 from .._input.arrays import as_nonnegative
 from .._input.feasible_set import infeasible_error
 from .._input.labels import matching
+from .._input.losses import as_loss_by_row
 from .._input.model import Model
+from .._input.per_row import PerRow
 from .._input.problem import Problem, build_problem
 from .._results.fit import Fit
 from .._results.path import Path, quantile_path
@@ -20,14 +22,18 @@ from .._results.selection import Sample
 from .._text import listing
 from .running import run_core
 
+# What the core raises for ``public_error`` to translate.
+CORE_FAILURES = _core.Infeasible, _core.Unbounded, _core.NumericalFailure
+
 
 def fit_path(
     X: Any,
     y: Any,
-    tau: float = 0.5,
+    tau: float | PerRow = 0.5,
     *,
     penalty: Any = None,
     constraints: Any = (),
+    linear: Any = None,
     sample_weight: Any = None,
     fit_intercept: bool = True,
     lambda_max: float = math.inf,
@@ -46,11 +52,13 @@ def fit_path(
     X : an (n, p) array-like, data frame or SciPy sparse matrix. None is the identity design, with
         one coefficient per observation and no intercept; it needs an explicit penalty.
     y : the n responses.
-    tau : the quantile level, strictly between 0 and 1.
+    tau : the quantile level, strictly between 0 and 1, or ``PerRow`` with a level for each row.
     penalty : the matrix D, or ``Lasso``, ``Fused``, ``Trend`` or ``Graph``, or a list of these to
         stack. None is the lasso.
     constraints : a constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's
         ``Bounds`` or ``LinearConstraint``, or a list of these.
+    linear : p costs c, which add ``c . coef`` to the objective. The path then ends at the last
+        lambda at which there is a minimum.
     sample_weight : n weights, none negative and not all zero.
     fit_intercept : whether the model has an intercept.
     lambda_max : where the path starts.
@@ -62,9 +70,12 @@ def fit_path(
     Raises
     ------
     InfeasibleError : if the constraints conflict.
+    UnboundedError : if the linear term leaves no minimum, even at ``lambda_max``.
     NumericalError : if optimality cannot be verified; it carries the verified part of the path.
     """
-    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(
+        X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
+    )
     path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
     warn_of_aliased(path.aliased, problem.model)
     if path.lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
@@ -95,7 +106,7 @@ def trace(
             )
             if report:
                 report(len(core.breakpoints), core.breakpoints[-1])
-    except (_core.Infeasible, _core.NumericalFailure) as failure:
+    except CORE_FAILURES as failure:
         raise public_error(failure, problem, lambda_max) from None
     return _wrap_path(core, problem, lambda_max)
 
@@ -119,11 +130,12 @@ def checked_range(
 def fit(
     X: Any,
     y: Any,
-    tau: float = 0.5,
+    tau: float | PerRow = 0.5,
     *,
     lam: float = 0.0,
     penalty: Any = None,
     constraints: Any = (),
+    linear: Any = None,
     sample_weight: Any = None,
     fit_intercept: bool = True,
     warm_start: Fit | None = None,
@@ -139,7 +151,9 @@ def fit(
         ``tau`` or ``lam``. It changes the time taken, never the objective. Fits to frames are
         matched by name.
     """
-    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(
+        X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
+    )
     model = problem.model
     lam = as_nonnegative(lam, "lam")
     solution = solve(problem, lam, *checked_start(warm_start, "warm_start", model))
@@ -167,7 +181,7 @@ def solve(
     """The optimum of a checked problem, with no warnings."""
     try:
         return run_core(_core.fit, problem, lam, start, start_intercept)
-    except (_core.Infeasible, _core.NumericalFailure) as failure:
+    except CORE_FAILURES as failure:
         raise public_error(failure, problem, math.inf) from None
 
 
@@ -180,6 +194,12 @@ def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exc
         model = problem.model
         return infeasible_error(
             model.blocks, model.constraints_passed, model.feature_names, *failure.args
+        )
+    if isinstance(failure, _core.Unbounded):
+        return UnboundedError(
+            "the objective has no minimum: in some direction that the constraints allow, linear "
+            "falls faster than the loss and the penalty rise; bound the coefficients, or penalise "
+            "them more"
         )
     message, verified = failure.args
     failure.args = (message,)  # Dask pickles an error's context, and the core's path has no pickle

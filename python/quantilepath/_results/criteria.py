@@ -8,7 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from .._csr import Floats
+from .._input.losses import tau_of
 from .._input.model import Model
+from .._input.per_row import PerRow
 from . import automatic, selection
 from .noise import Observations, stored_arrays
 from .segments import ConstantSegments
@@ -46,7 +48,9 @@ class CheckCriteria:
         n, mean_weight = self.sample.counted_as(sample_size)
         loss, df = self._segments.loss, self._segments.df
         if name == "auto":
-            return automatic.scores(loss, df, self.noise(sample_size)) / (n * mean_weight)
+            return automatic.scores(self._unpenalised(), df, self.noise(sample_size)) / (
+                n * mean_weight
+            )
         sic_price = math.log(n) / (2 * n)
         hbic_price = sic_price * math.log(max(math.e, self._model.columns))
         prices = {"sic": sic_price, "bic": sic_price, "aic": 1 / n, "hbic": hbic_price}
@@ -65,8 +69,16 @@ class CheckCriteria:
     def default_cap(self, name: str | None, sample_size: float | None) -> int:
         if name == "auto":
             return self.noise(sample_size).cap
-        tau, sample = self._model.tau, self.sample.counted_as(sample_size)
+        tau, sample = self._mean_level(), self.sample.counted_as(sample_size)
         return selection.default_cap(self._segments.df, sample, 2 * tau * (1 - tau))
+
+    def _mean_level(self) -> float:
+        tau = tau_of(self._model.loss)
+        return float(tau.values.mean() if isinstance(tau, PerRow) else tau)
+
+    def _unpenalised(self) -> Floats:
+        """A linear term is a part of what a fit costs on new data, and has no noise to overfit."""
+        return self._segments.loss + self._segments.linear
 
     def noise(self, sample_size: float | None = None) -> automatic.Noise:
         """What the residuals show of the noise, measured on first use from the core's data."""
@@ -82,6 +94,6 @@ class CheckCriteria:
             # The price of a degree of freedom is right in the tails too, so the cap need not fall
             # there as that of the other criteria does.
             cap = selection.default_cap(segments.df, sample)
-            search = automatic.NoiseSearch(data, segments.loss, segments.df, cap, residuals)
+            search = automatic.NoiseSearch(data, self._unpenalised(), segments.df, cap, residuals)
             self._noises[size] = search.run()
         return self._noises[size]

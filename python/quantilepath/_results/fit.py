@@ -13,6 +13,7 @@ from .. import _text as text
 from .._csr import Floats, Indices
 from .._input.arrays import read_only
 from .._input.feasible_set import user_multipliers, user_rows
+from .._input.losses import tau_of
 from .._input.model import Model
 from .state import model_from_state, to_state
 
@@ -45,6 +46,7 @@ class Optimum(NamedTuple):
     penalty: float
     df: int
     aliased: Indices
+    linear: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +55,7 @@ class Certificate:
 
     With ``A_k`` the rows of constraint ``k``, and ``sum(observation) = 0`` under an intercept::
 
-        X' observation = D' penalty - sum_k A_k' constraints[k] - held
+        X' observation = linear + D' penalty - sum_k A_k' constraints[k] - held
 
     Attributes
     ----------
@@ -61,7 +63,7 @@ class Certificate:
     penalty : one per row of D, between ``-lam`` and ``lam``.
     constraints : one array per constraint passed, numbered as ``Fit.active_constraints``;
         positive where a lower limit binds and negative where an upper one does.
-    held : one per coefficient; zero unless an infinite lasso weight holds it at 0.
+    held : one per coefficient; zero unless an infinite lasso weight holds it.
     gap : the relative duality gap.
     violation : the largest relative violation of the constraints and the multipliers' conditions.
     """
@@ -106,9 +108,9 @@ class Fit:
         return self._optimum.intercept
 
     @property
-    def tau(self) -> float:
-        """The level of the check loss. A fit under another loss has no such attribute."""
-        return self._model.tau
+    def tau(self) -> Any:
+        """The level of the check loss, or its ``PerRow``. Under another loss there is none."""
+        return tau_of(self._model.loss)
 
     @property
     def lam(self) -> float:
@@ -126,13 +128,18 @@ class Fit:
 
     @property
     def penalty(self) -> float:
-        """``||D coef||_1``."""
+        """``||D coef||_1``, measured from the centre if a lasso has one."""
         return self._optimum.penalty
 
     @property
+    def linear(self) -> float:
+        """The value of the linear term, ``c . coef``; 0 without one."""
+        return self._optimum.linear
+
+    @property
     def objective(self) -> float:
-        """``loss + lam * penalty``; a zero penalty costs nothing even at an infinite ``lam``."""
-        return self.loss + self.lam * self.penalty if self.penalty else self.loss
+        """``loss + linear + lam * penalty``; a zero penalty is free even at infinite ``lam``."""
+        return self.loss + self.linear + (self.lam * self.penalty if self.penalty else 0.0)
 
     @property
     def pseudo_r2(self) -> float:
@@ -164,7 +171,7 @@ class Fit:
 
     @property
     def zero_penalty_rows(self) -> Indices:
-        """The rows of D with ``D[k] @ coef == 0``."""
+        """The rows of D that cost nothing: ``D[k] @ coef == 0``, or a coefficient at its centre."""
         return read_only(self._certified().zero_penalty_rows)
 
     @property
@@ -233,12 +240,13 @@ class Fit:
         if model.columns > _LONGEST_SUMMARY:
             largest = np.argsort(-np.abs(self.coef), kind="stable")[:_LONGEST_SUMMARY]
             shown = np.sort(largest[self.coef[largest] != 0])
+        parts = ["loss", *["linear"] * model.has_linear, "penalty", "objective"]
         lines = [
             self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
             f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
             *text.penalty_line(self._penalty_name(), self.lam),
-            f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",
+            ", ".join(f"{part} {getattr(self, part):.6g}" for part in parts),
             f"duality gap {certificate.gap:.1e}, violation {certificate.violation:.1e}",
             "",
             *text.table([("term", "coef"), *zip(*self._terms(shown), strict=True)]),
@@ -267,5 +275,5 @@ class Fit:
         self._restore(model_from_state(state), state)
 
     def _restore(self, model: Model, state: dict[str, Any]) -> None:
-        solution = cast("Solution", SimpleNamespace(**state["solution"]))
+        solution = cast("Solution", SimpleNamespace(**Optimum._field_defaults | state["solution"]))
         Fit.__init__(self, model, state["lam"], state["lam_range"], solution, solution)

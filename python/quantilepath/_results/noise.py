@@ -34,9 +34,8 @@ _QUADRATURE_NODES = np.array([0.125, 0.375, 0.625, 0.875])
 
 def stored_arrays(problem: Sequence[Any]) -> Arrays:
     """The problem in a path's state, whose sparse matrices are plain tuples."""
-    X, y, weights, has_intercept, tau, D = problem[:6]
-    X, D = (Csr(*matrix) if isinstance(matrix, tuple) else matrix for matrix in (X, D))
-    return Arrays(X, y, weights, has_intercept, tau, D)
+    parts: list[Any] = [Csr(*part) if isinstance(part, tuple) else part for part in problem]
+    return Arrays(*parts)
 
 
 class _Quantiles:
@@ -104,13 +103,14 @@ class Observations:
 
     Attributes
     ----------
+    tau : the level, or the mean of the rows' levels.
     unit : the weight of one independent observation.
     size : the effective number of observations, which is Kish's unless ``sample_size`` is given.
     positions : as ``series_positions`` gives them, for the rows of positive weight.
     """
 
     def __init__(self, arrays: Arrays, sample_size: float | None = None) -> None:
-        X, y, weights, self.tau = arrays.X, arrays.y, arrays.weights, arrays.tau
+        X, y, weights = arrays.X, arrays.y, arrays.weights
         weights = np.ones(len(y)) if weights is None else weights
         self._X, self._kept = X, np.flatnonzero(weights)
         self.y, self.weights = y[self._kept], weights[self._kept]
@@ -118,11 +118,18 @@ class Observations:
         shares = self.weights / self.weights.max()
         self.size = sample_size or float(shares.sum() ** 2 / (shares @ shares))
         self.unit = self.total / self.size
+        self._levels = arrays.levels()[self._kept]
+        self.tau = arrays.tau if arrays.row_tau is None else self._share(self._levels)
         positions = series_positions(arrays)
         self.positions = None if positions is None else positions[self._kept]
         deviations = np.abs(self.y - _middle(self.y))
         spread = _middle(deviations[deviations > 0]) if deviations.any() else 0.0
         self._zero = _ROUNDING * np.abs(self.y) + _NEGLIGIBLE * spread
+
+    def _share(self, fractions: Floats) -> float:
+        """Their weighted mean, kept half an observation away from 0 and from 1."""
+        margin = 0.5 / max(self.size, 1.0)
+        return float(np.clip(self.weights @ fractions / self.total, margin, 1 - margin))
 
     def residuals(self, intercept: float, coef: Floats) -> Floats:
         """Those of the rows of positive weight, with exact zeros where the fit interpolates."""
@@ -145,7 +152,7 @@ class Observations:
         On that scale the quantiles of most noise are nearly straight, so the window can be wide
         enough for the few rows in a tail. It is 0 if the residuals are all 0.
         """
-        tau = self.tau
+        tau, variance_ratio = self._level_of_zero(residuals)
         quantiles = _Quantiles(residuals, self.weights / self.unit, df)
         if quantiles.size <= 1 or not np.ptp(residuals):
             return float(np.abs(residuals).max()) * tau * (1 - tau)
@@ -156,7 +163,22 @@ class Observations:
         # Each degree of freedom has removed the loss of a row that had one.
         missed = float(self.weights @ (residuals != 0)) / self.unit
         least = _LEAST_PER_LOSS * self._typical_loss(quantiles.clipped(tau)) * (1 + df / missed)
-        return max(slope * self.size / quantiles.size, least)
+        return max(variance_ratio * slope * self.size / quantiles.size, least)
+
+    def _level_of_zero(self, residuals: Floats) -> tuple[float, float]:
+        """The level q of 0 among the residuals, and the variance of a score over ``q (1 - q)``.
+
+        The optimism is that variance times the sparsity at q. With one level for all rows q is tau
+        and the ratio is 1. With several, both are measured: a row's score is its level, less 1 if
+        its residual is negative, and an interpolated row counts as half negative.
+        """
+        levels = self._levels
+        if not np.ptp(levels):
+            return self.tau, 1.0
+        below = (1 - np.sign(residuals)) / 2
+        level = self._share(below)
+        variance = self._share(below * (1 - levels) ** 2 + (1 - below) * levels**2)
+        return level, variance / (level * (1 - level))
 
     def _typical_loss(self, clipped: Floats) -> float:
         """The mean loss of a row, without outliers; in a series, where the noise is.
@@ -175,7 +197,7 @@ class Observations:
 
     def losses(self, residuals: Floats) -> Floats:
         """The weighted check loss of each row."""
-        return np.asarray(self.weights * residuals * (self.tau - (residuals < 0)))
+        return np.asarray(self.weights * residuals * (self._levels - (residuals < 0)))
 
     def serial_correlation(self, residuals: Floats) -> tuple[float, float, int]:
         """Two estimates of the coefficient of AR(1) noise, and the length of the series.

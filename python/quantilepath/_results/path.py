@@ -20,6 +20,7 @@ from .._input.arrays import (
     read_only,
     read_only_sparse,
 )
+from .._input.losses import tau_of
 from .._input.model import Model
 from .._memory import check_fits_in_memory
 from . import selection
@@ -54,7 +55,7 @@ class Path:
     Attributes
     ----------
     lambdas : the lower end of each segment. It falls strictly, and ends where the path stopped.
-    df, loss, penalty, intercept : one value per segment; ``penalty`` is ``||D coef||_1``.
+    df, loss, linear, penalty, intercept : one value per segment, as in ``Fit``.
     aliased : the coefficients that nothing identifies.
     """
 
@@ -67,14 +68,15 @@ class Path:
         self.lambdas = read_only(segments.lambdas)
         self.df = read_only(segments.df)
         self.loss = read_only(segments.loss)
+        self.linear = read_only(segments.linear)
         self.penalty = read_only(segments.penalty)
         self.intercept = read_only(segments.intercept)
         self.aliased = read_only(segments.aliased)
 
     @property
-    def tau(self) -> float:
-        """The level of the check loss. A path under another loss has no such attribute."""
-        return self._model.tau
+    def tau(self) -> Any:
+        """The level of the check loss, or its ``PerRow``. Under another loss there is none."""
+        return tau_of(self._model.loss)
 
     @property
     def lambda_max(self) -> float:
@@ -222,7 +224,8 @@ class Path:
         return best
 
     def _columns(self) -> dict[str, Any]:
-        values = {"lambda": self.lambdas, "df": self.df, "loss": self.loss, "penalty": self.penalty}
+        names = "df", "loss", *["linear"] * self._model.has_linear, "penalty"
+        values = {"lambda": self.lambdas} | {name: getattr(self, name) for name in names}
         scores = {name: self.scores(name) for name in self._criteria.tabulated}
         return values | scores | {"intercept": self.intercept}
 
@@ -301,7 +304,7 @@ class Path:
         for name in [criteria] if isinstance(criteria, str) else criteria:
             scores, lam = self.scores(name), self.select(name, max_df).lam
             label = name if name == "auto" else name.upper()
-            if name in self._criteria.on_scale_of_loss:
+            if name in self._criteria.on_scale_of_loss and scores.min() >= 0:
                 with np.errstate(divide="ignore"):
                     curves[f"log {label}"] = np.log(scores), lam
             else:

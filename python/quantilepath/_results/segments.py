@@ -39,6 +39,7 @@ class Segments(Protocol):
     lambdas: Floats
     df: Indices
     loss: Floats
+    linear: Floats
     penalty: Floats
     intercept: Floats
     aliased: Indices
@@ -69,7 +70,7 @@ class ConstantSegments:
         self.core = core
         self.lambda_max = lambda_max
         self.lambdas, self.df = core.breakpoints, core.df
-        self.loss, self.penalty = core.loss, core.penalty
+        self.loss, self.linear, self.penalty = core.loss, core.linear, core.penalty
         self.intercept, self.aliased = core.intercept, core.aliased
 
     def coefficients(self, segments: Indices) -> Floats:
@@ -98,6 +99,7 @@ class ConstantSegments:
             float(self.penalty[segment]),
             int(self.df[segment]),
             self.aliased,
+            float(self.linear[segment]),
         )
         # The multipliers of the penalty grow with lambda, so a certificate needs a finite one.
         finite = min(max(lam, low), high) if lam < math.inf else lambda_between(low, high)

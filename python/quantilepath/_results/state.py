@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from .._input.baseline import Baseline
 from .._input.feasible_set import Block
 from .._input.formula import Formula
-from .._input.losses import CheckLoss, Loss
+from .._input.losses import CheckLoss, Loss, stored_check_loss
 from .._input.model import Model
 from .checksum import checksum
 
@@ -67,7 +67,7 @@ def model_from_state(state: dict[str, Any], loss: Loss | None = None) -> Model:
     if isinstance(plain.get("baseline"), tuple):
         plain["baseline"] = Baseline(*plain["baseline"])
     plain["blocks"] = tuple(Block(**block) for block in plain["blocks"])
-    return Model(loss or CheckLoss(tau), **plain)
+    return Model(loss or stored_check_loss(tau), **plain)
 
 
 def restored(kind: type[_Result], state: dict[str, Any]) -> _Result:

@@ -38,7 +38,7 @@ class LinearSegments:
         self._knots = knots
         self.lambda_max = lambda_max
         self.lambdas, self.df = knots.breakpoints, knots.df
-        self.loss, self.penalty = knots.loss, knots.penalty
+        self.loss, self.linear, self.penalty = knots.loss, np.zeros(len(knots.loss)), knots.penalty
         self.intercept, self.aliased = knots.intercept, knots.aliased
 
     def coefficients(self, segments: Indices) -> Floats:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .. import _csr
 from .._csr import Csr, Floats
 from .._input.arrays import as_number
 from .._input.problem import Problem
@@ -68,13 +67,14 @@ class Reweighting(NamedTuple):
     is_tuned: bool = False
 
 
-def magnitudes(D: Csr | None, coef: Floats) -> Floats:
-    """``|D coef|``, with exact zeros where the terms cancel."""
-    values = np.abs(_csr.product(D, coef))
-    if D is not None:
-        terms = _csr.product(D._replace(data=np.abs(D.data)), np.abs(coef))
-        values[values <= _CANCELLED * terms] = 0.0
-    return values
+def magnitudes(D: Csr | None, coef: Floats, center: Floats | None = None) -> Floats:
+    """What each row of D costs, with exact zeros where its terms cancel."""
+    if D is None:
+        return np.abs(coef)
+    rows = D.entry_rows()
+    terms = D.data * (coef[D.indices] - (0.0 if center is None else center[rows]))
+    values = np.abs(np.bincount(rows, terms, D.shape[0]))
+    return np.where(values > _CANCELLED * np.bincount(rows, np.abs(terms), D.shape[0]), values, 0.0)
 
 
 def reweight(
@@ -95,7 +95,7 @@ def reweight(
         start, value = (solution.coef, solution.intercept), solution.penalty
         if concave.kind != "adaptive":
             # The core has the sizes before rounding, except of the rows that the weights empty.
-            sizes = magnitudes(D, solution.coef)
+            sizes = magnitudes(D, solution.coef, problem.arrays.penalty_center)
             np.divide(solution.penalty_by_row, weights, out=sizes, where=weights > 0)
             following, value = concave.folded(threshold, sizes)
         converged = bool(np.all(np.abs(following - weights) <= _SAME_WEIGHT))

@@ -75,7 +75,7 @@ class Tuner:
     ) -> None:
         self._concave, self._max_iter = concave, max_iter
         self._problem = problem.with_penalty(
-            build_penalty(_standardised(penalty), problem.design)[0]
+            build_penalty(_standardised(penalty), problem.design).D
         )
         D, given = self._problem.penalty_rows(), _row_norms(problem.penalty_rows())
         self._row_scales = np.divide(_row_norms(D), given, out=np.ones(len(given)), where=given > 0)
@@ -89,8 +89,9 @@ class Tuner:
         pilot = path.at(max(lam, path.lambdas[-1]))
         self.lambdas = np.geomspace(_TOP * top, _BOTTOM * lam, _GRID_POINTS)
         self._start = path[0].coef, path[0].intercept
-        self._sizes = magnitudes(D, pilot.coef if initial is None else initial)
-        self._shrinkage = self._shrinkage_per_lambda(D, magnitudes(D, pilot.coef), pilot.lam)
+        sizes = partial(magnitudes, D, center=problem.arrays.penalty_center)
+        self._sizes = sizes(pilot.coef if initial is None else initial)
+        self._shrinkage = self._shrinkage_per_lambda(D, sizes(pilot.coef), pilot.lam)
 
     def _shrinkage_per_lambda(self, D: Csr, pilot_sizes: Floats, pilot_lam: float) -> Floats:
         data, rows = self._data, D.shape[0]
@@ -146,8 +147,8 @@ class Tuner:
     def _least_score(self, candidates: list[Candidate], optimism: float) -> Candidate:
         """The extended BIC. An unshrunk row of noise gains optimism / 2 times a chi-square."""
         price = optimism * math.log(self._data.size * max(len(self._sizes), 1)) / 2
-        scores = np.array([fit.loss + price * fit.df for _, fit, _ in candidates])
-        return candidates[int(np.argmax(scores <= scores.min() + _SAME_SCORE * scores[0]))]
+        scores = np.array([fit.loss + fit.linear + price * fit.df for _, fit, _ in candidates])
+        return candidates[int(np.argmax(scores <= scores.min() + _SAME_SCORE * abs(scores[0])))]
 
 
 def cross_validate_concave(

@@ -11,6 +11,8 @@ import numpy as np
 from .. import _text as text
 from .._breakpoints import lambda_between
 from .._input.arrays import read_only
+from .._input.losses import as_loss_by_row
+from .._input.per_row import PerRow
 from .._input.problem import build_problem
 from .._quantile.solve import trace, warn_of_aliased
 from .._results.fit import Fit
@@ -36,7 +38,8 @@ class CrossValidation:
     Attributes
     ----------
     lambdas : the lower end of each step, falling, on the scale of the full data.
-    mean_loss : the mean over the folds of the weighted mean held-out check loss.
+    mean_loss : the mean over the folds of the weighted mean held-out check loss, plus any linear
+        term divided by the total weight.
     std_error : the standard error of that mean; NaN for a single fold.
     best : the fit to all rows at a lambda within the step of least ``mean_loss``.
     one_se : the same within the highest step that is at most one standard error worse.
@@ -54,8 +57,11 @@ class CrossValidation:
         self.one_se = self._fit(self.one_se_index)
 
     @property
-    def tau(self) -> float:
+    def tau(self) -> Any:
         return self.path.tau
+
+    def _tau_text(self) -> str:
+        return self.path._model.loss.settings()["tau"]
 
     def _fit(self, step: int) -> Fit:
         low = float(self.lambdas[step])
@@ -76,7 +82,7 @@ class CrossValidation:
         chosen = ("best", self.best, self.best_index), ("one_se", self.one_se, self.one_se_index)
         rows = [(name, f.lam, f.df, self.mean_loss[k], self.std_error[k]) for name, f, k in chosen]
         lines = [
-            f"Cross-validation at tau = {self.tau:g}: {text.counted(self.n_folds, 'fold')}, "
+            f"Cross-validation at tau = {self._tau_text()}: {text.counted(self.n_folds, 'fold')}, "
             f"{text.counted(len(self.lambdas), 'segment')}, "
             f"lambda from {self.path.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             "",
@@ -90,11 +96,13 @@ class CrossValidation:
 
         curve = self.lambdas, self.mean_loss, self.std_error
         marks = {"best": self.best.lam, "one-SE": self.one_se.lam}
-        return validation_curve(ax, curve, self.path.lambda_max, marks, f"mean, τ = {self.tau:g}")
+        return validation_curve(
+            ax, curve, self.path.lambda_max, marks, f"mean, τ = {self._tau_text()}"
+        )
 
     def __repr__(self) -> str:
         return (
-            f"CrossValidation(tau={self.tau:g}, folds={self.n_folds}, "
+            f"CrossValidation(tau={self._tau_text()}, folds={self.n_folds}, "
             f"best={self.best.lam:.6g}, one_se={self.one_se.lam:.6g})"
         )
 
@@ -112,7 +120,7 @@ class CrossValidation:
 def cross_validate(
     X: Any,
     y: Any,
-    tau: float = 0.5,
+    tau: float | PerRow = 0.5,
     *,
     cv: Any = 5,
     groups: Any = None,
@@ -120,6 +128,7 @@ def cross_validate(
     n_jobs: int | None = None,
     penalty: Any = None,
     constraints: Any = (),
+    linear: Any = None,
     sample_weight: Any = None,
     fit_intercept: bool = True,
     lambda_max: float = math.inf,
@@ -130,7 +139,8 @@ def cross_validate(
 ) -> CrossValidation:
     """The held-out check loss at every lambda, merged from the folds' exact paths.
 
-    Lambdas are on the scale of the full data: a fold uses ``lam`` times its share of the weight.
+    Lambdas are on the scale of the full data: a fold uses ``lam`` and ``linear`` times its share of
+    the weight. The curve ends where a fold, or the full data, has no minimum any more.
     The problem, the other parameters and the errors are those of ``fit_path``.
 
     Parameters
@@ -146,7 +156,18 @@ def cross_validate(
         ``lambda_min=0`` gives all of it.
     progress : whether to show a bar that counts folds, which needs tqdm.
     """
-    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(
+        X,
+        y,
+        as_loss_by_row(tau),
+        penalty,
+        constraints,
+        sample_weight,
+        fit_intercept,
+        linear=linear,
+        by_row={"groups": groups},
+    )
+    groups = problem.by_row("groups", groups)
     limits = [max_df]
     if lambda_min is None and lambda_min_ratio is None and max_df is None:
         rows = int(np.count_nonzero(problem.row_weights()))
@@ -159,11 +180,14 @@ def cross_validate(
             folds = build_folds(cv, groups, random_state, X, y, problem, path)
             high = path.lambda_max
         low = float(path.lambdas[-1])
+        if steps and low == high:  # the higher limit on df has added nothing to the range
+            continue
         work = partial(fold_steps, problem, penalty, high, low)
         further = run_all(work, folds, n_jobs, progress, "folds")
         steps = list(map(Steps.followed_by, steps, further)) if steps else further
         curve = merge(steps, path.lambda_max)
-        if low == 0 or _is_clearly_past_minimum(curve):
+        # A linear term can leave a fold without a minimum before the path of all rows ends.
+        if low == 0 or curve.lambdas[-1] > low or _is_clearly_past_minimum(curve):
             break
         high = low
     warn_of_aliased(path.aliased, problem.model)
@@ -174,6 +198,6 @@ def _is_clearly_past_minimum(curve: Curve) -> bool:
     best = np.argmin(curve.mean_loss)
     rise = curve.mean_loss[-1] - curve.mean_loss[best]
     return bool(
-        rise > _CLEAR_RISE * curve.mean_loss[best]
+        rise > _CLEAR_RISE * abs(curve.mean_loss[best])
         and rise > _CLEAR_STANDARD_ERRORS * curve.std_error[best]
     )

@@ -45,16 +45,21 @@ class Curve(NamedTuple):
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
     training, share = restricted(problem, fold.train)
     # A standardised penalty must not see the held-out rows.
-    training = training.with_penalty(build_penalty(penalty, training.design)[0])
+    training = training.with_penalty(build_penalty(penalty, training.design).D)
     path = trace(training, high * share, low * share)
     lambdas = np.clip(path.lambdas / share, low, high)
-    lambdas[-1] = low
-    return Steps(lambdas, held_out_loss(path, problem, fold.test))
+    # Only a linear term can end a path early, where the objective ceases to have a minimum.
+    if not problem.model.has_linear or lambdas[-1] <= low * (1 + _SAME_LAMBDA):
+        lambdas[-1] = low
+    # The training problem has its share of both the linear term and the weight.
+    linear = path.linear / training.row_weights().sum()
+    return Steps(lambdas, held_out_loss(path, problem, fold.test) + linear)
 
 
 def merge(folds: Sequence[Steps], lambda_max: float) -> Curve:
-    """The folds' mean and its standard error between all their breakpoints."""
+    """The folds' mean and its standard error between their breakpoints, as far as all reach."""
     edges = np.unique(np.concatenate([fold.lambdas for fold in folds]))[::-1]
+    edges = edges[edges >= max(fold.lambdas[-1] for fold in folds)]
     lambdas = edges[np.r_[edges[1:] < edges[:-1] * (1 - _SAME_LAMBDA), True]]
     inside = (lambdas + np.r_[lambda_max, lambdas[:-1]]) / 2
     # Welford's update: with one row a fold, a table of folds by segments would not fit in memory.

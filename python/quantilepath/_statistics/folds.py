@@ -11,6 +11,7 @@ import numpy as np
 from .._csr import Floats, Indices
 from .._input import frames
 from .._input.arrays import as_count, as_generator
+from .._input.formula_data import KeptRows
 from .._input.frames import is_missing
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
@@ -45,10 +46,14 @@ def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> l
 
 
 def restricted(problem: Problem, rows: Indices) -> tuple[Problem, float]:
-    """The problem with weight on ``rows`` alone, and their share of the total weight."""
-    weights = problem.row_weights()
+    """The problem with weight on ``rows`` alone, and their share of the total weight.
+
+    A linear term shrinks by that share, so that it keeps its balance with the loss.
+    """
+    weights, linear = problem.row_weights(), problem.arrays.linear
     kept = weights * np.bincount(rows, minlength=len(weights))
-    return problem.with_weights(kept), float(kept.sum() / weights.sum())
+    part, share = problem.with_weights(kept), float(kept.sum() / weights.sum())
+    return part if linear is None else part.with_linear(share * linear), share
 
 
 def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:
@@ -61,10 +66,27 @@ def build_folds(
     cv: Any, groups: Any, random_state: Any, X: Any, y: Any, problem: Problem, path: Path
 ) -> list[Fold]:
     """``path`` is that of all rows. Its residuals tell whether a series' noise is dependent."""
-    frames.check_same_index(X=X, y=y, groups=groups)
+    if problem.reading is None:
+        frames.check_same_index(X=X, y=y, groups=groups)
     if isinstance(cv, (int, np.integer)):
         return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem, path)
-    return given_folds(cv, groups, X, y, problem.row_weights())
+    if problem.reading is None:
+        return given_folds(cv, groups, X, y, problem.row_weights())
+    return _folds_of_data(cv, groups, y, problem, problem.reading.kept)
+
+
+def _folds_of_data(cv: Any, groups: Any, data: Any, problem: Problem, kept: KeptRows) -> list[Fold]:
+    """The user's folds count all rows of the data, also those that a formula has dropped."""
+    # A splitter needs a response and a group for every row, so a dropped one borrows them.
+    nearest = np.minimum(
+        kept.positions.searchsorted(np.arange(kept.total)), len(kept.positions) - 1
+    )
+    weights = np.zeros(kept.total)
+    weights[kept.positions] = problem.row_weights()
+    groups = None if groups is None else frames.label_array(groups)[nearest]
+    X = data if frames.row_index(data) is not None else None
+    folds = given_folds(cv, groups, X, problem.arrays.y[nearest], weights)
+    return [Fold(*(nearest[rows[weights[rows] > 0]] for rows in fold)) for fold in folds]
 
 
 def given_folds(cv: Any, groups: Any, X: Any, y: Any, weights: Floats) -> list[Fold]:

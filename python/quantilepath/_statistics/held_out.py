@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,38 +16,63 @@ from .chunks import slices
 _ENTRIES_PER_CHUNK = 1 << 19
 _SEGMENTS_PER_CHUNK = 256
 _MOST_CANCELLED = 100
+# Up to this fraction of the columns, copying those that a chunk uses beats a pass over all.
+_FEW_COLUMNS = 1 / 16
 
 
 def held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
-    matrix, y, shares = problem.design.matrix, problem.arrays.y[rows], problem.row_weights()[rows]
-    shares /= shares.sum()
-    design = None
-    if matrix is not None:
-        X = matrix.take(rows).to_scipy() if isinstance(matrix, Csr) else matrix[rows]
-        design = _Rows(X, y, shares, path.tau)
-    loss = np.empty(len(path))
+    held_out, loss = _HeldOut(problem, rows), np.empty(len(path))
     step = min(1 + _ENTRIES_PER_CHUNK // max(problem.design.columns, 1), _SEGMENTS_PER_CHUNK)
     for start in range(0, len(path), step):
         check_not_stopped()
         segments = np.arange(start, min(start + step, len(path)))
-        coefs = path._coefficients(segments)
-        if design is None:
-            loss[segments] = _loss(coefs[:, rows] - y, shares, path.tau)
-        else:
-            loss[segments] = design.loss(path.intercept[segments], coefs)
+        loss[segments] = held_out.loss(path.intercept[segments], path._coefficients(segments))
     return loss
 
 
-def _loss(excess: Floats, shares: Floats, tau: float) -> Floats:
+class _HeldOut:
+    """The held-out rows, of which only the columns in use are read while those are few."""
+
+    def __init__(self, problem: Problem, rows: Indices) -> None:
+        self._matrix, self._rows = problem.design.matrix, rows
+        weights = problem.row_weights()[rows]
+        self._y, self._tau = problem.arrays.y[rows], problem.arrays.levels()[rows]
+        self._shares = weights / weights.sum()
+
+    @cached_property
+    def _all_columns(self) -> _Rows:
+        matrix: Any = self._matrix
+        X = matrix.take(self._rows).to_scipy() if isinstance(matrix, Csr) else matrix[self._rows]
+        return _Rows(X, self._y, self._shares, self._tau)
+
+    def loss(self, intercepts: Floats, coefs: Floats) -> Floats:
+        """The mean loss under each row of ``coefs``."""
+        if self._matrix is None:
+            return _loss(coefs[:, self._rows] - self._y, self._shares, self._tau)
+        if isinstance(self._matrix, np.ndarray):
+            used = np.flatnonzero(coefs.any(axis=0))
+            if len(used) < _FEW_COLUMNS * coefs.shape[1]:
+                X = self._matrix[np.ix_(self._rows, used)]
+                return _Rows(X, self._y, self._shares, self._tau).loss(intercepts, coefs[:, used])
+        return self._all_columns.loss(intercepts, coefs)
+
+
+def _loss(excess: Floats, shares: Floats, tau: Floats) -> Floats:
     """Overwrites ``excess``, the predictions less y. rho_tau(-e) is max(e, 0) - tau e."""
-    signed = excess @ shares
-    return np.asarray(np.maximum(excess, 0.0, out=excess) @ shares - tau * signed)
+    signed = excess @ (tau * shares)
+    return np.asarray(np.maximum(excess, 0.0, out=excess) @ shares - signed)
 
 
 class _Rows:
-    """Over nearby segments most rows keep their side of the fit, where the loss is linear."""
+    """Over nearby segments most rows keep their side of the fit, where the loss is linear.
 
-    def __init__(self, X: Any, y: Floats, shares: Floats, tau: float) -> None:
+    So the residuals are formed for one segment. By the Cauchy-Schwarz inequality, another moves a
+    row's prediction by at most the row's ``reach`` times the length of the change in the scaled
+    coefficients. The rows that are farther than that from the fit are summed into one gradient,
+    and only the others are evaluated at every segment.
+    """
+
+    def __init__(self, X: Any, y: Floats, shares: Floats, tau: Floats) -> None:
         self.X, self.y, self.shares, self.tau = X, y, shares, tau
         sizes = abs(X)
         means = sizes.T @ np.full(len(y), 1 / len(y))
@@ -73,5 +99,5 @@ class _Rows:
             changes = moves @ self.X[rows][:, used].T
             changes += shifts[:, None]
             changes += excess[rows]
-            loss += _loss(changes, self.shares[rows], self.tau)
+            loss += _loss(changes, self.shares[rows], self.tau[rows])
         return loss

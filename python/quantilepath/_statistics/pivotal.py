@@ -52,7 +52,8 @@ def pivotal_lambda(
     if not 0 < multiple < math.inf:
         raise ValueError(f"multiple must be positive and finite, but is {multiple}")
     design, counted = problem.design, np.flatnonzero(problem.row_weights())
-    to_multipliers, free = _split(*build_penalty(penalty, design), design.columns)
+    D, held, _ = build_penalty(penalty, design)
+    to_multipliers, free = _split(D, list(held), design.columns)
     matrix: Any = design.matrix
     matrix = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
     # The core checks X and the weights. Under the plain lasso that fits no column.

@@ -9,8 +9,10 @@ from .._display.progress import counting
 from .._errors import warn
 from .._input.arrays import as_count, as_nonnegative, read_only
 from .._input.design import Design
+from .._input.losses import as_loss_by_row
 from .._input.model import Model
 from .._input.penalties import build_penalty
+from .._input.per_row import PerRow
 from .._input.problem import build_problem
 from .._quantile.solve import checked_start, solve, warn_of_aliased
 from .._results.fit import Fit
@@ -103,15 +105,15 @@ def adaptive_weights(
         raise ValueError("penalty cannot standardize here: adaptive weights undo any scale")
     model = fit._model
     design = Design(None, model.rows, model.columns, fit.feature_names, None, model.column_labels())
-    D, _ = build_penalty(penalty, design)
+    D, _, center = build_penalty(penalty, design)
     concave, offset = Concave.checked("adaptive", gamma), as_nonnegative(offset, "offset")
-    return concave.inverse_power(magnitudes(D, fit.coef) + offset)
+    return concave.inverse_power(magnitudes(D, fit.coef, center) + offset)
 
 
 def fit_nonconvex(
     X: Any,
     y: Any,
-    tau: float = 0.5,
+    tau: float | PerRow = 0.5,
     lam: float | None = None,
     kind: str = "scad",
     *,
@@ -120,6 +122,7 @@ def fit_nonconvex(
     max_iter: int = MAX_ITER,
     penalty: Any = None,
     constraints: Any = (),
+    linear: Any = None,
     sample_weight: Any = None,
     fit_intercept: bool = True,
     progress: bool = False,
@@ -140,7 +143,9 @@ def fit_nonconvex(
     initial : the fit that gives the first weights; by default a convex one, at ``lam`` if given.
     max_iter : the most weighted fits. Reaching it before the weights settle warns.
     """
-    problem = build_problem(X, y, tau, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(
+        X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
+    )
     concave, max_iter = Concave.checked(kind, gamma), as_count(max_iter, "max_iter", 1)
     coef, intercept = checked_start(initial, "initial", problem.model)
     if lam is None:
@@ -152,7 +157,8 @@ def fit_nonconvex(
         # Also with an initial fit, this has the core check the data before their weights are used.
         convex = solve(problem, lam, coef, intercept)
         total = float(problem.row_weights().sum())
-        sizes = magnitudes(problem.penalty_rows(), convex.coef if coef is None else coef)
+        pilot = convex.coef if coef is None else coef
+        sizes = magnitudes(problem.penalty_rows(), pilot, problem.arrays.penalty_center)
         if kind == "adaptive":
             weights = concave.inverse_power(sizes + 1 / total)
         else:
