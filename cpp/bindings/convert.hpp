@@ -3,10 +3,12 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "quantilepath/plan.hpp"
 #include "quantilepath/problem.hpp"
 
 namespace quantilepath::bindings {
@@ -34,6 +36,11 @@ py::array_t<T> view_of(const std::vector<T>& values, py::handle owner) {
   py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
   return array;
 }
+
+// What Python holds of a shared design.
+struct DesignHandle {
+  SharedDesign design;
+};
 
 // Makes views of Python's arrays, and keeps alive any copies that takes.
 class Viewer {
@@ -74,6 +81,7 @@ class Viewer {
     const auto optional = [&](std::size_t at) {
       return at < parts.size() ? vector(parts[at]) : VectorView{};
     };
+    const bool is_shared = parts.size() > 14 && !parts[14].is_none();
     return {matrix(parts[0]),
             vector(parts[1]),
             vector(parts[2]),
@@ -87,7 +95,8 @@ class Viewer {
             optional(10),
             optional(11),
             optional(12),
-            optional(13)};
+            optional(13),
+            is_shared ? parts[14].cast<const DesignHandle&>().design : nullptr};
   }
 
  private:
@@ -115,6 +124,16 @@ inline py::object to_python(const MatrixView& matrix) {
   return py::make_tuple(to_array(sparse.row_starts, sparse.rows + 1),
                         to_array(sparse.column_indices, entries), to_array(sparse.values, entries),
                         sparse.columns);
+}
+
+inline py::dict to_python(const Statistics& statistics) {
+  const auto names = [](const std::vector<std::string>& list) { return py::tuple(py::cast(list)); };
+  return py::dict(py::arg("basis") = statistics.basis, py::arg("starts") = names(statistics.starts),
+                  py::arg("screens_rows") = statistics.screens_rows,
+                  py::arg("screens_columns") = statistics.screens_columns,
+                  py::arg("pivots") = statistics.pivots,
+                  py::arg("precisions") = names(statistics.precisions),
+                  py::arg("recoveries") = names(statistics.recoveries));
 }
 
 inline py::tuple to_python(const Problem& problem) {

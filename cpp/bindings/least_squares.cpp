@@ -25,6 +25,7 @@ py::dict arrays_of(const least_squares::Knots& knots) {
   add("log_lambda", knots.log_lambda);
   add("log_row", knots.log_row);
   add("log_status", knots.log_status);
+  arrays["statistics"] = to_python(knots.statistics);
   return arrays;
 }
 

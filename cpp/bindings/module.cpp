@@ -80,7 +80,9 @@ void bind_solution(py::module_& module) {
       .def_readonly("df", &Solution::df)
       .def_readonly("gap", &Solution::gap)
       .def_readonly("violation", &Solution::violation)
-      .def_readonly("pivots", &Solution::pivots);
+      .def_readonly("pivots", &Solution::pivots)
+      .def_property_readonly("statistics",
+                             [](const Solution& self) { return to_python(self.statistics); });
 }
 
 void bind_path(py::module_& module) {
@@ -91,6 +93,8 @@ void bind_path(py::module_& module) {
     });
   });
   path.def_property_readonly("pivots", [](const Path& self) { return self.record().pivots; })
+      .def_property_readonly("statistics",
+                             [](const Path& self) { return to_python(self.statistics()); })
       .def_property_readonly("aliased",
                              [](const Path& self) {
                                const auto columns = self.aliased();
@@ -112,20 +116,48 @@ void bind_path(py::module_& module) {
   module.def("restore_path", &restore_path);
 }
 
+Overrides overrides_from(const py::kwargs& forced) {
+  Overrides overrides;
+  const auto take = [&](const char* name, auto& choice) {
+    choice = py::cast<std::decay_t<decltype(choice)>>(forced.attr("pop")(name, py::none()));
+  };
+  if (forced.empty()) return overrides;
+  take("basis", overrides.basis);
+  take("starts", overrides.starts);
+  take("precision", overrides.precision);
+  take("screens_rows", overrides.screens_rows);
+  take("screens_columns", overrides.screens_columns);
+  if (!forced.empty())
+    throw py::type_error("a plan has no such part: " + std::string(py::str(forced)));
+  return overrides;
+}
+
 void bind_calls(py::module_& module) {
+  py::class_<DesignHandle>(module, "Design", py::module_local())
+      .def(py::init([](const py::tuple& parts) {
+        Viewer viewer;
+        const Problem problem = viewer.problem(parts);
+        return DesignHandle{without_gil([&] { return share_design(problem); })};
+      }));
   module.def("fit", [](const py::tuple& parts, double lambda, py::handle start,
-                       double start_intercept, py::handle progress) {
+                       double start_intercept, py::handle progress, const py::kwargs& forced) {
     Viewer viewer;
     const Problem problem = viewer.problem(parts);
-    const FitOptions options{lambda, viewer.vector(start), start_intercept, reporting_to(progress)};
+    const FitOptions options{lambda, viewer.vector(start), start_intercept, reporting_to(progress),
+                             overrides_from(forced)};
     return without_gil([&] { return fit(problem, options); });
   });
   module.def("fit_path", [](const py::tuple& parts, double lambda_max, double lambda_min,
-                            double lambda_min_ratio, double max_df, py::handle progress) {
+                            double lambda_min_ratio, double max_df, py::handle progress,
+                            const py::kwargs& forced) {
     Viewer viewer;
     const Problem problem = viewer.problem(parts);
-    const PathOptions options{lambda_max, lambda_min, lambda_min_ratio, max_df,
-                              reporting_to(progress)};
+    const PathOptions options{lambda_max,
+                              lambda_min,
+                              lambda_min_ratio,
+                              max_df,
+                              reporting_to(progress),
+                              overrides_from(forced)};
     return without_gil([&] { return fit_path(problem, options); });
   });
   module.def("fit_process", [](const py::tuple& parts, double lambda, py::handle progress) {
@@ -160,7 +192,7 @@ void bind_errors(py::module_& module) {
 }  // namespace
 }  // namespace quantilepath::bindings
 
-PYBIND11_MODULE(QUANTILEPATH_MODULE, module) {
+PYBIND11_MODULE(core, module) {
   namespace bindings = quantilepath::bindings;
   bindings::bind_solution(module);
   bindings::bind_path(module);

@@ -9,7 +9,7 @@ PYBIND11_MODULE(_processor, module) {
     names.append("baseline");
 #ifdef QUANTILEPATH_VECTOR_LEVELS
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-        __builtin_cpu_supports("bmi2")) {
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
       names.append("avx2");
       if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {

@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 add_library(quantilepath STATIC)
 add_library(quantilepath::quantilepath ALIAS quantilepath)
 quantilepath_add_core(quantilepath)
+quantilepath_add_wide_precisions(quantilepath quantilepath)
 target_compile_features(quantilepath PUBLIC cxx_std_17)
 target_include_directories(quantilepath PUBLIC
   $<BUILD_INTERFACE:${QUANTILEPATH_CPP}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <set>
 
-#include "model/model.hpp"
 #include "problems.hpp"
 
 namespace quantilepath::tests {
@@ -124,21 +123,13 @@ void fuzz(Tally& tally, const std::string& name, const Problem& problem, const P
                name + ": the damage reaches both the checks and the factorisations");
 }
 
-std::string basis_of(const Problem& problem) {
-  const detail::Model model(problem, detail::Use::kStoredPath);
-  if (model.trend) return "spline";
-  if (model.basis_kind == detail::BasisKind::kDense) return "dense";
-  if (model.basis_kind == detail::BasisKind::kSchur) return "Schur";
-  return model.is_network ? "forest" : "sparse LU";
-}
-
 void fuzz_every_basis(Tally& tally, bool is_rounded, int rounds) {
   constexpr int kPoints = 48;  // A much smaller identity would count as a dense X.
   std::set<std::string> bases;
   // A path is stored with the problem as it shows it.
   const auto fuzz_stored = [&](const Path& path, int count) {
     path.visit_problem([&](const Problem& problem) {
-      fuzz(tally, *bases.insert(basis_of(problem)).first, problem, path, count);
+      fuzz(tally, *bases.insert(path.statistics().basis).first, problem, path, count);
     });
   };
   const auto fuzz_path = [&](const Data& data, int count) {

@@ -46,6 +46,8 @@ struct Knots {
   std::vector<double> log_lambda;
   std::vector<std::int32_t> log_row;
   std::vector<std::int8_t> log_status;
+
+  Statistics statistics;  ///< Its `pivots` are the changes of status.
 };
 
 /// Optimality could not be verified below the last of `knots`, which may be empty.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <variant>
 
 namespace quantilepath {
@@ -35,6 +36,14 @@ struct SparseView {
 /// An unset matrix is the identity for X and D, and has no rows for C and E.
 using MatrixView = std::variant<std::monostate, DenseView, SparseView>;
 
+namespace detail {
+class Design;
+}
+
+/// X, D, C, E and the trend's points, read and scaled once. It owns its numbers, never changes, and
+/// is safe to share between threads.
+using SharedDesign = std::shared_ptr<const detail::Design>;
+
 struct Problem {
   MatrixView X;
   VectorView y;
@@ -56,6 +65,9 @@ struct Problem {
   /// For each row of D, the value of its coefficient at which it costs nothing: a row with the one
   /// entry v in column j adds |v (coef_j - center)|. Other rows must have 0. Unset: all zero.
   VectorView penalty_center;
+  /// From `share_design` on a problem with the same matrices, points and `fit_intercept`. Fits and
+  /// paths then use it in place of a copy of their own. The views above must still be set.
+  SharedDesign design{};
 };
 
 }  // namespace quantilepath

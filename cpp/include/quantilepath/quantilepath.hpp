@@ -21,6 +21,7 @@ struct FitOptions {
   VectorView start;   ///< Coefficients near the answer, such as those of an earlier fit.
   double start_intercept = 0;
   Progress progress;
+  Overrides overrides{};
 };
 
 struct PathOptions {
@@ -29,7 +30,12 @@ struct PathOptions {
   double lambda_min_ratio = 0;  ///< Stop at this share of the first breakpoint.
   double max_df = std::numeric_limits<double>::infinity();  ///< Stop before a segment above it.
   Progress progress;
+  Overrides overrides{};
 };
+
+/// Prepares the matrices for many problems that differ only in their vectors and levels, such as
+/// folds, resamples and several responses.
+SharedDesign share_design(const Problem& problem);
 
 /// The optimum at one lambda; of several, the one of least penalty. Throws Unbounded if there is
 /// none.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "quantilepath/plan.hpp"
 #include "quantilepath/problem.hpp"
 
 namespace quantilepath {
@@ -20,9 +21,9 @@ struct Solution {
   std::vector<double> penalty_by_row;
   std::int64_t df = 0;
 
-  std::vector<std::int64_t> interpolated;          ///< Rows of X with weight and no residual.
-  std::vector<std::int64_t> zero_penalty_rows;     ///< Rows of D with D_k coef = 0.
-  std::vector<std::int64_t> binding_inequalities;  ///< Rows of C with C_k coef = d_k.
+  std::vector<std::int64_t> interpolated;          ///< 𝓔: rows of X with weight and no residual.
+  std::vector<std::int64_t> zero_penalty_rows;     ///< 𝓐: rows of D that cost nothing.
+  std::vector<std::int64_t> binding_inequalities;  ///< 𝓑: rows of C with C_k coef = d_k.
   std::vector<std::int64_t> aliased;               ///< Held at zero: nothing identifies them.
 
   /// X' observation = c + D' penalty - C' inequality - E' equality.
@@ -34,6 +35,7 @@ struct Solution {
   double violation = 0;  ///< Largest relative violation of a constraint or of stationarity.
 
   std::int64_t pivots = 0;
+  Statistics statistics;
 };
 
 /// Everything that a path holds besides its problem, as plain arrays that can be stored.
@@ -81,9 +83,11 @@ class Path {
   /// throws std::invalid_argument here, and one whose bases are singular or not optimal does so
   /// when they are used. Only a checksum, kept by the caller, can show a changed number.
   Path(const Problem& problem, PathRecord record);
-  Path(std::shared_ptr<const detail::Model> model, PathRecord record);
+  Path(std::shared_ptr<const detail::Model> model, PathRecord record, Statistics statistics);
 
   [[nodiscard]] const PathRecord& record() const { return record_; }
+  /// A restored path has only the plan that it is rebuilt with, and the number of pivots.
+  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::int64_t features() const;
   [[nodiscard]] std::vector<std::int64_t> aliased() const;
@@ -102,6 +106,7 @@ class Path {
  private:
   std::shared_ptr<const detail::Model> model_;
   PathRecord record_;
+  Statistics statistics_;
   bool is_restored_ = false;
 };
 

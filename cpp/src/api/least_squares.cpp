@@ -5,8 +5,8 @@
 #include <limits>
 #include <optional>
 
-#include "api/escalate.hpp"
-#include "least_squares/solver.hpp"
+#include "api/recovery.hpp"
+#include "qp/solver.hpp"
 
 namespace quantilepath::least_squares {
 namespace {
@@ -20,40 +20,30 @@ SquaresSolver homotopy_in(Precision precision) {
   return precision == kExtended ? extended::squares::solver() : widest::squares::solver();
 }
 
-void return_to(const SquaresCheckpoint& checkpoint, Knots& knots) {
-  const auto cut = [](std::size_t size, auto&... arrays) { (arrays.resize(size), ...); };
-  cut(checkpoint.knots, knots.lambdas, knots.loss, knots.penalty, knots.intercept, knots.df,
-      knots.df_above);
-  cut(checkpoint.knots + 1, knots.coef_starts);
-  cut(knots.coef_starts.back(), knots.coef_columns, knots.coef_values);
-  cut(checkpoint.log_size, knots.log_lambda, knots.log_row, knots.log_status);
-}
+class KnotWalker final : public Walker {
+ public:
+  explicit KnotWalker(SquaresTask& task) : task_(task) {}
 
-// Walks in the model's least precision. Wherever that cannot be verified it goes back, and takes a
-// stretch in a wider one, a longer stretch each time.
-void follow_knots(SquaresTask& task) {
-  Precision least = task.model.least_precision;
-  Offset stretch = 100;
-  for (Precision precision = least;; return_to(task.verified, task.knots)) {
-    try {
-      const Offset pivots = precision > least ? stretch : std::numeric_limits<Offset>::max();
-      if (homotopy_in(precision).walk(task, pivots)) return;
-      stretch += stretch / 2;
-      precision = least;
-    } catch (const Trouble& trouble) {
-      if (precision < kWidest) {
-        precision = above(precision);
-      } else if (least < kWidest && task.verified.lambda < kInfinity) {
-        // The face that a narrower precision has handed over may itself be the trouble.
-        precision = least = above(least);
-        task.verified = {};
-      } else {
-        return_to(task.verified, task.knots);
-        throw PathFailure(trouble.what(), std::move(task.knots));
-      }
-    }
+  bool walk(Precision precision, Offset pivots) override {
+    return homotopy_in(precision).walk(task_, pivots);
   }
-}
+
+  void go_back() override {
+    const SquaresCheckpoint& checkpoint = task_.verified;
+    Knots& knots = task_.knots;
+    const auto cut = [](std::size_t size, auto&... arrays) { (arrays.resize(size), ...); };
+    cut(checkpoint.knots, knots.lambdas, knots.loss, knots.penalty, knots.intercept, knots.df,
+        knots.df_above);
+    cut(checkpoint.knots + 1, knots.coef_starts);
+    cut(knots.coef_starts.back(), knots.coef_columns, knots.coef_values);
+    cut(checkpoint.log_size, knots.log_lambda, knots.log_row, knots.log_status);
+  }
+
+  bool start_over() override { return std::exchange(task_.verified, {}).lambda < kInfinity; }
+
+ private:
+  SquaresTask& task_;
+};
 
 void require_squares_in_range(const Model& model) {
   double squares = 0;
@@ -89,7 +79,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
   require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
           "lambda_per_residual must be finite, and zero or positive");
   require_plain_costs(problem);
-  const Model model(problem, Use::kSquares);
+  const Model model(problem, Purpose::kSquares);
   require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
   require_squares_in_range(model);
   Knots knots;
@@ -100,23 +90,32 @@ Knots fit_path(const Problem& problem, const Options& options) {
   });
   const std::optional<Solution> vertex = least_penalty_vertex(problem, model, options.progress);
   SquaresTask task{model, options, vertex ? &*vertex : nullptr, monitor, knots};
-  follow_knots(task);
+  KnotWalker walker(task);
+  try {
+    Recovery(model.plan.least_precision, knots.statistics).follow(walker);
+  } catch (const PrecisionFailure& failure) {
+    throw PathFailure(failure.what(), std::move(knots));
+  }
+  knots.statistics.basis = "sparse";
+  knots.statistics.pivots = count(knots.log_row);
   return knots;
 }
 
 Solution certify(const Problem& problem, const VectorView& coef, double lambda,
                  const std::vector<std::int8_t>& status) {
   require_plain_costs(problem);
-  const Model model(problem, Use::kSquares);
+  const Model model(problem, Purpose::kSquares);
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   require(coef.size == model.shape.features, "coef must have one entry for each column of X");
   require(count(status) == model.rows - model.first_penalty,
           "status must come from a path of this problem");
   std::vector<Status> sides(model.first_penalty, kIdle);
   for (const std::int8_t value : status) sides.push_back(static_cast<Status>(value));
-  Solution solution = with_enough_precision(kStandard, [&](Precision precision) {
+  Statistics statistics;
+  Solution solution = Recovery(kStandard, statistics).attempt([&](Precision precision) {
     return homotopy_in(precision).certify(model, coef, lambda, sides);
   });
+  solution.statistics = std::move(statistics);
   solution.coef.assign(coef.values, coef.values + coef.size);
   return solution;
 }

@@ -2,9 +2,11 @@
 #include <array>
 #include <numeric>
 
-#include "api/escalate.hpp"
-#include "api/stored_record.hpp"
+#include "api/recovery.hpp"
+#include "lp/engine/engine.hpp"
 #include "quantilepath/results.hpp"
+#include "results/export.hpp"
+#include "results/stored_record.hpp"
 
 namespace quantilepath {
 namespace {
@@ -16,9 +18,9 @@ using detail::require;
 // Returns work(precision) for a segment. The walk has factorised and verified the bases that it
 // logged, so if one from a stored record fails in every precision, the record is at fault.
 template <class Work>
-auto rebuild(bool is_restored, Precision least, Work work) {
+auto rebuild(bool is_restored, Precision least, Statistics& statistics, Work work) {
   try {
-    return detail::with_enough_precision(least, work);
+    return detail::Recovery(least, statistics).attempt(work);
   } catch (const NumericalFailure& failure) {
     if (is_restored) detail::refuse_record(failure.what());
     throw;
@@ -35,13 +37,15 @@ void require_segment(const Path& path, std::int64_t segment) {
 
 }  // namespace
 
-Path::Path(std::shared_ptr<const detail::Model> model, PathRecord record)
-    : model_(std::move(model)), record_(std::move(record)) {}
+Path::Path(std::shared_ptr<const detail::Model> model, PathRecord record, Statistics statistics)
+    : model_(std::move(model)), record_(std::move(record)), statistics_(std::move(statistics)) {}
 
 Path::Path(const Problem& problem, PathRecord record)
-    : model_(std::make_shared<const detail::Model>(problem, detail::Use::kStoredPath)),
+    : model_(std::make_shared<const detail::Model>(problem, detail::Purpose::kStoredPath)),
       record_(std::move(record)),
+      statistics_(describe(model_->plan)),
       is_restored_(true) {
+  statistics_.pivots = record_.pivots;
   detail::check_record(*model_, record_);
 }
 
@@ -52,7 +56,7 @@ std::int64_t Path::features() const { return model_->shape.features; }
 std::vector<std::int64_t> Path::aliased() const {
   std::vector<std::int64_t> columns;
   for (std::int64_t column = 0; column < features(); ++column) {
-    if (record_.first_status[model_->first_anchor + column] == detail::kBasic) {
+    if (record_.first_status[model_->first_artificial + column] == detail::kBasic) {
       columns.push_back(column);
     }
   }
@@ -71,6 +75,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
   std::vector<double> current(features());
   Offset applied = 0;
   Offset held = -1;
+  Statistics unreported;
   std::array<std::unique_ptr<detail::Replay>, detail::kWidest + 1> replays;
   for (const Offset request : order) {
     monitor.tick();
@@ -80,7 +85,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
         current[record_.change_column[applied]] = record_.change_value[applied];
       }
     } else if (segment != held) {
-      rebuild(is_restored_, precision_of(record_, segment), [&](Precision precision) {
+      rebuild(is_restored_, precision_of(record_, segment), unreported, [&](Precision precision) {
         // Taken out for the call, so that one that fails is not used again.
         auto& slot = replays.at(precision);
         auto replay = std::move(slot);
@@ -104,15 +109,19 @@ Solution Path::solution(std::int64_t segment, double parameter) const {
   const auto objective = record_.in_tau ? detail::Objective::in_tau(*model_, record_.lambda)
                                         : detail::Objective::in_lambda(*model_);
   detail::Monitor monitor({});
-  return rebuild(is_restored_, precision_of(record_, segment), [&](Precision precision) {
-    const auto engine = solver_in(precision).make_engine(*model_, objective, monitor);
-    engine->restore(detail::status_after(record_, log_size), objective.from_user(parameter));
-    return engine->solution();
-  });
+  Statistics statistics = statistics_;
+  Solution found =
+      rebuild(is_restored_, precision_of(record_, segment), statistics, [&](Precision precision) {
+        const auto engine = solver_in(precision).make_engine(*model_, objective, monitor);
+        engine->restore(detail::status_after(record_, log_size), objective.from_user(parameter));
+        return engine->solution();
+      });
+  found.statistics = std::move(statistics);
+  return found;
 }
 
 void Path::visit_problem(const std::function<void(const Problem&)>& visit) const {
-  model_->visit_problem(visit);
+  detail::visit_problem(*model_, visit);
 }
 
 }  // namespace quantilepath

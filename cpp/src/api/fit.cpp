@@ -1,0 +1,154 @@
+// The optimum at one lambda: guesses first, then pivots.
+#include <optional>
+
+#include "api/progress.hpp"
+#include "api/recovery.hpp"
+#include "lp/engine/engine.hpp"
+#include "lp/start/guesses.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+class Fitter {
+ public:
+  Fitter(const Problem& problem, const FitOptions& options)
+      : problem_(problem),
+        options_(options),
+        monitor_(reporting(options.progress, options.lambda)),
+        model_(std::make_unique<Model>(problem, Purpose::kFit, monitor_, options.lambda,
+                                       options.overrides)),
+        objective_(Objective::in_lambda(*model_)),
+        parameter_(objective_.from_user(options.lambda)),
+        statistics_(describe(model_->plan)),
+        recovery_(model_->plan.least_precision, statistics_) {}
+
+  Solution run() {
+    const bool is_warm = options_.start.values != nullptr;
+    statistics_.starts.emplace_back(is_warm ? "warm" : "cold");
+    Solution solution =
+        is_warm ? optimum_from(warm_start(*model_, options_.start, options_.start_intercept))
+                : optimum_from_guesses();
+    statistics_.pivots = solution.pivots;
+    solution.statistics = std::move(statistics_);
+    return solution;
+  }
+
+ private:
+  [[nodiscard]] bool tries(Guess guess) const { return model_->plan.tries.at(guess); }
+  void note(Guess guess) { statistics_.starts.emplace_back(kGuessNames.at(guess)); }
+
+  // A point near the optimum, found by passes over the rows.
+  Start first_guess() {
+    std::optional<Start> start;
+    if (tries(kSubsample)) {
+      start = subsample_start(*model_, problem_, options_.lambda,
+                              [&](const Problem& part, double lambda) {
+                                return fit(part, {lambda, {}, 0, options_.progress});
+                              });
+    }
+    if (start) note(kSubsample);
+    Start guess = start ? std::move(*start) : cold_start(*model_, model_->tau);
+    if (!tries(kSmoothed)) return guess;
+    note(kSmoothed);
+    return smoothed_start(*model_, objective_.costs, parameter_, std::move(guess), monitor_);
+  }
+
+  Solution optimum_from_guesses() {
+    const Start near = first_guess();
+    const bool is_far = (tries(kTrial) || tries(kInterior)) &&
+                        (model_->plan.are_guesses_forced ||
+                         leaves_many_pivots(*model_, objective_.costs, parameter_, near));
+    if (is_far && tries(kTrial)) {
+      if (std::optional<Solution> solution = trial(near)) return std::move(*solution);
+    }
+    if (is_far && tries(kInterior)) {
+      if (const auto start =
+              interior_start(*model_, objective_.costs, parameter_, near, monitor_)) {
+        note(kInterior);
+        // What is left after a sparse interior point are pivots that move few columns.
+        if (start->has_multipliers() && model_->plan.screens_rows) {
+          model_ = std::make_unique<Model>(without_row_screen(std::move(*model_)));
+          statistics_.screens_rows = false;
+        }
+        return optimum_from(*start);
+      }
+    }
+    if (!tries(kInterpolating)) return optimum_from(near);
+    note(kInterpolating);
+    return optimum_from(interpolating_start(*model_));
+  }
+
+  // Heavy penalties on differences may leave few columns free. A few pivots find that out, at a
+  // small part of the cost of an interior start. Empty if they do not reach the optimum.
+  std::optional<Solution> trial(Start start) {
+    constexpr Offset kTrialPivots = 40;
+    const Precision precision = model_->plan.least_precision;
+    start.most_pivots = kTrialPivots;
+    try {
+      Solution solution = optimum_in(precision, start);
+      note(kTrial);
+      statistics_.precisions.emplace_back(kPrecisionNames.at(precision));
+      return solution;
+    } catch (const DistantStart&) {
+      return std::nullopt;
+    } catch (const PrecisionFailure& failure) {
+      recovery_.note(failure);
+      return std::nullopt;
+    }
+  }
+
+  // A start can itself cause a failure, since the rows that fit it may be nearly dependent. So a
+  // wider precision falls back on the cold start.
+  Solution optimum_from(const Start& start) {
+    return recovery_.attempt([&](Precision precision) {
+      const bool is_wide = precision != kStandard;
+      if (!start.has_multipliers()) {
+        const bool is_suspect = is_wide && (start.is_warm || !start.basis.empty());
+        if (!is_suspect) return optimum_in(precision, start);
+        return optimum_in(precision, cold_start(*model_, model_->tau));
+      }
+      try {
+        return optimum_in(precision, start);
+      } catch (const PrecisionFailure& failure) {
+        // Among tied observations pivots choose a better basis, for far less than wider arithmetic
+        // costs. Where each reads one column, there was no such choice to get wrong.
+        if (!is_wide && model_->design.reads_single_columns) throw;
+        recovery_.note(failure);
+        return optimum_in(precision,
+                          is_wide ? cold_start(*model_, model_->tau) : Start{start.theta});
+      }
+    });
+  }
+
+  Solution optimum_in(Precision precision, const Start& start) {
+    const auto engine = solver_in(precision).make_engine(*model_, objective_, monitor_);
+    engine->optimise(start, parameter_, parameter_ < kInfiniteParameter);
+    return engine->solution();
+  }
+
+  const Problem& problem_;
+  const FitOptions& options_;
+  Monitor monitor_;
+  std::unique_ptr<Model> model_;  // replaced if the plan changes
+  Objective objective_;
+  double parameter_;
+  Statistics statistics_;
+  Recovery recovery_;
+};
+
+}  // namespace
+}  // namespace quantilepath::detail
+
+namespace quantilepath {
+
+SharedDesign share_design(const Problem& problem) {
+  detail::Monitor monitor({});
+  return detail::Programme(problem, detail::Purpose::kPath, monitor).shared_design();
+}
+
+Solution fit(const Problem& problem, const FitOptions& options) {
+  detail::require(options.lambda >= 0, "lambda must be zero or positive");
+  return detail::Fitter(problem, options).run();
+}
+
+}  // namespace quantilepath

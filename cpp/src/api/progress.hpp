@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/monitor.hpp"
+#include "quantilepath/quantilepath.hpp"
+
+namespace quantilepath::detail {
+
+// For work that finds no segments.
+inline Monitor reporting(const Progress& progress, double parameter) {
+  return Monitor([&progress, parameter] {
+    if (progress) progress(0, parameter);
+  });
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+
+namespace quantilepath::detail {
+
+// Why a step cannot be trusted. `kCauseNames` has the same order.
+enum class Cause : std::uint8_t {
+  kSingularBasis,
+  kIllConditioned,
+  kSmallPivot,
+  kNearlyRepeatedColumns,
+  kLargeCoefficients,
+  kLargeMultipliers,
+  kStall,
+  kUnblockedStep,
+  kDrift,
+  kLostFeasibility,
+  kBorderline,  // between feasible and infeasible, or between bounded and unbounded
+  kUnproved,
+};
+
+inline constexpr std::array kCauseNames{"singular basis",
+                                        "ill-conditioned basis",
+                                        "small pivot",
+                                        "nearly repeated columns",
+                                        "large coefficients",
+                                        "large multipliers",
+                                        "stall",
+                                        "unblocked step",
+                                        "drift",
+                                        "lost feasibility",
+                                        "borderline problem",
+                                        "failed certificate"};
+
+// The working precision cannot vouch for what comes next. api/recovery.hpp decides what to do.
+struct PrecisionFailure : std::runtime_error {
+  PrecisionFailure(Cause its_cause, const char* message)
+      : std::runtime_error(message), cause(its_cause) {}
+
+  Cause cause;
+};
+
+// A recomputation has found a constraint violated, and has marked it so. Pivots can repair that.
+struct LostFeasibility : PrecisionFailure {
+  LostFeasibility() : PrecisionFailure(Cause::kLostFeasibility, "a constraint is no longer met") {}
+};
+
+}  // namespace quantilepath::detail

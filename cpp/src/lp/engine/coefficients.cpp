@@ -1,0 +1,118 @@
+#include "lp/engine/coefficients.hpp"
+
+#include "results/returned.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+namespace {
+
+double unless_tied(Real value, double tie) { return abs(value) <= tie ? 0 : rounded(value); }
+
+}  // namespace
+
+Coefficients::Coefficients(const Model& model)
+    : model_(model),
+      values_(model.shape.features),
+      state_(model.shape.features),
+      roles_(model.first_artificial - model.first_penalty, kNone) {
+  changed_.reserve(model.shape.features);
+  for (Index row = model.first_penalty; row < model.first_artificial; ++row) {
+    const Offset at = model.begin(row);
+    Role& role = roles_[row - model.first_penalty];
+    if (model.end(row) - at == 1) role = kPins;
+    if (model.end(row) - at == 2 && model.target[row] == 0 &&
+        model.design.sparse.values[at] *
+                model.design.column_scale[model.design.sparse.indices[at + 1]] ==
+            -model.design.sparse.values[at + 1] *
+                model.design.column_scale[model.design.sparse.indices[at]]) {
+      role = kJoins;
+    }
+    // A tied penalty leaves a zero without help, unless tiny coefficients are kept.
+    if (role == kPins && !model.is_constraint(row) && model.target[row] == 0 &&
+        !model.plan.has_fine_scales)
+      role = kNone;
+    has_centers_ |= role == kPins && !model.is_constraint(row) && model.target[row] != 0;
+    has_bounds_ |= role == kPins;
+    has_differences_ |= role == kJoins;
+  }
+  note_all_changed();
+}
+
+void Coefficients::note_all_changed() {
+  changed_.resize(values_.size());
+  std::iota(changed_.begin(), changed_.end(), 0);
+  std::fill(state_.begin(), state_.end(), kChanged);
+}
+
+void Coefficients::update(const Vector& theta, double tie, const Residuals* residuals) {
+  const bool has_ties =
+      has_centers_ || residuals == nullptr || residuals->degenerate_penalties_and_constraints() > 0;
+  for (const Index column : changed_) {
+    if (state_[column] != kChanged) continue;
+    if ((has_ties && has_bounds_) || has_differences_) {
+      settle_group(column, theta, tie, residuals);
+    } else {
+      values_[column] = unless_tied(theta[column], tie) * model_.coefficient_unit(column);
+      state_[column] = kCurrent;
+    }
+  }
+}
+
+void Coefficients::settle_group(Index first, const Vector& theta, double tie,
+                                const Residuals* residuals) {
+  const auto is_tight = [&](Index row) {
+    if (residuals != nullptr) return residuals->is_tight(row);
+    const Real residual = model_.target[row] - dot(model_, row, theta);
+    return residual >= -tie && (residual <= tie || model_.is_constraint(row));
+  };
+  const SparseMatrix& rows = model_.by_column;
+  // The group takes its value from a bound, or else from the member that is known most finely.
+  double value = 0;
+  double resolution = kUnbounded;
+  const auto offer = [&](double offered, double unit) {
+    if (unit > resolution) return;
+    value = offered;
+    resolution = unit;
+  };
+  group_.assign(1, first);
+  state_[first] = kInGroup;
+  for (Index member = 0; member < count(group_); ++member) {
+    const Index column = group_[member];
+    const double unit = model_.coefficient_unit(column);
+    if (unit < resolution) offer(unless_tied(theta[column], tie) * unit, unit);
+    for (Offset at = model_.first_penalty_or_constraint_entry(column); at < rows.end(column);
+         ++at) {
+      const Index row = rows.indices[at];
+      const Role role = roles_[row - model_.first_penalty];
+      if (role == kPins && is_tight(row)) {
+        const bool is_bound = model_.is_constraint(row);
+        offer(is_bound ? model_.target[row] / rows.values[at] * unit : model_.center(row), 0);
+      }
+      if (role != kJoins) continue;
+      const Index* pair = &model_.design.sparse.indices[model_.begin(row)];
+      const Index other = pair[0] + pair[1] - column;
+      if (state_[other] == kInGroup || !is_tight(row)) continue;
+      if (state_[other] == kChanged) {
+        state_[other] = kInGroup;
+        group_.push_back(other);
+      } else {
+        offer(values_[other], std::min(model_.coefficient_unit(other), unit));
+      }
+    }
+  }
+  for (const Index column : group_) {
+    values_[column] = value + 0.0;  // never a negative zero
+    state_[column] = kCurrent;
+  }
+}
+
+double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
+                    double tie) {
+  if (!model.has_intercept) return 0;
+  const Real centred = theta[model.shape.features];
+  const double intercept =
+      user_intercept(model, coef, rounded(centred), rounded(centred - rounded(centred)));
+  return std::abs(intercept) <= tie * model.response_unit ? 0 : intercept;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

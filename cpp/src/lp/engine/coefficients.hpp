@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "lp/simplex/residuals.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// Turns theta into the user's coefficients, such that users need no tolerance: one that is on a
+// bound, or zero, is exactly so, and those that a tight difference joins are exactly equal.
+class Coefficients {
+ public:
+  explicit Coefficients(const Model& model);
+
+  [[nodiscard]] const std::vector<double>& values() const { return values_; }
+  [[nodiscard]] const std::vector<Index>& changed() const { return changed_; }
+
+  void note_change(Index column) {
+    if (column < count(values_) && state_[column] == kCurrent) {
+      state_[column] = kChanged;
+      changed_.push_back(column);
+    }
+  }
+  void note_all_changed();
+  // Recomputes the changed ones; they stay listed until `clear`.
+  // Without `residuals`, it works out from theta which rows are tight.
+  void update(const Vector& theta, double tie, const Residuals* residuals);
+  void clear() { changed_.clear(); }
+
+ private:
+  enum State : std::uint8_t { kCurrent, kChanged, kInGroup };
+  // What a penalty or constraint does to the coefficients when it is tight.
+  enum Role : std::uint8_t { kNone, kPins, kJoins };
+
+  void settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals);
+
+  const Model& model_;
+  std::vector<double> values_;
+  std::vector<State> state_;
+  std::vector<Role> roles_;
+  std::vector<Index> changed_, group_;
+  bool has_bounds_ = false;
+  bool has_centers_ = false;
+  bool has_differences_ = false;
+};
+
+// The user's intercept beside `coef`, which must be up to date in the centred columns.
+double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
+                    double tie);
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,272 @@
+#include "lp/engine/walk.hpp"
+
+#include "base/precision_failure.hpp"
+#include "lp/engine/optimise.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified)
+    : simplex_(simplex),
+      screen_(screen),
+      recorder_(recorder),
+      verified_(verified),
+      degrees_of_freedom_(simplex),
+      coefficients_(simplex.model()),
+      boundary_(simplex),
+      parameter_(recorder.parameter()) {}
+
+bool Walk::run(Offset pivots, bool is_restored) {
+  simplex_.log_to(recorder_);
+  if (is_restored) {
+    // A vertex from another precision may need a few pivots to be optimal in this one.
+    simplex_.refine();
+    repair();
+  }
+  boundary_.check(returned());
+  verified_loss_ = simplex_.loss();
+  screen_.price(Pricing::kBreakpoint, parameter_);
+  const Offset first_pivot = simplex_.pivots();
+  while (true) {
+    if (++idle_rounds_ > patience(simplex_.model()))
+      throw PrecisionFailure(Cause::kStall, "the path makes no progress");
+    const std::optional<Leaving> leaving = simplex_.multipliers().best();
+    const Real next = leaving ? breakpoint_of(*leaving) : 0;
+    // No level this near to 0 can be asked for, and there the rounding of X alone makes
+    // breakpoints.
+    const double least = recorder_.record.in_tau ? kLeastLevel / 10 : 0;
+    const bool is_done =
+        is_cut_short_ || next <= std::max(recorder_.end() * (1 + kSameParameter), least);
+    const bool is_paused = simplex_.pivots() - first_pivot >= pivots;
+    if (simplex_.is_fresh() && (is_done || is_paused)) {
+      if (is_done && !is_cut_short_) {
+        set_parameter(recorder_.end());
+        close_segment();
+      }
+      return is_done;
+    }
+    if (!leaving || is_done || is_paused || is_checkpoint_due()) {
+      checkpoint();
+    } else if (!screen_.is_block_full()) {
+      pivot_at(next, *leaving);
+    } else if (verify_columns()) {
+      screen_.price(Pricing::kBreakpoint, parameter_);
+    }
+  }
+}
+
+void Walk::repair() {
+  const Vector before = simplex_.theta();
+  simplex_.set_costs(simplex_.costs(), parameter_);
+  reoptimise(simplex_, screen_);
+  const double moved = largest_magnitude(simplex_.theta() - before);
+  if (moved > kSameVertex) {
+    recorder_.note_move(moved);
+    recorder_.open_segment();
+  }
+}
+
+// A negligible pivot leads through nearly singular bases, which hold only for an instant. Long
+// steps at a parameter just below get to the same place without them.
+bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
+  const Real gain =
+      step.rate * simplex_.costs().of<Real>(simplex_.model(), step.entering).width().at(parameter);
+  const Real leap = larger(4 * gain / abs(leaving.excess.slope), parameter * kSameParameter / 2);
+  if (!(leap <= kLongestLeap * parameter)) return false;
+  if (!verify_columns()) return true;
+  set_parameter(parameter);
+  checkpoint();
+  set_parameter(larger(parameter - leap, recorder_.end()));
+  repair();
+  mark_verified();
+  return true;
+}
+
+Real Walk::breakpoint_of(const Leaving& leaving) const {
+  const Affine<Real>& excess = leaving.excess;
+  return excess.at(parameter_) >= 0 ? parameter_ : excess.constant / -excess.slope;
+}
+
+void Walk::set_parameter(Real parameter) {
+  if (verified_parameter_ == 0) verified_parameter_ = parameter;
+  if (parameter < parameter_) idle_rounds_ = 0;
+  parameter_ = parameter;
+  recorder_.set_parameter(rounded(parameter));
+  simplex_.multipliers().follow(parameter);
+}
+
+// Empty if the row need not leave after all, or if no smaller parameter has an optimum.
+std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
+                                      bool takes_any_pivot) {
+  const std::optional<Step> step = simplex_.ratio_test(leaving, 0, takes_any_pivot);
+  if (!step && simplex_.is_unbounded(leaving.side, recorder_.end())) {
+    recorder_.end_at(rounded(parameter));
+    return std::nullopt;
+  }
+  if (step || simplex_.excuse_unblocked(leaving, recorder_.end())) return step;
+  throw PrecisionFailure(Cause::kUnblockedStep, "no row stops a step of the path");
+}
+
+void Walk::pivot_at(Real parameter, const Leaving& leaving) {
+  const Verdict verdict = simplex_.open_edge(leaving, recorder_.end());
+  if (verdict == Verdict::kDoubtful) checkpoint();
+  if (verdict != Verdict::kLeaves) return;
+  if (simplex_.multipliers().tolerance(parameter) > kTolerance.largest_multiplier_tolerance ||
+      parameter >= kInfiniteParameter) {
+    throw PrecisionFailure(Cause::kLargeMultipliers, "the multipliers are too large");
+  }
+  std::optional<Step> block = first_block(parameter, leaving, false);
+  if (block && block->is_negligible) {
+    if (leap_past(parameter, leaving, *block)) return;
+    block = first_block(parameter, leaving, true);
+  }
+  if (!block) return;
+  const Step& step = *block;
+  if (screen_.is_active()) {
+    block_.push_back(recorder_.mark());
+    screen_.note_breakpoint(parameter, step.entering);
+  }
+  set_parameter(parameter);
+
+  const bool moves = RowStates::is_real(step.length);
+  if (moves) {
+    close_segment();
+    const Direction& direction = simplex_.direction();
+    recorder_.note_move(rounded(step.length) * direction.largest);
+    if (!simplex_.model().plan.trend) {
+      for (Index k = 0; k < direction.size; ++k) coefficients_.note_change(direction.columns[k]);
+    }
+  }
+  simplex_.pivot(leaving, step);
+  ++recorder_.record.pivots;
+  if (moves) recorder_.open_segment();
+}
+
+Returned Walk::returned() {
+  const double tie = simplex_.states().visible_tie;
+  coefficients_.update(simplex_.theta(), tie, &simplex_.residuals());
+  return {coefficients_.values(),
+          intercept_of(simplex_.model(), simplex_.theta(), coefficients_.values(), tie)};
+}
+
+void Walk::close_segment() {
+  if (is_cut_short_) return;
+  if (!recorder_.is_new_segment()) {
+    degrees_of_freedom_.watch();
+    recorder_.merge_segment(kPrecision);
+    return;
+  }
+  const Index df = degrees_of_freedom_.degrees();
+  is_cut_short_ = recorder_.exceeds_max_df(df);
+  if (is_cut_short_) return;
+  const Model& model = simplex_.model();
+  Recorder::Vertex vertex{{rounded(simplex_.loss()), rounded(simplex_.objective().slope)},
+                          rounded(simplex_.linear_value()),
+                          0,
+                          df,
+                          kPrecision};
+  // A path in tau reports no loss, and a trend's coefficients are its fitted values.
+  const bool is_in_doubt = !recorder_.record.in_tau && !model.plan.trend &&
+                           !boundary_.is_safe(vertex.objective.constant);
+  if (recorder_.keeps_coefficients() || is_in_doubt || !model.design.centred_columns.empty()) {
+    const Returned numbers = returned();
+    vertex.intercept = numbers.intercept;
+    double& loss = vertex.objective.constant;
+    if (is_in_doubt) loss = boundary_.loss_of(numbers, loss, parameter_);
+    if (recorder_.keeps_coefficients()) {
+      for (const Index column : coefficients_.changed()) {
+        recorder_.add_coefficient(column, numbers.coef[column]);
+      }
+      recorder_.end_coefficients();
+    }
+    coefficients_.clear();
+  } else {
+    vertex.intercept = intercept_of(model, simplex_.theta(), {}, simplex_.states().visible_tie);
+  }
+  recorder_.add_segment(vertex);
+}
+
+bool Walk::is_checkpoint_due() const {
+  if (simplex_.is_due_for_recomputation() || simplex_.residuals().has_doubtful_tie()) return true;
+  return !simplex_.is_fresh() && !recorder_.record.in_tau &&
+         (simplex_.loss() < kCancelled * verified_loss_ ||
+          parameter_ < kCancelled * verified_parameter_);
+}
+
+// If the screen guessed wrong, goes back to the last breakpoint that was right.
+bool Walk::verify_columns() {
+  const std::optional<Index> failure = screen_.verify();
+  if (failure) {
+    recorder_.return_to(block_[*failure]);
+    parameter_ = recorder_.parameter();
+    is_cut_short_ = false;
+    simplex_.restore(status_after(recorder_.record, block_[*failure].log_size));
+    recompute_and_verify(std::nullopt);
+  }
+  block_.clear();
+  return !failure;
+}
+
+void Walk::checkpoint() {
+  if (!verify_columns()) return;
+  recompute_and_verify(simplex_.objective());
+}
+
+bool Walk::is_optimal() {
+  Multipliers& multipliers = simplex_.multipliers();
+  if (!simplex_.recomputed().flipped.empty()) return false;
+  if (parameter_ >= kInfiniteParameter) return true;
+  // Violations that a negligible pivot or the rounding of the data accounts for are snapped to the
+  // bound.
+  const double harmless =
+      10 * kSnappedDescent + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
+  simplex_.cancel_flat_noise(parameter_, harmless);
+  for (Index position = 0; position < count(simplex_.basis().rows()); ++position) {
+    const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_, position);
+    const Real blur = kBlurredParameter * parameter_ * abs(multipliers.value(position).slope);
+    if (!(multipliers.margin(position, parameter_) + blur >= -std::max(allowed, harmless)))
+      return false;
+  }
+  return true;
+}
+
+// Compares a recomputed vertex with what the pivots had made of it, and marks it as verified.
+void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
+  const bool has_grown = simplex_.has_grown();
+  bool holds = false;
+  try {
+    simplex_.recompute();
+    holds = is_optimal();
+  } catch (const LostFeasibility&) {
+    holds = false;
+  }
+  // In extended precision the cause is seldom rounding. If the optimum near by has the value that
+  // was tracked, so that what was recorded stands, the walk goes on from there.
+  if (!holds && kIsExtended) repair();
+  const Affine<Real>& objective = simplex_.objective();
+  const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;
+  const Affine<Real> error{tracked ? tracked->constant - objective.constant : 0,
+                           tracked ? tracked->slope - objective.slope : 0};
+  const Real drift =
+      holds && !has_grown ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
+  const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope) +
+                    simplex_.recomputed().linear_terms;
+  if (!((holds || kIsExtended) &&
+        drift <= kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty +
+                     simplex_.unaccounted_loss())) {
+    throw PrecisionFailure(Cause::kDrift, "the path has drifted from the optimum");
+  }
+
+  mark_verified();
+}
+
+void Walk::mark_verified() {
+  coefficients_.note_all_changed();
+  boundary_.check(returned());
+  close_segment();
+  verified_ = recorder_.mark();
+  verified_loss_ = simplex_.loss();
+  verified_parameter_ = parameter_ < kInfiniteParameter ? parameter_ : 0;
+  screen_.price(Pricing::kBreakpoint, parameter_);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "lp/engine/boundary.hpp"
+#include "lp/engine/coefficients.hpp"
+#include "lp/engine/degrees_of_freedom.hpp"
+#include "lp/simplex/column_screen.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The path: lowers the parameter until a multiplier meets its bound, pivots there, and goes on.
+class Walk {
+ public:
+  // The simplex must be at the optimum for the recorder's parameter, or restored to its basis.
+  Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified);
+
+  // Stops at the first checkpoint after this many pivots. Returns whether the path is complete.
+  bool run(Offset pivots, bool is_restored);
+
+ private:
+  void repair();
+  bool leap_past(Real parameter, const Leaving& leaving, const Step& step);
+  [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
+  std::optional<Step> first_block(Real parameter, const Leaving& leaving, bool takes_any_pivot);
+  void pivot_at(Real parameter, const Leaving& leaving);
+  void set_parameter(Real parameter);
+  void close_segment();
+  Returned returned();
+  [[nodiscard]] bool is_checkpoint_due() const;
+  bool verify_columns();
+  void checkpoint();
+  bool is_optimal();
+  void mark_verified();
+  void recompute_and_verify(std::optional<Affine<Real>> tracked);
+
+  Simplex& simplex_;
+  ColumnScreen& screen_;
+  Recorder& recorder_;
+  Recorder::Mark& verified_;
+  DegreesOfFreedom degrees_of_freedom_;
+  Coefficients coefficients_;
+  Boundary boundary_;
+
+  Real parameter_;
+  std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify
+  Real verified_loss_ = 0;
+  Real verified_parameter_ = 0;  // zero until the walk reaches a finite one
+  Offset idle_rounds_ = 0;       // since the parameter last fell
+  bool is_cut_short_ = false;    // by the limit on df
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,170 @@
+// From any theta to a first basis: the rows that fit it, and artificial rows for the rest.
+#include "lp/simplex/simplex.hpp"
+#include "rows/row_chunk.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// Tied observations take sides that balance.
+void place_observations(const Model& model, const Vector& theta, const Vector& tilt,
+                        RowStates& states) {
+  const auto chance_of_lower = [&](Index row) {
+    return tilt.size() == 0 ? model.level(row) : 0.5 + rounded(dot(model, row, tilt));
+  };
+  for (RowChunk chunk(model, 1, theta); chunk.advance();) {
+    Status* status = &states.status[chunk.row(0)];
+    for (Index k = 0; k < chunk.size(); ++k) {
+      const Real residual = chunk.residuals()[k];
+      const bool is_upper = abs(residual) > states.tie
+                                ? residual > 0
+                                : states.random.uniform() > chance_of_lower(chunk.row(k));
+      status[k] =
+          static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
+    }
+  }
+}
+
+// Returns the tight rows from `first` on.
+std::vector<Index> place_penalties_and_constraints(const Model& model, const Costs& costs,
+                                                   const Vector& theta, Index first,
+                                                   RowStates& states) {
+  std::vector<Index> tight;
+  for (Index row = first; row < model.first_artificial; ++row) {
+    const Affine<double> width = costs.of<double>(model, row).width();
+    if (width.constant == 0 && width.slope == 0) continue;
+    const Real residual = model.target[row] - dot(model, row, theta);
+    const bool is_tight = abs(residual) <= states.tie;
+    if (is_tight) tight.push_back(row);
+    if (model.is_constraint(row)) {
+      const bool is_violated =
+          !is_tight && residual > feasibility_tolerance(model, row, theta, states);
+      states.status[row] = is_violated ? kUpper : kLower;
+    } else if (!model.is_observation(row)) {
+      const Status side = residual > 0 ? kUpper : kLower;
+      states.status[row] = is_tight ? kSuperbasic : side;
+    }
+  }
+  return tight;
+}
+
+void make_tied_rows_superbasic(const Model& model, const Start& start, const Vector& theta,
+                               RowStates& states) {
+  states.superbasic = start.multipliers;
+  for (Index row = 0; row < count(start.multipliers); ++row) {
+    // Constraints that leave no room between them, as the halves of an equality, can have any
+    // multipliers that cancel. Huge ones would drown the rest in rounding.
+    if (model.is_constraint(row) && start.multipliers[row] > model.first_penalty) continue;
+    if (start.multipliers[row] != 0 &&
+        abs(model.target[row] - dot(model, row, theta)) <= states.wrong_side()) {
+      states.status[row] = kSuperbasic;
+    }
+  }
+}
+
+bool is_multiple(const Model& model, Index row, double ratio, Index other) {
+  bool is_alike = model.entries(row) == model.entries(other);
+  for (Offset at = model.begin(row), from = model.begin(other); is_alike && at < model.end(row);
+       ++at, ++from) {
+    is_alike = model.design.sparse.indices[at] == model.design.sparse.indices[from] &&
+               std::abs(model.design.sparse.values[at] - ratio * model.design.sparse.values[from]) <
+                   kSameRow;
+  }
+  return is_alike;
+}
+
+// A penalty that repeats a constraint, as the lasso does with a sign, is linear where that holds.
+// Returns its side there, or kResting for any other penalty.
+Status constrained_side(const Model& model, Index row) {
+  const SparseMatrix& rows = model.by_column;
+  const Index column = model.design.sparse.indices[model.begin(row)];
+  for (Offset at = rows.end(column) - 1; model.is_constraint(rows.indices[at]); --at) {
+    const double ratio = rows.values[at] / model.design.sparse.values[model.begin(row)];
+    if (model.target[rows.indices[at]] == ratio * model.target[row] &&
+        is_multiple(model, rows.indices[at], ratio, row)) {
+      return ratio > 0 ? kLower : kUpper;
+    }
+  }
+  return kSuperbasic;
+}
+
+// The tight rows that are worth a place in the basis. Constraints with fewer entries than `width`
+// are not.
+std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight, Index width,
+                                    RowStates& states) {
+  const auto is_passed_over = [&](Index row) {
+    if (model.is_constraint(row)) return model.entries(row) < width;
+    // A penalty on its side and out of the basis costs no pivot.
+    return !model.is_observation(row) && states.status[row] != kSuperbasic;
+  };
+  for (const Index row : tight) {
+    if (states.status[row] == kSuperbasic) states.status[row] = constrained_side(model, row);
+  }
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_passed_over), tight.end());
+  return tight;
+}
+
+// Each basic lasso row of a piece must leave by a pivot of its own before the piece can move, while
+// superbasic ones are all crossed in one step. So those too light to hold an observation stay out.
+void drop_light_unit_rows(const Model& model, const Costs& costs, double parameter,
+                          std::vector<Index>& tight) {
+  if (!model.design.reads_single_columns || model.design.difference_order == 0) return;
+  const double pull = model.mean_weight * costs.observation.width().at(parameter) / 2;
+  const auto is_light = [&](Index row) {
+    return model.unit_column(row) >= 0 && costs.of<double>(model, row).upper.at(parameter) < pull;
+  };
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_light), tight.end());
+}
+
+}  // namespace
+
+void Simplex::start_at(const Start& start, const Costs& costs) {
+  monitor_.look();
+  theta_ = to_reals(start.theta);
+  if (!start.basis.empty()) {
+    start.has_multipliers() ? basis_->crash(start.basis) : basis_->factorize(start.basis);
+    refine();
+  }
+  set_tie_tolerance(largest_magnitude(theta_));
+  RowStates& states = residuals_->states;
+  states.status.assign(model_.rows, kIdle);
+  place_observations(model_, theta_, to_reals(start.tilt), states);
+  const bool is_sparse = model_.plan.is_sparse();
+  const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
+  std::vector<Index> tight = place_penalties_and_constraints(model_, costs, theta_, first, states);
+
+  if (start.basis.empty()) {
+    // A flat start meets higher differences and shape constraints alike. The optimum keeps most of
+    // the differences, so they are the better basis.
+    const Index width = model_.shape.penalties > 0 ? model_.entries(model_.first_penalty) : 0;
+    const bool has_long_edges = is_sparse && !start.is_warm && width > 2;
+    tight = basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states);
+    drop_light_unit_rows(model_, costs, rounded(parameter_), tight);
+    basis_->crash(tight);
+    if (has_long_edges) estimate_edge_lengths();
+  }
+  make_tied_rows_superbasic(model_, start, theta_, states);
+  for (const Index row : basis_->rows()) {
+    if (row != kVacant) states.status[row] = kBasic;
+  }
+}
+
+// The edges of higher differences are far from the length 1 that pricing starts with. A random
+// vector's expansion holds its products with all the edges.
+void Simplex::estimate_edge_lengths() {
+  constexpr int kProbes = 4;
+  Vector squares = Vector::Zero(model_.columns);
+  combination_.resize(model_.columns);
+  for (int probe = 0; probe < kProbes; ++probe) {
+    for (Index column = 0; column < model_.columns; ++column) {
+      const double sign = residuals_->states.random.uniform() < 0.5 ? 1 : -1;
+      combination_[column] = {model_.first_artificial + column, sign};
+    }
+    basis_->solve_transposed_for(combination_, overlap_);
+    for_each_position(overlap_,
+                      [&](Index at) { squares[at] += overlap_.values[at] * overlap_.values[at]; });
+  }
+  multipliers_->set_edge_lengths((squares / Real{kProbes}).cwiseMax(Real{1}));
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,195 @@
+#include "lp/simplex/flatness.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// By how much a basis may magnify the allowance for rounding, and the rate that it may reach in
+// any case, as a share of the direction's largest entry.
+constexpr double kMagnification = 100;
+constexpr double kSuspectRate = 1e-6;
+
+}  // namespace
+
+Flatness::Flatness(const Model& model, Basis& basis, Direction& direction)
+    : model_(model),
+      basis_(dynamic_cast<FactoredBasis*>(&basis)),
+      direction_(direction),
+      rounding_(model),
+      fastest_share_(kSuspectRate + kMagnification * rounding_.of_any_direction()) {}
+
+void Flatness::open(Index position) {
+  position_ = position;
+  verdict_.reset();
+  has_passed_over_rows_ = false;
+  if (basis_ == nullptr || model_.is_observation(basis_->rows()[position])) verdict_ = false;
+}
+
+Vector Flatness::full_direction() const {
+  Vector full = Vector::Zero(model_.columns);
+  for (Index k = 0; k < direction_.size; ++k) full[direction_.columns[k]] = direction_.values[k];
+  return full;
+}
+
+bool Flatness::passes_over(Index row, Real rate) {
+  const bool is_noise = basis_ != nullptr && abs(rate) <= noise_of_rate(row, full_direction());
+  has_passed_over_rows_ |= is_noise;
+  return is_noise;
+}
+
+bool Flatness::is_flat() {
+  if (verdict_) return *verdict_;
+  const Vector given = full_direction();
+  verdict_ = false;
+  if (moves_an_observation(given)) return false;
+
+  Vector flattest(model_.columns);
+  for (Index at = 0; at < model_.columns; ++at) {
+    flattest[at] = (at == position_ ? 1 : 0) - dot(model_, basis_->rows()[at], given);
+  }
+  basis_->solve(flattest);
+  flattest += given;
+  set_allowances(flattest);
+  verdict_ = flatten(flattest);
+  if (*verdict_) measure_uncertainty(given, flattest);
+  renew_direction();
+  return *verdict_;
+}
+
+// The quick test, which ends at the first row that shows the edge not to be flat.
+bool Flatness::moves_an_observation(const Vector& direction) {
+  constexpr Index kRowsTried = 2;  // by the dearer test, which allows for the actual basis
+  const double allowance = rounding_.of_direction(direction);
+  const double fastest = kSuspectRate * direction_.largest + kMagnification * allowance;
+  Index tried = 0;
+  for (Index row = 0; row < model_.first_penalty; ++row) {
+    if (model_.weight[row] == 0) continue;
+    const Real rate = abs(dot(model_, row, direction));
+    if (rate > fastest) return true;
+    if (rate > kMagnification * allowance && tried++ < kRowsTried &&
+        rate > noise_of_rate(row, direction)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// An observation is a sum of basic rows, so its rate has their errors as well as its own.
+double Flatness::noise_of_rate(Index row, const Vector& direction) {
+  const double shared = rounding_.of_direction(direction);
+  const auto allowance = [&](Index of) {
+    if (!model_.is_observation(of)) return rounding_.of_penalty_or_constraint(of, direction);
+    return shared + rounding_.of_own_terms(of, direction);
+  };
+  Vector weights = Vector::Zero(model_.columns);
+  add_row(model_, row, 1, weights);
+  basis_->solve_transposed(weights);
+  double noise = allowance(row);
+  for (Index at = 0; at < model_.columns; ++at) {
+    if (weights[at] == 0) continue;
+    const Index basic = basis_->rows()[at];
+    const Real error = (at == position_ ? 1 : 0) - dot(model_, basic, direction);
+    noise += rounded(abs(weights[at])) * (allowance(basic) + rounded(abs(error)));
+  }
+  renew_direction();
+  return noise;
+}
+
+void Flatness::set_allowances(const Vector& direction) {
+  observed_ = rounding_.of_observations(direction);
+  basic_.setZero(model_.columns);
+  std::vector<std::uint8_t> is_basic(model_.first_penalty);
+  for (Index at = 0; at < model_.columns; ++at) {
+    const Index row = basis_->rows()[at];
+    if (model_.is_observation(row)) {
+      is_basic[row] = 1;
+      basic_[at] = observed_[row];
+    } else if (at != position_) {
+      basic_[at] = rounding_.of_penalty_or_constraint(row, direction);
+    }
+  }
+  nonbasic_.clear();
+  for (Index row = 0; row < model_.first_penalty; ++row) {
+    if (is_basic[row] == 0 && model_.weight[row] > 0 && observed_[row] > 0) {
+      nonbasic_.push_back(row);
+    }
+  }
+}
+
+Vector Flatness::move_of(const Vector& shares) {
+  Vector move = shares.cwiseProduct(basic_.cast<Real>());
+  basis_->solve(move);
+  return move;
+}
+
+Vector Flatness::rates_of(const Vector& move) const {
+  Vector rates(count(nonbasic_));
+  for (Index k = 0; k < count(rates); ++k) {
+    rates[k] = dot(model_, nonbasic_[k], move) / observed_[nonbasic_[k]];
+  }
+  return rates;
+}
+
+Vector Flatness::gradient_of(const Vector& rates) {
+  Vector sum = Vector::Zero(model_.columns);
+  for (Index k = 0; k < count(rates); ++k) {
+    add_row(model_, nonbasic_[k], rates[k] / observed_[nonbasic_[k]], sum);
+  }
+  basis_->solve_transposed(sum);
+  return sum.cwiseProduct(basic_.cast<Real>());
+}
+
+// Minimises the sum of the squared rates of all rows, in allowances, over the shares by which the
+// basic rows move. Returns true as soon as no rate is above 1.
+bool Flatness::flatten(Vector& direction) {
+  constexpr int kMostSteps = 50;
+  constexpr double kNoisePerRate = 1e3;  // few rows can hide most of the noise from the fit
+  constexpr double kSettled = 1e-2;
+  Vector rates = rates_of(direction);
+  Vector shares = Vector::Zero(model_.columns);
+  Vector search = shares;
+  Real last_square = 1;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const double fastest = std::max(largest_magnitude(rates), largest_magnitude(shares));
+    if (fastest <= 1) {
+      level_ = std::min(kNoisePerRate * fastest, 1.0);
+      direction += move_of(shares);
+      return true;
+    }
+    const Vector gradient = gradient_of(rates) + shares;
+    const Real square = gradient.squaredNorm();
+    // The Hessian is at least the identity, so the sum cannot fall by more than `square`.
+    const Real least_sum = rates.squaredNorm() + shares.squaredNorm() - square;
+    if (least_sum > count(rates) + model_.columns || !(square > kSettled)) return false;
+    search = search * (square / last_square) - gradient;
+    last_square = square;
+    const Vector change = rates_of(move_of(search));
+    const Real length = square / (change.squaredNorm() + search.squaredNorm());
+    shares += search * length;
+    rates += change * length;
+  }
+  return false;
+}
+
+// Random noise in the basic rows shows how far each entry may be from the exactly flat direction.
+void Flatness::measure_uncertainty(const Vector& given, const Vector& flattest) {
+  constexpr int kProbes = 3;
+  uncertainty_ = 2 * (given - flattest).cast<double>().cwiseAbs() +
+                 kRoundedEntry * given.cast<double>().cwiseAbs();
+  Random random;
+  Vector shares(model_.columns);
+  for (int probe = 0; probe < kProbes; ++probe) {
+    for (Real& share : shares) share = level_ * (2 * random.uniform() - 1);
+    uncertainty_ += move_of(shares).cast<double>().cwiseAbs();
+  }
+}
+
+bool Flatness::is_rounding(Index row, Real rate) const {
+  if (model_.is_observation(row)) return true;
+  double noise = 0;
+  for_each_entry(model_, row, [&](Index column, double value) {
+    noise += std::abs(value) * uncertainty_[column];
+  });
+  return abs(rate) <= noise;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

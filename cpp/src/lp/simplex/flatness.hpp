@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+
+#include "lp/basis/factored_basis.hpp"
+#include "rows/data_rounding.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// Whether the edge on which a penalty, constraint or artificial row leaves the basis is flat, by
+// the rule of rows/data_rounding.hpp. On a flat edge observations neither block nor offer any
+// descent.
+//
+// The edge's own direction holds the basic observations at exactly zero, so it interpolates their
+// rounding errors and can magnify them in the other rows. The test therefore lets each basic row
+// move within its own rounding, and looks for the flattest direction by conjugate gradients. That
+// costs a few passes over the data, and is put off until a pivot would depend on it.
+class Flatness {
+ public:
+  // `direction` is where the simplex keeps the direction of the open edge.
+  Flatness(const Model& model, Basis& basis, Direction& direction);
+
+  // A new edge has been opened, at this position.
+  void open(Index position);
+
+  // No flat edge moves an observation faster than this.
+  [[nodiscard]] double fastest_rate() const { return fastest_share_ * direction_.largest; }
+  // Nor does rounding give it a steeper descent, per unit of the observations' multipliers.
+  [[nodiscard]] double steepest_descent() const {
+    return rounding_.of_any_direction() * direction_.largest * model_.first_penalty;
+  }
+
+  // Makes the test, once for each edge.
+  bool is_flat();
+  [[nodiscard]] bool is_undecided() const { return !verdict_; }
+  [[nodiscard]] bool is_known_flat() const { return verdict_.value_or(false); }
+
+  // An edge that is not flat may still be so for most observations. This tells whether one of them
+  // owes its rate to rounding: to its own, or to that of the basic rows that it is a sum of.
+  bool passes_over(Index row, Real rate);
+  [[nodiscard]] bool has_passed_over_rows() const { return has_passed_over_rows_; }
+
+  // The rest is for an edge that is known to be flat.
+
+  // By how much rounding may move an observation or a basic row along it.
+  [[nodiscard]] double noise_of_observation(Index row) const { return level_ * observed_[row]; }
+  [[nodiscard]] double noise_at(Index position) const { return level_ * basic_[position]; }
+  // Whether a nonbasic row owes this rate to rounding.
+  [[nodiscard]] bool is_rounding(Index row, Real rate) const;
+
+ private:
+  [[nodiscard]] Vector full_direction() const;
+  // An exchange uses what the last solve has left in the factors, so this must follow any other.
+  void renew_direction() { basis_->solve_for_edge(position_, direction_); }
+  bool moves_an_observation(const Vector& direction);
+  double noise_of_rate(Index row, const Vector& direction);
+  void set_allowances(const Vector& direction);
+  // The move of theta that shifts each basic row by this share of its allowance.
+  Vector move_of(const Vector& shares);
+  // The nonbasic observations' rates along a move, in allowances, and the transpose of both maps.
+  [[nodiscard]] Vector rates_of(const Vector& move) const;
+  Vector gradient_of(const Vector& rates);
+  bool flatten(Vector& direction);
+  void measure_uncertainty(const Vector& given, const Vector& flattest);
+
+  const Model& model_;
+  FactoredBasis* basis_;  // null for a spline, whose observations each read one column
+  Direction& direction_;
+  DataRounding rounding_;
+  double fastest_share_;
+  Index position_ = -1;
+  std::optional<bool> verdict_;
+  bool has_passed_over_rows_ = false;
+
+  Eigen::VectorXd observed_, basic_;  // the allowances, by observation and by position
+  std::vector<Index> nonbasic_;       // the observations with weight outside the basis
+  double level_ = 0;                  // of the noise, as a share of them; tiny for exact repeats
+  Eigen::VectorXd uncertainty_;       // of each entry of the direction
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

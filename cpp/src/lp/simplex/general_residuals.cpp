@@ -1,0 +1,167 @@
+#include "lp/simplex/general_residuals.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+namespace {
+
+using Rows = Eigen::Array<Index, kPack, 1>;
+
+Rows rows_from(Index first) { return Rows{0, 1, 2, 3, 4, 5, 6, 7} + first; }
+
+// Whether every slack of a pack is above `least`.
+bool are_above(const Real* slacks, Real least) {
+  return Eigen::Map<const Pack>(slacks).minCoeff() > least;
+}
+
+}  // namespace
+
+GeneralResiduals::GeneralResiduals(const Model& model)
+    : Residuals(model),
+      screen_(model, states, candidates_),
+      products_(padded(model.first_artificial - model.screened_rows), Real{0}) {}
+
+void GeneralResiduals::fill_candidates(const Edge& edge) {
+  screen_.measure(edge.direction);
+  const Offset entries = scatter(edge.direction);
+  gather(edge, entries);
+  if (kIsExtended && !model_.plan.has_fine_scales) drop_redundant_constraints(edge);
+  rank_candidates(0, edge.orientation, edge.least_rate);
+}
+
+// Extended precision resolves rates that only the rounding of the data has caused. They would let a
+// redundant constraint block.
+void GeneralResiduals::drop_redundant_constraints(const Edge& edge) {
+  for (Index candidate = candidates_.screened; candidate < candidates_.size; ++candidate) {
+    if (model_.is_constraint(candidates_.row[candidate]) &&
+        abs(candidates_.rate[candidate]) < kRoundedData * edge.direction.largest) {
+      candidates_.rate[candidate] = 0;
+    }
+  }
+}
+
+// Multiplies the rows that are not screened by the direction. Returns the entries that took.
+Offset GeneralResiduals::scatter(const Direction& direction) {
+  const SparseMatrix& columns = model_.by_column;
+  const Index first_row = model_.screened_rows;
+  Real* products = products_.data();
+  const bool are_exact = !kIsExtended || model_.plan.tails.empty();
+  Offset entries = 0;
+  for (Index k = 0; k < direction.size; ++k) {
+    const Index column = direction.columns[k];
+    const Real value = direction.values[k];
+    const Offset end = columns.end(column);
+    entries += end - columns.begin(column);
+    Offset at = columns.begin(column);
+    const auto add_until = [&](Offset last) {
+      for (; at < last; ++at)
+        products[columns.indices[at] - first_row] += value * entry_by_column(model_, at);
+    };
+    // Dense columns and dense constraints come in runs of rows.
+    while (are_exact && at + kPack <= end) {
+      if (columns.indices[at + kPack - 1] - columns.indices[at] >= kPack) {
+        add_until(at + kPack);
+        continue;
+      }
+      Eigen::Map<Pack>(products + columns.indices[at] - first_row) +=
+          Eigen::Map<const Eigen::Array<double, kPack, 1>>(&columns.values[at]).cast<Real>() *
+          value;
+      at += kPack;
+    }
+    add_until(end);
+  }
+  return entries;
+}
+
+inline void GeneralResiduals::add_candidate(const Edge& edge, Index row) {
+  Real& stored = products_[row - model_.screened_rows];
+  if (stored == 0) return;
+  const Real product = std::exchange(stored, Real{0});
+  const Status status = states.status[row];
+  if ((is_stopped_ && RowStates::is_real(states.slack[row])) || status == kBasic || status == kIdle)
+    return;
+  // A superbasic row blocks whichever way it is moved.
+  const double blocking_sign = product > 0 ? edge.orientation : -edge.orientation;
+  const double sign = status == kSuperbasic ? blocking_sign : sign_of(status);
+  const Real slack = status == kSuperbasic ? kSuperbasicSlack : states.slack[row];
+  candidates_.set(candidates_.size++, row, sign, slack, product);
+  is_stopped_ |= !RowStates::is_real(slack) && edge.descent == 0 && sign == blocking_sign &&
+                 abs(product) > kOrdinaryRate * edge.direction.largest;
+}
+
+// For neighbours that all have a real slack, and so a side.
+inline void GeneralResiduals::add_pack(Index row, const Pack& products) {
+  const Index candidate = std::exchange(candidates_.size, candidates_.size + kPack);
+  Eigen::Map<Rows>(&candidates_.row[candidate]) = rows_from(row);
+  Real* signs = &candidates_.sign[candidate];
+  const Status* status = &states.status[row];
+  QUANTILEPATH_INDEPENDENT
+  for (Index k = 0; k < kPack; ++k) signs[k] = static_cast<double>(status[k]);
+  Eigen::Map<Pack>(&candidates_.slack[candidate]) = Eigen::Map<const Pack>(&states.slack[row]);
+  Eigen::Map<Pack>(&candidates_.rate[candidate]) = products;
+}
+
+// Moves the products that are not zero into the candidates.
+void GeneralResiduals::gather(const Edge& edge, Offset entries) {
+  const bool are_few = 4 * entries <= count(products_);
+  candidates_.reserve(candidates_.screened +
+                      (are_few ? static_cast<Index>(entries) : count(products_)));
+  candidates_.size = candidates_.screened;
+  is_stopped_ = false;
+  if (are_few) {
+    const SparseMatrix& columns = model_.by_column;
+    for (Index k = 0; k < edge.direction.size; ++k) {
+      const Index column = edge.direction.columns[k];
+      for (Offset at = columns.begin(column); at < columns.end(column); ++at)
+        add_candidate(edge, columns.indices[at]);
+    }
+    return;
+  }
+  // With so many it is quicker to look at all rows. The last are the likeliest to be tied.
+  for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
+    Eigen::Map<Pack> products(&products_[first]);
+    if (products.abs().maxCoeff() == 0) continue;
+    const Index row = model_.screened_rows + first;
+    if (row + kPack > model_.first_artificial || !are_above(&states.slack[row], kSmallestReal)) {
+      for (Index k = 0; k < kPack; ++k) add_candidate(edge, row + k);
+      continue;
+    }
+    if (!is_stopped_) add_pack(row, products);
+    products.setZero();
+  }
+}
+
+bool GeneralResiduals::try_step(const Edge& edge, Real length) {
+  if (screen_.try_step(edge.direction, edge.orientation * length)) return true;
+  fill_candidates(edge);
+  return false;
+}
+
+void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index leaving) {
+  if (entering_candidate_ < candidates_.screened)
+    screen_.release(entering_candidate_, step.entering);
+  lower_slacks(0, step.length);
+
+  const double clear = std::max(kDoubtfulTies * states.tie, states.visible_tie);
+  for (Index candidate = candidates_.screened; candidate < candidates_.size; ++candidate) {
+    const Index row = candidates_.row[candidate];
+    if (candidate == entering_candidate_) continue;
+    // Neighbours that were and are clear of zero need no note of their ties.
+    if (candidate + kPack <= candidates_.size &&
+        candidates_.row[candidate + kPack - 1] == row + kPack - 1 &&
+        (Eigen::Map<const Rows>(&candidates_.row[candidate]) - rows_from(row)).abs().maxCoeff() ==
+            0 &&
+        are_above(&candidates_.slack[candidate], clear) && are_above(&states.slack[row], clear)) {
+      std::copy_n(&candidates_.slack[candidate], kPack, &states.slack[row]);
+      candidate += kPack - 1;
+    } else {
+      store(row, candidates_.slack[candidate], 1);
+    }
+  }
+
+  if (model_.is_artificial(leaving)) return;
+  const Real opened =
+      step.length > states.tie_after(step.length) ? step.length : states.perturbation();
+  leaving < model_.screened_rows ? screen_.add(leaving, opened) : store_leaving(leaving, opened, 1);
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

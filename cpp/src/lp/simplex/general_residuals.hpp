@@ -1,0 +1,36 @@
+#pragma once
+
+#include "lp/simplex/residuals.hpp"
+#include "lp/simplex/row_screen.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+
+// The residuals of any model. The first candidates hold the row screen's working set; the sparse
+// rows follow, found through the columns that the direction moves.
+class GeneralResiduals final : public Residuals {
+ public:
+  explicit GeneralResiduals(const Model& model);
+
+  void set_optimism(double optimism) override { screen_.set_optimism(optimism); }
+  [[nodiscard]] bool has_missed_rows() const override { return screen_.has_missed_rows(); }
+
+ private:
+  void forget_candidates() override { screen_.reset(); }
+  void fill_candidates(const Edge& edge) override;
+  bool try_step(const Edge& edge, Real length) override;
+  [[nodiscard]] bool holds_all_rows() const override { return screen_.holds_all_rows(); }
+  void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
+
+  Offset scatter(const Direction& direction);
+  void gather(const Edge& edge, Offset entries);
+  void add_candidate(const Edge& edge, Index row);
+  void add_pack(Index row, const Pack& products);
+  void drop_redundant_constraints(const Edge& edge);
+
+  RowScreen screen_;
+  std::vector<Real> products_;  // of the rows that are not screened; zero outside `fill_lanes`
+  // A tied row is known to stop the step, which is then too short to change any real slack.
+  bool is_stopped_ = false;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,175 @@
+// The pivot: a basic row leaves, theta moves along its edge, and the row that stops it enters.
+#include "base/precision_failure.hpp"
+#include "lp/simplex/simplex.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// A row that leaves at its upper bound gets a positive residual, so its a . theta falls.
+double orientation_of(const Leaving& leaving) { return -static_cast<double>(leaving.side); }
+
+}  // namespace
+
+Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
+  open_direction(leaving.position);
+  if (!(direction_.amplification <= kTolerance.largest_direction)) {
+    throw PrecisionFailure(Cause::kIllConditioned, "the basis is too ill-conditioned");
+  }
+  // A multiplier is the gradient along the direction, so its rounding error grows with that.
+  const double significance =
+      multipliers_->significance(leaving, judged_at) / std::max(direction_.amplification, 1.0);
+  if (significance > 1 &&
+      multipliers_->is_within(leaving, judged_at, flatness_.steepest_descent()) &&
+      snap_if_flat(leaving.position)) {
+    return Verdict::kStays;
+  }
+  if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
+  // On a flat optimum, the rounding of each recomputation can point to the other end of the edge.
+  const bool is_doubted_again = significance > 1 && significance < kDoubtfulViolation &&
+                                multipliers_->pricing() != Pricing::kBreakpoint &&
+                                ++doubtful_pivots_ > kMostDoubtfulPivots;
+  if (significance > 1 && !is_doubted_again) {
+    return Verdict::kLeaves;
+  }
+  multipliers_->snap_to_bound(leaving, judged_at);
+  return Verdict::kStays;
+}
+
+double Simplex::least_rate() const {
+  return std::max(kTolerance.rate, model_.plan.has_fine_scales ? 0 : kSlowestRate) *
+         direction_.largest;
+}
+
+std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
+                                        bool takes_any_pivot) {
+  const Edge edge{direction_,   orientation_of(leaving), descent,
+                  least_rate(), takes_any_pivot,         &flatness_};
+  return residuals_->ratio_test(edge, costs_, parameter_);
+}
+
+// A tie is a residual taken for zero, and a small pivot magnifies whatever it really was. Among
+// thousands of ties small pivots are certain to come, so those residuals are measured.
+void Simplex::require_true_tie(const Step& step) const {
+  if (kIsExtended || model_.plan.trend ||
+      step.rate >= kTolerance.smallest_degenerate_pivot * direction_.largest)
+    return;
+  const Real allowed = kLargestTieShift * step.rate / direction_.largest;
+  const auto is_true_tie = [&](Index row) {
+    return model_.is_artificial(row) ||
+           abs(model_.target[row] - dot(model_, row, theta_)) <= allowed;
+  };
+  const std::vector<Index>& rows = basis_->rows();
+  if (!is_true_tie(step.entering) || !std::all_of(rows.begin(), rows.end(), is_true_tie)) {
+    throw PrecisionFailure(Cause::kSmallPivot, "a pivot on a tie is too small");
+  }
+}
+
+void Simplex::pivot(const Leaving& leaving, const Step& step) {
+  if (!RowStates::is_real(step.length)) require_true_tie(step);
+  const Index leaving_row = basis_->rows()[leaving.position];
+  const Affine<Real> entering_multiplier = nonbasic_multiplier(step.entering);
+
+  if (RowStates::is_real(step.length)) {
+    move_theta(orientation_of(leaving) * step.length);
+    objective_.constant -= step.length * leaving.excess.constant;
+    objective_.slope -= step.length * leaving.excess.slope;
+  }
+  flip_crossed_rows();
+  set_status(leaving_row, model_.is_artificial(leaving_row) ? kIdle : leaving.side);
+  set_status(step.entering, kBasic);
+  residuals_->advance({direction_, orientation_of(leaving), 0, 0}, step, leaving_row);
+  if (const Index column = model_.unit_column(step.entering); column >= 0) {
+    theta_[column] = pinned_value(model_, step.entering);
+  }
+
+  exchange(leaving, step.entering, entering_multiplier);
+  if (!(abs(abs(expansion_.values[leaving.position]) - step.rate) <= kPivotAgreement * step.rate)) {
+    throw PrecisionFailure(Cause::kIllConditioned, "the pivot's row and column disagree");
+  }
+
+  // A flat direction stays as it is when an observation enters, since it does not move that row.
+  const auto has_left = [leaving_row](const FlatRow& flat) { return flat.row == leaving_row; };
+  if (!model_.is_observation(step.entering) ||
+      std::any_of(flat_rows_.begin(), flat_rows_.end(), has_left)) {
+    flat_rows_.clear();
+  }
+  if (snap_flat_rows()) multipliers_->price_again(basis_->tracked());
+
+  basic_observations_ += static_cast<Index>(model_.is_observation(step.entering)) -
+                         static_cast<Index>(model_.is_observation(leaving_row));
+  // Where columns nearly repeat each other, theta is large, and the tolerances have grown with it.
+  const double growth =
+      kTolerance.largest_growth * (model_.plan.has_fine_scales ? 1 : 1 + theta_magnitude_);
+  has_grown_ = !model_.plan.trend && direction_.amplification > growth * smaller(step.rate, 1);
+  ++pivots_;
+  ++stale_pivots_;
+}
+
+void Simplex::exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier) {
+  const Real leaving_slope = multipliers_->box(leaving.position).bound(leaving.side).slope;
+  update_multipliers(leaving, entering, multiplier);
+  const Index position = basis_->exchange(leaving.position, entering, direction_, expansion_);
+  multipliers_->swap(leaving.position, position);
+  multipliers_->rescore(expansion_);
+  multipliers_->raise_slope_scale(rounded(abs(leaving_slope)));
+}
+
+void Simplex::move_theta(Real length) {
+  double magnitude = std::max(theta_magnitude_, rounded(abs(length)) * direction_.largest / 2);
+  for (Index k = 0; k < direction_.size; ++k) {
+    Real& value = theta_[direction_.columns[k]];
+    value += length * direction_.values[k];
+    magnitude = std::max(magnitude, std::abs(rounded(value)));
+  }
+  set_tie_tolerance(magnitude);
+  if (costs_.has_linear_term) linear_value_ += length * linear_rate();
+}
+
+// A crossed row's multiplier jumps to its other bound, and the basic ones make up for it.
+void Simplex::flip_crossed_rows() {
+  const auto& crossed = residuals_->crossed();
+  if (crossed.empty()) return;
+  for (const Affine<Real> part : {Affine<Real>{1, 0}, Affine<Real>{0, 1}}) {
+    combination_.clear();
+    for (const auto& [row, side] : crossed) {
+      const Affine<Real> before = nonbasic_multiplier(row);
+      const Affine<Real> after = costs_.of<Real>(model_, row).bound(side);
+      const Real jump = part.constant * (after.constant - before.constant) +
+                        part.slope * (after.slope - before.slope);
+      if (jump != 0) combination_.push_back({row, jump});
+    }
+    if (combination_.empty()) continue;
+    basis_->solve_transposed_for(combination_, expansion_);
+    multipliers_->subtract(expansion_, part);
+    // A dense expansion is scored with the entering row's, which covers the same positions.
+    if (expansion_.leading == 0) multipliers_->rescore(expansion_);
+  }
+  for (const auto& [row, side] : crossed) set_status(row, side);
+}
+
+// The entering row's multiplier moves off its bound by what keeps the leaving one on its own.
+void Simplex::update_multipliers(const Leaving& leaving, Index entering,
+                                 const Affine<Real>& before) {
+  const bool weighs_edges =
+      multipliers_->pricing() != Pricing::kBreakpoint && basis_->has_edge_lengths();
+  if (weighs_edges) basis_->overlap(direction_, entering, overlap_);
+  combination_.assign(1, {entering, 1});
+  basis_->solve_transposed_for(combination_, expansion_);
+  if (weighs_edges) {
+    const Real length = direction_.values.head(direction_.size).squaredNorm();
+    multipliers_->update_edge_lengths(leaving.position, length, expansion_, overlap_);
+  }
+
+  multipliers_->catch_up(leaving.position);
+  const Affine<Real> excess = multipliers_->towards(leaving.position, leaving.side).excess;
+  const Real scale = static_cast<double>(leaving.side) / expansion_.values[leaving.position];
+  const Affine<Real> change{excess.constant * scale, excess.slope * scale};
+  multipliers_->subtract(expansion_, change);
+  multipliers_->catch_up(leaving.position);
+  multipliers_->set_value(leaving.position,
+                          {before.constant + change.constant, before.slope + change.slope});
+  multipliers_->set_box(leaving.position, box_of(entering));
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,0 +1,262 @@
+#include "lp/start/interior_point.hpp"
+
+#include <Eigen/LU>
+
+#include "rows/row_chunk.hpp"
+
+namespace quantilepath::detail {
+
+Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& theta,
+                                 const std::vector<Index>& rows) {
+  Eigen::VectorXd gradient = Eigen::VectorXd::Zero(model.columns);
+  if (!model.linear.empty()) gradient -= standard::linear_gradient(model);
+  auto row = rows.begin();
+  for (standard::RowChunk chunk(model, 1, theta); chunk.advance();) {
+    chunk.factors() =
+        chunk.weights() * (chunk.residuals() > 0).select(chunk.levels(), chunk.levels() - 1);
+    for (; row != rows.end() && *row < chunk.row(chunk.size()); ++row) {
+      chunk.factors()[*row - chunk.row(0)] = 0;
+    }
+    chunk.add_to(gradient);
+  }
+  return gradient;
+}
+
+InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double parameter,
+                             const std::vector<double>& theta, std::vector<Index> rows)
+    : model_(model),
+      costs_(costs),
+      parameter_(parameter),
+      is_sparse_(model.plan.is_sparse()),
+      theta_(standard::to_reals(theta)),
+      rows_(std::move(rows)),
+      fixed_gradient_(gradient_without(model, theta_, rows_)),
+      settled_multipliers_(model.first_artificial),
+      residuals_(count(rows_)),
+      lower_(count(rows_)) {
+  Array widths(count(rows_));
+  for (Index k = 0; k < count(rows_); ++k) {
+    const Box<double> box = costs.of<double>(model, rows_[k]);
+    lower_[k] = box.lower.at(parameter);
+    widths[k] = box.width().at(parameter);
+    residuals_[k] = model.target[rows_[k]] - standard::dot(model, rows_[k], theta_);
+  }
+  centre(widths);
+}
+
+// Starts on the central path. Neighbouring differences push nearly the same way, so at full
+// centring weight they would bend that path far off course.
+void InteriorPoint::centre(const Array& widths) {
+  constexpr double kPenaltyCentringWeight = 0.1;
+  constexpr double kConstraintCentringWeight = 0.2;  // relative to that
+  const auto observations =
+      std::lower_bound(rows_.begin(), rows_.end(), model_.first_penalty) - rows_.begin();
+  const Index constraints = model_.first_artificial - model_.first_constraint;
+  centring_weights_.setConstant(count(rows_), is_sparse_ ? kPenaltyCentringWeight : 1);
+  centring_weights_.head(observations).setOnes();
+  centring_weights_.tail(constraints) *= kConstraintCentringWeight;
+
+  constexpr double kOutlier = 100;  // a typical response is 1
+  const Array halves = (widths * residuals_).abs() / 2;
+  const double caution = is_sparse_ ? 2 : 0.8;  // a dense start has been smoothed, and is nearer
+  const Array products =
+      centring_weights_ * caution * halves.head(observations).min(kOutlier).mean();
+  const Array least =
+      (products + products.square() / ((halves.square() + products.square()).sqrt() + halves)) /
+      widths;
+  positive_ = least + residuals_.max(0);
+  negative_ = least - residuals_.min(0);
+  // A constraint starts with some slack, whatever its residual. Its multiplier sums those of many
+  // observations, once for each order of a difference.
+  constexpr double kSummed = 30;
+  for (Index k = count(rows_) - constraints; k < count(rows_); ++k) {
+    const Index order = model_.entries(rows_[k]) - 1;
+    const double multiplier =
+        std::pow(kSummed, order <= model_.design.difference_order ? std::min(order, 2) : 1);
+    positive_[k] = products[k] / widths[k];
+    negative_[k] = std::abs(residuals_[k]) + products[k] / multiplier;
+  }
+  above_ = products / positive_;
+  below_ = products / negative_;
+}
+
+// On the side of the row's residual.
+double InteriorPoint::bound_of(Index k) const {
+  return costs_.of<double>(model_, rows_[k])
+      .bound(positive_[k] > negative_[k] ? kUpper : kLower)
+      .at(parameter_);
+}
+
+double InteriorPoint::gap() const {
+  return (above_ * positive_ + below_ * negative_).sum() / centring_weights_.sum();
+}
+
+// Towards these products of the pairs.
+template <class Above, class Below>
+void InteriorPoint::newton(const Above& wanted_above, const Below& wanted_below, Move& move) {
+  move.positive = wanted_above / above_;
+  move.negative = wanted_below / below_;
+  move.push = move.positive - move.negative - residuals_;
+  move.theta = fixed_gradient_;
+  move.fitted = lower_ + below_ - barrier_weights_ * move.push;
+  equations_->solve(rows_, move.theta.data(), move.fitted.data());
+  move.multiplier = -barrier_weights_ * (move.push + move.fitted);
+  move.positive += positive_ * (move.multiplier / above_ - 1);
+  move.negative -= negative_ * (move.multiplier / below_ + 1);
+
+  constexpr double kBoldness = 0.97;  // the share of the way to a bound that a step may go
+  const auto share = [](const auto& shrinking) {
+    return 1 / std::max(shrinking.maxCoeff() / kBoldness, 1.0);
+  };
+  move.primal_share = share((-move.positive / positive_).max(-move.negative / negative_));
+  move.dual_share = share((move.multiplier / above_).max(-move.multiplier / below_));
+}
+
+// Aims at the optimum itself. False if no step can be taken.
+bool InteriorPoint::predict(bool needs_accuracy, Monitor& monitor) {
+  constexpr double kStuck = 1e-3;
+  using Factors = NormalEquations::Factors;
+  Factors factors = equations_->factorize(rows_, barrier_weights_.data(), monitor);
+  if (factors == Factors::kInexact && needs_accuracy && !std::exchange(is_extended_, true)) {
+    if (auto wider = extended::sparse_equations(model_, rows_, kMostProducts))
+      equations_ = std::move(wider);
+    factors = equations_->factorize(rows_, barrier_weights_.data(), monitor);
+  }
+  if (factors == Factors::kUseless) return false;
+  newton(0.0, 0.0, guess_);
+  return guess_.primal_share + guess_.dual_share > kStuck;
+}
+
+// Steps, the nearer to the central path the less the guess would have gained.
+void InteriorPoint::correct() {
+  const double guessed = ((above_ - guess_.dual_share * guess_.multiplier) *
+                              (positive_ + guess_.primal_share * guess_.positive) +
+                          (below_ + guess_.dual_share * guess_.multiplier) *
+                              (negative_ + guess_.primal_share * guess_.negative))
+                             .sum() /
+                         centring_weights_.sum();
+  const double product = guessed * guessed / gap() / 2;
+  newton(product * centring_weights_ + guess_.multiplier * guess_.positive,
+         product * centring_weights_ - guess_.multiplier * guess_.negative, move_);
+  theta_ += move_.primal_share * move_.theta;
+  residuals_ -= move_.primal_share * move_.fitted;
+  positive_ += move_.primal_share * move_.positive;
+  negative_ += move_.primal_share * move_.negative;
+  above_ -= move_.dual_share * move_.multiplier;
+  below_ += move_.dual_share * move_.multiplier;
+}
+
+// The rows that theta leans on. In a sparse basis that is judged in each row's rarest column.
+InteriorPoint::Flags InteriorPoint::mainstays() const {
+  if (!is_sparse_)
+    return barrier_weights_ >= standard::nth_largest(barrier_weights_, 2 * model_.columns);
+  constexpr double kLeastShare = 0.01;
+  Eigen::ArrayXi rarest = Eigen::ArrayXi::Zero(count(rows_));
+  Array total = Array::Zero(model_.columns);
+  for (Index k = 0; k < count(rows_) && model_.is_observation(rows_[k]); ++k) {
+    double least = kUnbounded;
+    standard::for_each_entry(model_, rows_[k], [&](Index column, double) {
+      if (model_.design.column_density[column] < least) rarest[k] = column;
+      least = std::min(least, model_.design.column_density[column]);
+    });
+    total[rarest[k]] += barrier_weights_[k];
+  }
+  return barrier_weights_ > kLeastShare * total(rarest);
+}
+
+// Observations that lie many moves from zero go to their bounds for good.
+void InteriorPoint::settle_distant_rows() {
+  const Index others = is_sparse_ ? model_.first_artificial - model_.first_penalty : 0;
+  if (count(rows_) - others <= 3 * Offset{model_.columns}) return;
+  const double moves = is_sparse_ ? 10 : 5;
+  constexpr double kNearBound = 0.05;  // as a share of the box
+  const double typical = std::sqrt(move_.fitted.square().mean());
+  const Flags is_kept = mainstays() || residuals_.abs() < moves * move_.fitted.abs().max(typical) ||
+                        above_.min(below_) > kNearBound * (above_ + below_);
+  std::vector<Index> kept;
+  for (Index k = 0; k < count(rows_); ++k) {
+    if (is_kept[k] || !model_.is_observation(rows_[k])) {
+      kept.push_back(k);
+    } else {
+      settled_multipliers_[rows_[k]] = bound_of(k);
+      standard::add_row(model_, rows_[k], bound_of(k), fixed_gradient_);
+    }
+  }
+  for (Array* values :
+       {&residuals_, &lower_, &above_, &below_, &positive_, &negative_, &centring_weights_}) {
+    *values = (*values)(kept).eval();
+  }
+  for (Index& k : kept) k = rows_[k];
+  rows_ = std::move(kept);
+}
+
+// Keeps the vertex if no more rows are unclear than at any step before. Returns whether none is.
+bool InteriorPoint::note_sparse_vertex() {
+  // The share of its residual that the whole guess takes from a row: in the end, all or none.
+  const Array taken = (-guess_.positive / positive_).min(-guess_.negative / negative_);
+  const Offset unclear = ((taken - 0.5).abs() < 0.4).count();
+  if (!clearest_ || unclear <= fewest_unclear_) {
+    clearest_ = sparse_vertex(taken > 0.5);
+    fewest_unclear_ = unclear;
+  }
+  return unclear == 0;
+}
+
+std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equations,
+                                        Monitor& monitor) {
+  constexpr int kMostSteps = 80;
+  // These are shares of the first gap.
+  constexpr double kDiverged = 30;  // as when the rows that were left out are needed
+  constexpr double kNear = 1e-5;
+  constexpr double kPastHelp = 1e-7;  // from more digits
+  constexpr double kLeast = 1e-12;
+  // Higher differences magnify rounding, and what is left of the gap.
+  const bool is_delicate = is_sparse_ && model_.design.difference_order > 1;
+  const double enough = is_delicate ? 1e-9 : kNear;
+
+  equations_ = std::move(equations);
+  const double first_gap = gap();
+  for (int step = 0; step < kMostSteps; ++step) {
+    const double left = gap() / first_gap;
+    barrier_weights_ = (positive_ / above_ + negative_ / below_).inverse();
+    if (!is_sparse_ && left < kNear) return dense_vertex();
+    if (!(left < kDiverged) || !predict(is_delicate && left > kPastHelp, monitor)) break;
+    const bool is_clear = left < kNear && note_sparse_vertex();
+    if (left < (is_clear ? enough : kLeast)) break;
+    correct();
+    settle_distant_rows();
+  }
+  return clearest_;
+}
+
+// The firmest rows are the basis, unless ties have made them dependent.
+Start InteriorPoint::dense_vertex() const {
+  constexpr double kLeastCondition = 1e-7;
+  Start start{{theta_.begin(), theta_.end()}};
+  const double least = standard::nth_largest(barrier_weights_, model_.columns - 1);
+  Eigen::MatrixXd rows(model_.columns, model_.columns);
+  for (Index k = 0; count(start.basis) < model_.columns; ++k) {
+    if (barrier_weights_[k] < least) continue;
+    standard::read_range(model_, rows_[k], 0, rows.col(count(start.basis)));
+    start.basis.push_back(rows_[k]);
+  }
+  if (!(Eigen::PartialPivLU<Eigen::Ref<Eigen::MatrixXd>>(rows).rcond() > kLeastCondition)) {
+    start.basis.clear();
+  }
+  return start;
+}
+
+// A sparse factorisation chooses among the tight rows itself. The whole guess leaves multipliers
+// that balance with those of the other rows at their bounds.
+Start InteriorPoint::sparse_vertex(const Flags& is_tight) const {
+  Start start{{theta_.begin(), theta_.end()}, false, {}, settled_multipliers_};
+  for (Index k = 0; k < count(rows_); ++k) {
+    if (is_tight[k]) start.basis.push_back(rows_[k]);
+    const double inside =
+        lower_[k] + below_[k] + std::clamp(guess_.multiplier[k], -below_[k], above_[k]);
+    start.multipliers[rows_[k]] = is_tight[k] ? inside : bound_of(k);
+  }
+  return start;
+}
+
+}  // namespace quantilepath::detail

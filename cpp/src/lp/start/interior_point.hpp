@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+
+#include "lp/simplex/start.hpp"
+#include "problem/costs.hpp"
+#include "rows/normal_equations.hpp"
+
+namespace quantilepath::detail {
+
+inline constexpr Offset kMostProducts = 3000;  // of a sparse factorisation, for each entry
+
+// The sum of the observations but `rows`, which rise, each times its multiplier at theta, less the
+// gradient of the linear term.
+Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& theta,
+                                 const std::vector<Index>& rows);
+
+// Mehrotra's predictor and corrector. Each multiplier stays inside its box; the residual's positive
+// part is paired with the room above it, and its negative part with the room below.
+class InteriorPoint {
+ public:
+  // Works on `rows`, which rise. The other observations keep their sides at theta.
+  InteriorPoint(const Model& model, const Costs& costs, double parameter,
+                const std::vector<double>& theta, std::vector<Index> rows);
+
+  // Empty unless the steps come near enough to the optimum to tell which rows are tight there.
+  std::optional<Start> run(std::unique_ptr<NormalEquations> equations, Monitor& monitor);
+
+ private:
+  using Array = Eigen::ArrayXd;
+  using Flags = Eigen::Array<bool, Eigen::Dynamic, 1>;
+  struct Move {
+    Eigen::VectorXd theta;
+    Array push, fitted, multiplier, positive, negative;
+    double primal_share = 0, dual_share = 0;  // of the move that keeps everything positive
+  };
+
+  void centre(const Array& widths);
+  [[nodiscard]] double bound_of(Index k) const;
+  [[nodiscard]] double gap() const;
+  bool predict(bool needs_accuracy, Monitor& monitor);
+  void correct();
+  template <class Above, class Below>
+  void newton(const Above& wanted_above, const Below& wanted_below, Move& move);
+  [[nodiscard]] Flags mainstays() const;
+  void settle_distant_rows();
+  bool note_sparse_vertex();
+  [[nodiscard]] Start dense_vertex() const;
+  [[nodiscard]] Start sparse_vertex(const Flags& is_tight) const;
+
+  const Model& model_;
+  const Costs& costs_;
+  double parameter_;
+  bool is_sparse_;
+  Eigen::VectorXd theta_;
+  std::vector<Index> rows_;
+  Eigen::VectorXd fixed_gradient_;           // of the other rows
+  std::vector<double> settled_multipliers_;  // by row
+  Array residuals_, lower_, above_, below_, positive_, negative_;
+  Array centring_weights_;  // the product that a row's pairs aim at, relative to an observation's
+  Array barrier_weights_;   // its weight in the normal equations
+  std::unique_ptr<NormalEquations> equations_;
+  bool is_extended_ = false;
+  Move guess_, move_;
+  std::optional<Start> clearest_;
+  Offset fewest_unclear_ = 0;
+};
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,131 @@
+// With many free columns, even a close start is several pivots a column from the optimum, each
+// bound by memory. A few interior-point steps name nearly all of the optimal basis instead.
+#include "lp/start/dense_equations.hpp"
+#include "lp/start/guesses.hpp"
+#include "lp/start/interior_point.hpp"
+#include "rows/row_chunk.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+// The observations nearest to theta, and the other rows that have a cost.
+std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double parameter,
+                                const std::vector<double>& theta) {
+  constexpr Index kRowsPerColumn = 20;
+  const Index observations = model.first_penalty;
+  Eigen::ArrayXd closeness = Eigen::ArrayXd::Zero(observations);
+  double least = 0;
+  // Sparse rows are cheap, and a rare column needs all of its own. A cold start is near to none.
+  const bool is_cold = std::all_of(theta.begin(), theta.begin() + model.shape.features,
+                                   [](double value) { return value == 0; });
+  if (model.plan.packs_rows && model.columns < observations / kRowsPerColumn && !is_cold) {
+    const Eigen::VectorXd near = standard::to_reals(theta);
+    for (standard::RowChunk chunk(model, 1, near); chunk.advance();) {
+      for (Index k = 0; k < chunk.size(); ++k) {
+        const double size =
+            model.dense_rows > 0 ? standard::dense_row(model, chunk.row(k)).norm() : 1;
+        closeness[chunk.row(k)] =
+            chunk.weights()[k] > 0 ? -std::abs(chunk.residuals()[k]) / (1 + size) : -kUnbounded;
+      }
+    }
+    least = standard::nth_largest(closeness, kRowsPerColumn * model.columns);
+  }
+  std::vector<Index> rows;
+  for (Index row = 0; row < model.first_artificial; ++row) {
+    if (costs.of<double>(model, row).width().at(parameter) > 0 &&
+        (row >= observations || closeness[row] >= least)) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+// Whether most columns will stay at zero, so that few pivots are needed.
+bool holds_most_columns(const Model& model, const Costs& costs, double parameter,
+                        const std::vector<double>& theta) {
+  const bool is_sparse = model.plan.is_sparse();
+  if (is_sparse && model.design.difference_order > 0) return false;
+  Eigen::ArrayXd hold = Eigen::ArrayXd::Zero(model.columns);
+  for (Index row = model.first_penalty; row < model.first_artificial; ++row) {
+    const double strength = costs.of<double>(model, row).upper.at(parameter);
+    if (model.is_constraint(row) && model.entries(row) > 1) continue;
+    standard::for_each_entry(model, row, [&](Index column, double) {
+      if (theta[column] == 0 || !model.penalty_center.empty()) hold[column] += strength;
+    });
+  }
+  if (2 * (hold > 0).count() <= model.columns) return false;
+
+  // Dense columns that pull far harder than noise mostly share one cause, and few of them move.
+  constexpr double kSharedPull = 5;
+  const double noise =
+      model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
+  const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
+  const double shared = is_sparse ? kUnbounded : kSharedPull * noise;
+  return 2 * (hold > pull || (hold > 0 && pull > shared)).count() > model.columns;
+}
+
+// Null where pivots are the cheaper way.
+std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
+                                                    const std::vector<Index>& rows) {
+  constexpr Index kMostDenseColumns = 3000;
+  constexpr double kRunsBeyondATree = 2.5;  // with fewer, the basis is nearly a tree
+  if (model.plan.is_sparse() &&
+      (model.design.difference_order > 1 ||
+       Offset{model.columns} * model.columns > model.begin(model.first_artificial))) {
+    constexpr Offset kFewProducts = 40;
+    // On a surface, pivots fill in as well.
+    const Offset products = model.design.difference_order > 1 && model.design.reads_single_columns
+                                ? kMostProducts
+                                : kFewProducts;
+    if (auto equations = standard::sparse_equations(model, rows, products)) return equations;
+    if (model.design.difference_order > 0 || model.design.runs_per_row() < kRunsBeyondATree)
+      return nullptr;
+  }
+  return model.columns > kMostDenseColumns ? nullptr : std::make_unique<DenseEquations>(model);
+}
+
+// Where tight shape constraints span a difference, they are the better rows for the basis: they
+// magnify errors less, and their multipliers have more room.
+void drop_implied_differences(const Model& model, std::vector<Index>& tight) {
+  const auto columns_of = [&model](Index row) {
+    return &model.design.sparse.indices[model.begin(row)];
+  };
+  std::vector<Index> constraint_from(model.columns, -1);
+  for (const Index row : tight) {
+    if (model.is_constraint(row) && model.entries(row) > 1) constraint_from[*columns_of(row)] = row;
+  }
+  const auto is_implied = [&](Index row) {
+    if (model.is_observation(row) || model.is_constraint(row)) return false;
+    const Index* last = columns_of(row) + model.entries(row);
+    for (const Index* first = columns_of(row); first < last; ++first) {
+      const Index constraint = constraint_from[*first];
+      if (constraint < 0 || model.entries(constraint) > last - first) break;
+      const Index* end = first + model.entries(constraint);
+      if (!std::equal(first, end, columns_of(constraint))) break;
+      if (end == last) return true;
+    }
+    return false;
+  };
+  tight.erase(std::remove_if(tight.begin(), tight.end(), is_implied), tight.end());
+}
+
+}  // namespace
+
+bool leaves_many_pivots(const Model& model, const Costs& costs, double parameter,
+                        const Start& near) {
+  return near.tilt.empty() && !holds_most_columns(model, costs, parameter, near.theta);
+}
+
+std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
+                                    const Start& near, Monitor& monitor) {
+  std::vector<Index> rows = nearest_rows(model, costs, parameter, near.theta);
+  auto equations = count(rows) > model.columns ? suitable_equations(model, rows) : nullptr;
+  if (!equations) return std::nullopt;
+  InteriorPoint point(model, costs, parameter, near.theta, std::move(rows));
+  std::optional<Start> start = point.run(std::move(equations), monitor);
+  if (start && start->has_multipliers()) drop_implied_differences(model, start->basis);
+  return start;
+}
+
+}  // namespace quantilepath::detail

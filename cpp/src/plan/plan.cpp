@@ -1,0 +1,215 @@
+// The thresholds here were found by timing. None of them can change an optimal value.
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "plan/precision.hpp"
+#include "problem/costs.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+template <class Choice, class Names>
+Choice named(const Names& names, const std::string& name, const char* what) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end())
+    throw std::invalid_argument(std::string("there is no ") + what + " named " + name);
+  return static_cast<Choice>(found - names.begin());
+}
+
+void require_fit_for(bool suits, const std::string& choice) {
+  if (!suits) throw std::invalid_argument("the plan cannot use \"" + choice + "\" on this problem");
+}
+
+// Decides whether the basis is a spline, and completes the differences for any other. Returns the
+// faintest difference that the basis will have to resolve.
+double choose_trend(const Programme& programme, Purpose purpose, const Overrides& overrides,
+                    Plan& plan) {
+  // A stored path with constraints names its points if it was walked on a spline. If not, its bases
+  // need not suit one.
+  const bool may_be_spline = purpose != Purpose::kStoredPath || programme.design.has_given_points ||
+                             !programme.has_constraints();
+  if (may_be_spline && overrides.basis.value_or("spline") == "spline")
+    plan.trend = find_trend(programme);
+  // On a spline, one constrained fit takes about a pivot a point. From an interior point it takes
+  // hardly any, as long as 31 digits resolve the rows.
+  constexpr Index kFewestPoints = 256;
+  constexpr double kFaintestResolved = 1e-20;
+  const bool may_start_inside = purpose == Purpose::kFit && programme.has_constraints() &&
+                                programme.columns >= kFewestPoints && !overrides.basis;
+  if (plan.trend && !may_start_inside && purpose != Purpose::kSquares) return 1;
+  const double faintest = complete_differences(programme.design, plan.tails);
+  if (may_start_inside && faintest > kFaintestResolved) plan.trend.reset();
+  // The squared loss has no spline basis, but finds out for itself when a trend needs more digits.
+  return plan.trend ? 1 : faintest;
+}
+
+// A dense basis costs the square of its rows that are not unit rows, at every pivot. A sparse one
+// costs its fill, which grows with the separate runs of entries in a row of X.
+BasisKind best_basis(const Design& design) {
+  constexpr Index kSmallBasis = 64;
+  constexpr Index kManyCoupledRows = 400;
+  constexpr double kRunsThatFillIn = 3.5;
+  Index coupled = 0;
+  for (Index row = design.first_penalty; row < design.first_artificial; ++row) {
+    if (design.entries(row) > 1 && design.entries(row) < design.columns / 8) ++coupled;
+  }
+  const bool is_small = design.columns <= kSmallBasis && design.first_penalty > 2 * design.columns;
+  if (std::min(coupled, design.columns) < kManyCoupledRows &&
+      (design.dense_rows > 0 || is_small || design.runs_per_row() > kRunsThatFillIn)) {
+    return BasisKind::kDense;
+  }
+  if (design.dense_rows > 0) return BasisKind::kSchur;
+  return design.is_network ? BasisKind::kForest : BasisKind::kSparse;
+}
+
+void choose_basis(const Design& design, const Overrides& overrides, Plan& plan) {
+  plan.basis = plan.trend ? BasisKind::kSpline : best_basis(design);
+  if (!overrides.basis) return;
+  plan.basis = named<BasisKind>(kBasisNames, *overrides.basis, "basis");
+  const std::array<bool, kBasisNames.size()> can_serve{true, design.dense_rows > 0,
+                                                       design.dense_rows == 0, design.is_network,
+                                                       plan.trend != nullptr};
+  require_fit_for(can_serve.at(static_cast<std::size_t>(plan.basis)), *overrides.basis);
+}
+
+void choose_screens(const Design& design, Purpose purpose, const Overrides& overrides, Plan& plan) {
+  // An entry of a sparse row costs about as much as this many packed ones.
+  constexpr double kSparseCost = 10;
+  // The column screen tracks at least 128 columns, and pays only if that leaves out most.
+  constexpr Index kFewestScreenedColumns = 512;
+  const Index n = design.first_penalty;
+  const Index columns = design.columns;
+  const bool is_dense = plan.basis == BasisKind::kDense;
+  const double stored = design.dense_rows > 0 ? 0 : static_cast<double>(design.begin(n));
+  plan.row_cost = design.dense_rows > 0 ? columns : kSparseCost * stored / n;
+  plan.packs_rows = design.dense_rows > 0 || (is_dense && columns <= plan.row_cost);
+
+  // A screened pivot costs at least the columns; one that is not, the entries of those that move.
+  // A dense column moves all rows, but only on a path are the steps short enough to screen them.
+  const bool has_dense_column = std::any_of(design.column_density.begin(),
+                                            design.column_density.begin() + design.shape.features,
+                                            [](double density) { return density >= 0.5; });
+  const bool screening_pays =
+      columns < 2 * std::sqrt(stored) ||
+      (is_path(purpose) && has_dense_column && !design.reads_single_columns);
+  const bool is_tall = is_dense ? n > 2 * columns : n > 4 * columns && screening_pays;
+  // Dense rows cannot be found by column, and a spline always screens its rows, in blocks.
+  const bool must_screen = design.dense_rows > 0 || plan.trend;
+  plan.screens_rows = overrides.screens_rows.value_or(must_screen || plan.packs_rows || is_tall);
+  require_fit_for(plan.screens_rows || !must_screen, "no row screen");
+  plan.screens_columns =
+      is_dense && overrides.screens_columns.value_or(columns > kFewestScreenedColumns);
+}
+
+// With heavy ties, a seventh of many rows usually has the very same optimum.
+bool subsample_pays(const Programme& programme) {
+  constexpr Index kFewestRows = 20000;
+  constexpr Index kFewestPerColumn = 200;
+  return programme.dense_rows >= kFewestRows &&
+         programme.dense_rows / kFewestPerColumn >= programme.columns;
+}
+
+// Each Newton step solves a dense system in the columns, and sweeps the penalties and constraints.
+bool smoothing_pays(const Programme& programme, const Plan& plan) {
+  constexpr Index kFewestRows = 600;
+  constexpr Index kMostColumns = 1500;
+  const Index n = programme.first_penalty;
+  return !plan.is_sparse() && plan.least_precision == kStandard && programme.columns >= 2 &&
+         programme.columns <= kMostColumns && n >= std::max(kFewestRows, 8 * programme.columns) &&
+         programme.first_artificial - n <= n / 4;
+}
+
+// An interior point saves pivots, so it gains nothing where passes over the rows take the time.
+bool interior_point_pays(const Programme& programme, const Plan& plan) {
+  constexpr Index kFewestColumns = 60;
+  const Index n = programme.first_penalty;
+  const bool passes_dominate = n / 4 / std::max(programme.columns, 1) > programme.columns;
+  const bool dense_gains = plan.basis == BasisKind::kDense && !passes_dominate &&
+                           n > programme.columns && plan.least_precision == kStandard;
+  return programme.columns >= kFewestColumns && (dense_gains || plan.basis == BasisKind::kSparse);
+}
+
+// Pivots that join small pieces of a series are cheaper than those that split large ones, so a
+// start through all the points pays if the optimum has short pieces.
+bool interpolation_pays(const Programme& programme, double parameter) {
+  constexpr Index kFewestRows = 256;
+  const Index order = programme.design.difference_order;
+  if (programme.first_penalty < kFewestRows || programme.shape.penalties == 0 || order == 0)
+    return false;
+  // Shape constraints on constant pieces take few pivots from a flat start.
+  if (order == 1 && programme.has_constraints()) return false;
+  // Only the penalties that join columns make pieces.
+  double weight = 0;
+  Index joins = 0;
+  for (Index row = programme.first_penalty; row < programme.first_constraint; ++row) {
+    if (programme.entries(row) < 2) continue;
+    weight += programme.weight[row];
+    ++joins;
+  }
+  const double piece_length = std::pow(parameter * weight / std::max(joins, 1), 1 / (order - 0.5));
+  return piece_length <= std::sqrt(programme.columns) / 2;
+}
+
+void choose_guesses(const Programme& programme, Purpose purpose, double parameter,
+                    const Overrides& overrides, Plan& plan) {
+  const bool is_fit = purpose == Purpose::kFit;
+  const bool is_finite = parameter < kInfiniteParameter;
+  const bool has_plain_costs = programme.linear.empty() && programme.row_tau.empty();
+  constexpr Index kFewestSubsampled = 128;
+  // A spline basis always starts from one polynomial.
+  std::array<bool, kGuessNames.size()> can{};
+  if (!plan.trend && programme.columns > 0) {
+    can[kSubsample] = is_fit && has_plain_costs && programme.dense_rows >= kFewestSubsampled;
+    can[kSmoothed] = is_finite;
+    can[kTrial] = can[kInterior] = is_fit && is_finite;
+    can[kInterpolating] = is_fit && programme.design.reads_single_columns;
+  }
+  if (overrides.starts) {
+    plan.are_guesses_forced = true;
+    for (const std::string& name : *overrides.starts) {
+      const auto guess = named<Guess>(kGuessNames, name, "start");
+      require_fit_for(can.at(guess), name);
+      plan.tries.at(guess) = true;
+    }
+    return;
+  }
+  plan.tries[kSubsample] = can[kSubsample] && subsample_pays(programme);
+  plan.tries[kSmoothed] = can[kSmoothed] && smoothing_pays(programme, plan);
+  plan.tries[kInterior] = can[kInterior] && interior_point_pays(programme, plan);
+  plan.tries[kTrial] = plan.tries[kInterior] && plan.is_sparse() &&
+                       programme.design.difference_order > 0 && programme.shape.penalties > 0;
+  plan.tries[kInterpolating] = can[kInterpolating] && interpolation_pays(programme, parameter);
+}
+
+}  // namespace
+
+Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
+                 const Overrides& overrides) {
+  Plan plan;
+  const double faintest_difference = choose_trend(programme, purpose, overrides, plan);
+  choose_basis(programme.design, overrides, plan);
+  choose_screens(programme.design, purpose, overrides, plan);
+  choose_precision(programme, faintest_difference, plan);
+  if (overrides.precision) {
+    const auto forced = named<Precision>(kPrecisionNames, *overrides.precision, "precision");
+    require_fit_for(forced >= plan.least_precision, *overrides.precision);
+    plan.least_precision = forced;
+  }
+  choose_guesses(programme, purpose, Objective::in_lambda(programme).from_user(lambda), overrides,
+                 plan);
+  return plan;
+}
+
+Statistics describe(const Plan& plan) {
+  Statistics statistics;
+  statistics.basis = kBasisNames.at(static_cast<std::size_t>(plan.basis));
+  statistics.screens_rows = plan.screens_rows;
+  statistics.screens_columns = plan.screens_columns;
+  return statistics;
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,182 @@
+// The precision that a programme's scales call for.
+#include "plan/precision.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/tolerances.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+// The ratio of the largest to the smallest of some magnitudes.
+class Spread {
+ public:
+  void add(double value) {
+    least_ = std::min(least_, std::abs(value));
+    most_ = std::max(most_, std::abs(value));
+  }
+  [[nodiscard]] double ratio() const { return most_ / least_; }
+
+ private:
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = 0;
+};
+
+// Between knots at nearly tied points, a jump of any size hardly moves the fit, and so would pass
+// for a tie. This is the most by which a gap is smaller than its surroundings.
+double crowding(const TrendLayout& trend) {
+  constexpr Index kNeighbours = 6;
+  const std::vector<double>& points = trend.points;
+  const Index gaps = count(points) - 1;
+  double most = 1;
+  for (Index gap = 0; gap < gaps; ++gap) {
+    const double near =
+        points[std::min(gap + 1 + kNeighbours, gaps)] - points[std::max(gap - kNeighbours, 0)];
+    most = std::max(most, near / (points[gap + 1] - points[gap]));
+  }
+  return most;
+}
+
+// How far apart the units of the columns lie that rows tie together. Rows that were written in
+// those units, and chance small entries, do no harm.
+double coupled_spread(const Design& design) {
+  constexpr double kUnlikeEntries = 10;
+  Spread scales;
+  for (Index row = design.first_penalty; row < design.first_artificial; ++row) {
+    Spread scaled;
+    Spread given;
+    for (Offset at = design.begin(row); at < design.end(row); ++at) {
+      scaled.add(design.sparse.values[at]);
+      given.add(design.sparse.values[at] / design.column_scale[design.sparse.indices[at]]);
+    }
+    for (Offset at = design.begin(row);
+         at < design.end(row) && scaled.ratio() > kUnlikeEntries * given.ratio(); ++at) {
+      scales.add(design.column_scale[design.sparse.indices[at]]);
+    }
+  }
+  return scales.ratio();
+}
+
+double largest_magnitude(const double* values, Index size) {
+  double largest = 0;
+  for (Index at = 0; at < size; ++at) largest = std::max(largest, std::abs(values[at]));
+  return largest;
+}
+
+// Of an observation's scaled entries, without the intercept's.
+double largest_entry(const Design& design, Index row) {
+  if (row >= design.dense_rows) {
+    return largest_magnitude(design.sparse.values.data() + design.begin(row),
+                             design.entries(row) - (design.has_intercept ? 1 : 0));
+  }
+  double largest = 0;
+  for (Index column = 0; column < design.shape.features; ++column) {
+    largest =
+        std::max(largest, std::abs(design.dense.row(row)[column]) * design.column_scale[column]);
+  }
+  return largest;
+}
+
+// By how much a few huge rows, which set the columns' units, dwarf a typical one.
+double leverage(const Programme& programme) {
+  constexpr Index kSamples = 9;
+  const Index rows = programme.first_penalty;
+  std::vector<double> sizes;
+  sizes.reserve(kSamples);
+  for (Index row = 0; row < rows; row += rows / kSamples + 1) {
+    const double size = largest_entry(programme.design, row);
+    if (size > 0 && programme.weight[row] > 0) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 1;
+  std::sort(sizes.begin(), sizes.end());
+  return 1 / sizes[sizes.size() / 2];
+}
+
+}  // namespace
+
+double complete_differences(const Design& design, std::vector<Tail>& tails) {
+  double faintest = 1;
+  // A trend is a chain of rows of which each shares a column with the one before.
+  RowOverPoints previous{};
+  double origin = 0;
+  double least_multiple = 0;
+  std::vector<Tail> found;
+  for (Index row = design.first_penalty; row < design.first_artificial && !design.points.empty();
+       ++row) {
+    const RowOverPoints difference = design.over_points(row);
+    if (difference.size < 3 || !difference.is_divided_difference()) continue;
+    const Index* own = difference.columns;
+    const double multiple = std::abs(difference.multiple(0)) * design.column_scale[own[0]];
+    if (previous.size != difference.size ||
+        !std::binary_search(previous.columns, previous.columns + previous.size, own[1])) {
+      origin = design.points[own[0]];
+      least_multiple = multiple;
+    }
+    previous = difference;
+    least_multiple = std::min(least_multiple, multiple);
+    const double span = std::abs(design.points[own[difference.size - 1]] - origin);
+    faintest = std::min(faintest, least_multiple / std::pow(span, difference.size - 1));
+
+    found.assign(difference.size, Tail{});
+    if (!difference.find_tails(found.data())) continue;
+    tails.resize(design.sparse.entries());
+    std::copy(found.begin(), found.end(), tails.begin() + design.begin(row));
+  }
+  return faintest;
+}
+
+void choose_precision(const Programme& programme, double faintest_difference, Plan& plan) {
+  const Design& design = programme.design;
+  double coupled = std::max(coupled_spread(design), leverage(programme));
+  plan.has_fine_scales =
+      coupled > kWidestCoupling || programme.least_bound_above(0) < 1 / kWidestScales;
+  // A heavy penalty that is tied outside the basis drowns the light ones in rounding. Only a spline
+  // basis, or a plain lasso, has no such ties.
+  Spread weights;
+  Spread units;
+  bool can_tie = programme.first_constraint < programme.first_artificial ||
+                 programme.shape.penalties > programme.shape.features;
+  for (Index row = programme.first_penalty; row < programme.first_constraint; ++row) {
+    if (programme.weight[row] == 0) continue;
+    weights.add(programme.weight[row]);
+    units.add(design.column_scale[design.sparse.indices[design.begin(row)]]);
+    can_tie |= programme.entries(row) > 1;
+  }
+  if (can_tie && !plan.trend && weights.ratio() > kWidestScales) {
+    plan.has_fine_scales = true;
+    coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
+  }
+  const auto is_tiny = [](double share) { return share > 0 && share < 1 / kWidestScales; };
+  const auto is_extreme = [](double level) {
+    const double distance = std::min(level, 1 - level);
+    return distance > 0 && distance < kExtremeLevel;
+  };
+  if (std::any_of(programme.weight.begin(), programme.weight.begin() + programme.first_penalty,
+                  is_tiny) ||
+      is_extreme(programme.tau) ||
+      std::any_of(programme.row_tau.begin(), programme.row_tau.end(), is_extreme) ||
+      is_tiny(largest_magnitude(programme.linear.data(), count(programme.linear)))) {
+    plan.least_precision = kExtended;
+  }
+  constexpr double kCrowded = 1e8;
+  if (const double crowded = plan.trend && plan.trend->order > 0 ? crowding(*plan.trend) : 1;
+      crowded > kCrowded) {
+    plan.has_fine_scales = true;
+    faintest_difference = std::pow(crowded, -plan.trend->order);
+  }
+  // On a smooth trend over uneven or very many points, differences that matter look like zeros.
+  // Long before that, their multipliers are large enough to magnify what the entries lack.
+  constexpr double kFaintestRounded = 1e-5;
+  if (!plan.tails.empty() && faintest_difference < kFaintestRounded)
+    plan.least_precision = kExtended;
+  plan.has_fine_scales |= faintest_difference < kDoubleTolerances.tie;
+  if (!plan.has_fine_scales) return;
+  const bool exceeds_extended = coupled > kWidestExtendedCoupling ||
+                                programme.least_bound < kFinestExtendedBound ||
+                                faintest_difference < tolerances_of(kExtended).finest_visible;
+  plan.least_precision = exceeds_extended ? kWidest : kExtended;
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,232 @@
+#include "problem/design.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace quantilepath::detail {
+namespace {
+
+// Appends the nonzero entries of `matrix`, and a 1 in column `ones_column` unless that is -1.
+void append_rows(const MatrixView& matrix, const char* name, Index rows, double sign,
+                 Index ones_column, SparseMatrix& out) {
+  const auto* dense = std::get_if<DenseView>(&matrix);
+  const auto* sparse = std::get_if<SparseView>(&matrix);
+  for (Index row = 0; row < rows; ++row) {
+    const auto push = [&](Index column, double value) {
+      if (value == 0) return;
+      if (!std::isfinite(value)) refuse_entry(name, value, row, column);
+      out.push(column, sign * value);
+    };
+    if (dense != nullptr) {
+      for (Index column = 0; column < dense->columns; ++column) {
+        push(column, dense->values[row * dense->row_stride + column * dense->column_stride]);
+      }
+    } else if (sparse != nullptr) {
+      for (Offset at = sparse->row_starts[row]; at < sparse->row_starts[row + 1]; ++at) {
+        push(sparse->column_indices[at], sparse->values[at]);
+      }
+    } else {
+      push(row, 1);
+    }
+    if (ones_column >= 0) out.push(ones_column, 1);
+    out.end_line();
+  }
+}
+
+Offset stored_entries(const MatrixView& matrix) {
+  const auto* sparse = std::get_if<SparseView>(&matrix);
+  return sparse == nullptr ? 0 : sparse->row_starts[sparse->rows];
+}
+
+Index count_weighted(const double* weights, Index rows) {
+  return rows - static_cast<Index>(std::count(weights, weights + rows, 0.0));
+}
+
+}  // namespace
+
+double power_of_two(double magnitude) {
+  constexpr int kLargestExponent = 1000;
+  if (magnitude == 0) return 1;
+  const int exponent = std::ilogb(magnitude * 0.7071067811865476) + 1;
+  return std::ldexp(1.0, std::clamp(exponent, -kLargestExponent, kLargestExponent));
+}
+
+Design::Design(const Problem& problem, const RowLayout& layout, const double* weights,
+               Purpose purpose, Monitor& monitor)
+    : RowLayout(layout),
+      column_scale(columns, 1.0),
+      column_density(columns, 1.0),
+      weighted_rows_(count_weighted(weights, first_penalty)) {
+  const auto* view = std::get_if<DenseView>(&problem.X);
+  const Offset room = stored_entries(problem.X) + stored_entries(problem.D) +
+                      stored_entries(problem.C) + 2 * stored_entries(problem.E) +
+                      Offset{2} * columns + (view != nullptr ? 0 : first_penalty);
+  sparse.starts.reserve(rows - first_penalty + 1);
+  sparse.indices.reserve(room);
+  sparse.values.reserve(room);
+  if (view != nullptr && !is_mostly_zero(*view)) {
+    read_dense(*view, weights, purpose, monitor);
+  } else {
+    read_sparse(problem.X, weights);
+  }
+  monitor.look();
+  read_penalties_and_constraints(problem);
+  describe_rows();
+  read_points(problem.trend_points);
+  monitor.look();
+}
+
+void Design::read_dense(const DenseView& X, const double* weights, Purpose purpose,
+                        Monitor& monitor) {
+  dense_rows = shape.observations;
+  const Ownership ownership = is_path(purpose) ? Ownership::kCopy : Ownership::kBorrow;
+  dense = DenseDesign(X, weights, has_intercept, ownership, monitor);
+  if (purpose != Purpose::kStoredPath) dense.flatten_constant_columns(dense_rows);
+  for (Index column = 0; column < shape.features; ++column) {
+    column_scale[column] = 1 / power_of_two(dense.magnitude[column]);
+    column_density[column] = dense.density[column];
+    if (dense.centre[column] != 0) centred_columns.push_back(column);
+  }
+}
+
+void Design::read_sparse(const MatrixView& X, const double* weights) {
+  append_rows(X, "X", shape.observations, 1, has_intercept ? shape.features : -1, sparse);
+  reads_single_columns = true;
+  for (Index row = 0; row < first_penalty; ++row) reads_single_columns &= entries(row) == 1;
+  const auto [total, nonzeros] = magnitudes(weights);
+  for (Index column = 0; column < columns; ++column) {
+    column_scale[column] = 1 / power_of_two(total[column] / std::max(nonzeros[column], 1.0));
+    column_density[column] = nonzeros[column] / weighted_rows_;
+  }
+  for (Offset at = 0; at < sparse.entries(); ++at) {
+    sparse.values[at] *= column_scale[sparse.indices[at]];
+  }
+}
+
+Design::Magnitudes Design::magnitudes(const double* weights) const {
+  Magnitudes found{std::vector<double>(columns), std::vector<double>(columns)};
+  for (Index row = 0; row < first_penalty; ++row) {
+    if (weights[row] == 0) continue;
+    if (row < dense_rows) {
+      const double* values = dense.row(row);
+      for (Index column = 0; column < shape.features; ++column) {
+        found.total[column] += std::abs(values[column]) * column_scale[column];
+        found.nonzeros[column] += values[column] != 0 ? 1.0 : 0.0;
+      }
+      continue;
+    }
+    for (Offset at = begin(row); at < end(row); ++at) {
+      found.total[sparse.indices[at]] += std::abs(sparse.values[at]);
+      found.nonzeros[sparse.indices[at]] += 1;
+    }
+  }
+  return found;
+}
+
+// A huge entry in a row that is left out would make the rest of its column look like rounding.
+bool Design::suits(const double* weights) const {
+  constexpr double kLargestMisfit = 64;
+  if (weighted_rows_ == first_penalty && count_weighted(weights, first_penalty) == first_penalty) {
+    return true;
+  }
+  const auto [total, nonzeros] = magnitudes(weights);
+  for (Index column = 0; column < shape.features; ++column) {
+    if (total[column] > kLargestMisfit * nonzeros[column] ||
+        total[column] < nonzeros[column] / kLargestMisfit) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A column that X says nothing about takes its scale from the columns that it shares a row with.
+// Entries as unlike as those of a difference do not tell of other units. Nor do any along a run of
+// such columns, where their ratios would multiply, or between the points of a series.
+void Design::scale_empty_columns() {
+  constexpr double kAlikeEntries = 1e3;
+  std::vector<std::uint8_t> is_inferred(columns);
+  for (Index row = first_penalty; row < first_artificial; ++row) {
+    double largest = 0;
+    Index source = 0;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const Index column = sparse.indices[at];
+      const double size = std::abs(sparse.values[at]) * column_scale[column];
+      if (column_density[column] == 0 || size <= largest) continue;
+      largest = size;
+      source = column;
+    }
+    for (Offset at = begin(row); at < end(row) && largest > 0; ++at) {
+      const Index column = sparse.indices[at];
+      if (column_density[column] > 0) continue;
+      const double scale = power_of_two(largest / std::abs(sparse.values[at]));
+      const double given = column_scale[source];
+      const bool is_alike = reads_single_columns || is_inferred[source] != 0 ||
+                            std::max(scale / given, given / scale) < kAlikeEntries;
+      column_scale[column] = is_alike ? given : scale;
+      is_inferred[column] = 1;
+      column_density[column] = 1;
+    }
+  }
+  std::replace(column_density.begin(), column_density.end(), 0.0, 1.0);
+}
+
+void Design::read_penalties_and_constraints(const Problem& problem) {
+  append_rows(problem.D, "D", shape.penalties, 1, -1, sparse);
+  append_rows(problem.C, "C", shape.inequalities, 1, -1, sparse);
+  append_rows(problem.E, "E", shape.equalities, 1, -1, sparse);
+  append_rows(problem.E, "E", shape.equalities, -1, -1, sparse);
+  append_rows({}, "", columns, 1, -1, sparse);
+
+  scale_empty_columns();
+  row_unit_.resize(first_artificial - first_penalty);
+  double largest_unit = 0;
+  for (Index row = first_penalty; row < first_artificial; ++row) {
+    double largest = 0;
+    for (Offset at = begin(row); at < end(row); ++at) {
+      sparse.values[at] *= column_scale[sparse.indices[at]];
+      largest = std::max(largest, std::abs(sparse.values[at]));
+    }
+    const double unit = power_of_two(largest);
+    for (Offset at = begin(row); at < end(row); ++at) sparse.values[at] /= unit;
+    row_unit_[row - first_penalty] = unit;
+    if (!is_constraint(row) && largest > 0) largest_unit = std::max(largest_unit, unit);
+  }
+  penalty_unit = power_of_two(largest_unit);
+}
+
+void Design::read_points(const VectorView& given) {
+  has_given_points = given.size > 0 && given.size == shape.features;
+  if (has_given_points) points.assign(given.values, given.values + given.size);
+  bool has_coupled_columns = false;
+  for (Index row = first_penalty; row < first_artificial; ++row)
+    has_coupled_columns |= entries(row) > 1;
+  if (has_given_points || !has_coupled_columns) return;
+  points.resize(shape.features);
+  std::iota(points.begin(), points.end(), 0.0);
+}
+
+void Design::describe_rows() {
+  is_network = reads_single_columns;
+  for (Index row = first_penalty; row < first_artificial; ++row) {
+    const double* values = sparse.values.data() + begin(row);
+    is_network &= entries(row) < 2 || (entries(row) == 2 && values[0] == -values[1]);
+    if (entries(row) <= std::max(columns / 8, 2)) {
+      difference_order = std::max(difference_order, entries(row) - 1);
+    }
+  }
+}
+
+// The mean number of separate runs of entries in a row of a sparse X, besides its dense columns.
+// Splines have one, and fixed effects one for each factor. With more, sparse factors fill in.
+double Design::runs_per_row() const {
+  double runs = 0;
+  for (Index row = 0; row < first_penalty; ++row) {
+    for (Offset at = begin(row); at < end(row); ++at) {
+      const bool starts_run = at == begin(row) || sparse.indices[at] > sparse.indices[at - 1] + 1;
+      if (starts_run && column_density[sparse.indices[at]] < 0.5) ++runs;
+    }
+  }
+  return runs / first_penalty;
+}
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,99 @@
+#include "qp/certificate.hpp"
+
+#include "base/precision_failure.hpp"
+#include "rows/data_rounding.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
+
+namespace {
+
+// What the errors in the KKT conditions are measured against.
+struct Sizes {
+  Sizes(const Model& model, const WeightedColumns& observations, const Vector& theta,
+        double residual_norm)
+      : data(observations.response_norm + residual_norm),
+        terms(std::max(
+            observations.response_norm,
+            observations.term_size(theta) * (kSquaresNoise / kDoubleTolerances.squares_noise))),
+        gradient((residual_norm + kResidualFloor * data + kGapFloor * terms) *
+                 observations.norms.maxCoeff()) {
+    // Columns that repeat others but for rounding can be balanced only to that rounding.
+    gradient += residual_norm * observations.norms.maxCoeff() *
+                DataRounding(model).of_any_direction() / kCertified;
+  }
+
+  double data;
+  double terms;  // of the residuals, as far as their rounding goes
+  double gradient;
+};
+
+}  // namespace
+
+Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
+                   const std::vector<Status>& status, const Vector& theta, Real lambda) {
+  Certificate proof;
+  proof.residual = observations.response - observations.times(theta);
+  // A perfect fit needs no multipliers, and those of its rounding error prove nothing.
+  if (lambda == 0 &&
+      proof.residual.norm() <= kDoubleTolerances.squares_tie * (observations.response_norm + 1)) {
+    proof.residual.setZero();
+  }
+  proof.multipliers.setZero(end_of_terms(model) - model.first_penalty);
+  const auto note = [&proof](Real error, Real size) {
+    if (error > 0) proof.violation = std::max(proof.violation, rounded(error) / rounded(size));
+  };
+
+  Vector imbalance = observations.correlations(proof.residual);
+  const Vector basic = working.solve_transposed_for(-imbalance - lambda * pull_of(model, status));
+  const Sizes size(model, observations, theta, rounded(proof.residual.norm()));
+  const double cancelled = kGapFloor * (kSquaresNoise / kDoubleTolerances.squares_noise);
+  Vector column_size = Vector::Constant(model.columns, size.gradient);
+  const double multiplier_floor = size.gradient + cancelled * largest_magnitude(basic);
+  const RowSizes sizes(model, theta);
+  Real objective = proof.residual.squaredNorm() / 2;
+  Real gap = 0;
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    const Real limit = lambda * price(model, row);
+    Real value = is_nonbasic(status[row]) ? status[row] * limit : 0;
+    if (status[row] == kBasic) value = basic[working.position(row)];
+    for_each_entry(model, row, [&](Index column, Real entry) {
+      imbalance[column] += value * entry;
+      column_size[column] += cancelled * abs(value * entry);
+    });
+    if (abs(value) > limit && has_bound(model, row, value > 0 ? kUpper : kLower)) {
+      note(abs(value) - limit, limit + multiplier_floor);
+      value = value > 0 ? limit : -limit;
+    }
+    proof.multipliers[row - model.first_penalty] = value;
+    // Double precision has rounded the divided differences, and this is what that can change.
+    if (!kIsExtended && !model.plan.tails.empty()) {
+      gap += abs(value) * std::numeric_limits<double>::epsilon() * term_size(model, row, theta);
+    }
+
+    const Real residual = residual_of(model, row, theta);
+    if (sizes.is_tied(row, residual)) {
+      // At a huge lambda, a jump that is taken for zero may be a real part of the objective.
+      if (is_nonbasic(status[row])) gap += limit * abs(residual);
+      continue;
+    }
+    if (!has_bound(model, row, residual > 0 ? kUpper : kLower)) {
+      note(abs(residual), term_size(model, row, theta) + kGapFloor * sizes.of_product(row));
+    }
+    objective += limit * abs(residual);
+    gap += abs(limit * abs(residual) - value * residual);
+  }
+  for (Index column = 0; column < model.columns; ++column) {
+    note(abs(imbalance[column]), column_size[column]);
+  }
+  gap += abs(imbalance.dot(theta));
+  const double floor = kGapFloor * size.terms * (size.data + kResidualFloor * size.terms);
+  proof.gap = gap == 0 ? 0 : rounded(gap) / (rounded(objective) + floor);
+  if (!(proof.gap <= kCertified && proof.violation <= kCertified &&
+        observations.term_size(theta) <= kTolerance.worst_cancellation * (size.data + 1))) {
+    throw PrecisionFailure(Cause::kUnproved,
+                           "the multipliers do not prove the least-squares fit optimal");
+  }
+  return proof;
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -1,0 +1,261 @@
+#include "qp/face.hpp"
+
+#include <Eigen/LU>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "base/precision_failure.hpp"
+#include "quantilepath/least_squares.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
+namespace {
+
+Vector with_padding(const Vector& vector) {
+  Vector out = Vector::Zero(padded(count(vector)));
+  out.head(vector.size()) = vector;
+  return out;
+}
+
+}  // namespace
+
+Face::Face(const Model& problem, const WeightedColumns& data, const Vector& start,
+           std::vector<Status> sides, WorkingSet rows)
+    : model(problem),
+      observations(data),
+      status(std::move(sides)),
+      working(std::move(rows)),
+      theta{start, Vector::Zero(model.columns)},
+      rounding_(model) {
+  working.mark(status);
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    if (status[row] != kBasic) loose.push_back(row);
+  }
+  directions_.reserve(1, 1);
+  refine();
+}
+
+Vector Face::combine(const Vector& shares) const {
+  const Index size = working.dimension();
+  Vector coordinates(padded(size));
+  directions_.multiply(0, size, size, shares.data(), coordinates.data());
+  return coordinates.head(size);
+}
+
+Vector Face::project(const Vector& slopes) const {
+  const Index size = working.dimension();
+  Vector shares(size);
+  directions_.multiply_transposed(size, size, with_padding(slopes).data(), shares.data());
+  return shares;
+}
+
+Vector Face::reduced_correlations(const Vector& vector) {
+  if (!working.is_diagonal()) return working.reduce(observations.correlations(vector));
+  Vector slopes(working.dimension());
+  for (Index k = 0; k < count(slopes); ++k) {
+    slopes[k] = observations.correlation(working.free_columns()[k], vector);
+  }
+  return slopes;
+}
+
+Edge Face::edge(Index row) {
+  constexpr int kMostRounds = kIsExtended ? 6 : 3;
+  Edge edge;
+  edge.row = row;
+  edge.direction = working.direction(row);
+  edge.column = model.is_artificial(row) ? row - model.first_artificial : model.unit_column(row);
+  if (edge.column < 0) edge.direction.cwiseAbs().maxCoeff(&edge.column);
+  edge.fitted = observations.times(edge.direction);
+  Real length = edge.fitted.norm();
+  for (int round = 0; round < kMostRounds; ++round) {
+    edge.direction -= working.extend(combine(project(reduced_correlations(edge.fitted))));
+    edge.fitted = observations.times(edge.direction);
+    const Real before = std::exchange(length, edge.fitted.norm());
+    if (length >= kDelicateEdge * before) break;
+    edge.is_delicate = true;
+  }
+  const double unit = observations.norms.maxCoeff() * largest_magnitude(edge.direction);
+  const double share = length == 0 ? 0 : rounded(length) / unit;
+  edge.is_flat = is_flat(edge, share);
+  if (edge.is_flat) {
+    constexpr double kMagnification = 1e3;  // of the noise in the fitted values, by the face
+    edge.uncertainty =
+        at_least_data_rounding(model, std::min(kMagnification * share, kOrdinaryRate));
+    return edge;
+  }
+  if (!(share >= kTolerance.shortest_edge)) {
+    throw PrecisionFailure(Cause::kNearlyRepeatedColumns,
+                           "columns of X are distinct, but too close to tell apart");
+  }
+  edge.direction /= length;
+  edge.fitted /= length;
+  return edge;
+}
+
+// `share` is the norm of the edge's fitted values, as a share of what its entries could give.
+bool Face::is_flat(const Edge& edge, double share) {
+  if (share <= kSquaresNoise / 8) return true;
+  if (share > 2 * rounding_.of_any_direction()) return false;
+  return (edge.fitted.cast<double>().array().abs() <=
+          rounding_.of_observations(edge.direction).array() *
+              observations.root_weight.cast<double>().array())
+      .all();
+}
+
+bool Face::descends(const Edge& edge, Status side) const {
+  return !edge.is_flat && -side * edge.fitted.dot(residual.base) >
+                              kSquaresNoise * observations.term_size(theta.base);
+}
+
+bool Face::can_move(Index row) {
+  if (probe_.size() == 0) {
+    Random random;
+    Vector coordinates(working.dimension());
+    for (Real& value : coordinates) value = 1 + random.uniform();
+    probe_ = working.extend(coordinates);
+    probe_error_.resize(0);
+  }
+  const Real rate = abs(dot(model, row, probe_));
+  if (rate == 0 || working.is_diagonal()) return rate > 0;
+  // A constraint that repeats others but for rounding must not join them.
+  const double share =
+      model.is_constraint(row) ? at_least_data_rounding(model, kSquaresTie) : kSquaresTie;
+  const double size = RowSizes(model, probe_).of_product(row);
+  if (rate <= share * size || rate > kOrdinaryRate * size) return rate > share * size;
+  // A row that depends on the working ones, with large weights, magnifies their rounding errors.
+  if (probe_error_.size() == 0) probe_error_ = working.likely_error(probe_);
+  return rate > abs(dot(model, row, probe_error_));
+}
+
+void Face::set_status(Index row, Status side) {
+  probe_.resize(0);
+  is_fresh_ = false;
+  if (model.is_artificial(row)) return;
+  if (is_nonbasic(status[row])) add_row(model, row, -status[row] * price(model, row), pull);
+  status[row] = side;
+  const auto place = std::lower_bound(loose.begin(), loose.end(), row);
+  side == kBasic ? loose.erase(place) : loose.insert(place, row);
+  add_row(model, row, side * price(model, row), pull);
+}
+
+void Face::move(const Vector& direction, const Vector& fitted, Real base_step, Real slope_step) {
+  theta.base += base_step * direction;
+  theta.slope += slope_step * direction;
+  residual.base -= base_step * fitted;
+  residual.slope -= slope_step * fitted;
+}
+
+void Face::append(const Edge& edge, Status side) {
+  const Index size = working.dimension();
+  if (size >= least_squares::kLargestDf) {
+    throw std::invalid_argument(
+        "a least-squares path may reach df = " + std::to_string(least_squares::kLargestDf) +
+        " at most; stop it sooner, with max_df or lambda_min");
+  }
+  // A column that a unit row held is zero in every direction so far.
+  const Vector entries = model.unit_column(edge.row) >= 0
+                             ? Vector::Zero(size)
+                             : project(working.reduce_row(model.first_artificial + edge.column));
+  directions_.reserve(size + 1, size + 1);
+  for (Index k = 0; k < size; ++k) directions_(size, k) = entries[k];
+  working.release(edge.row, edge.column);
+  for (Index k = 0; k <= size; ++k) {
+    directions_(k, size) = edge.direction[working.free_columns()[k]];
+  }
+  set_status(edge.row, side);
+}
+
+// Subtracts left right' from J, after which only its last direction moves `row`, and drops that.
+void Face::remove(Index row, const Vector& slopes, const Vector& left, const Vector& right) {
+  const Index last = working.dimension() - 1;
+  directions_.subtract_outer(last + 1, last, with_padding(left).data(), right.data());
+  Index coordinate = 0;
+  slopes.cwiseAbs().maxCoeff(&coordinate);
+  for (Index k = 0; k < last; ++k) directions_(coordinate, k) = directions_(last, k);
+  working.bind(row, coordinate);
+  set_status(row, kBasic);
+}
+
+void Face::release(const Edge& edge, Status side) {
+  append(edge, side);
+  move(edge.direction, edge.fitted, edge.fitted.dot(residual.base),
+       edge.fitted.dot(residual.slope) + edge.direction.dot(pull));
+}
+
+void Face::bind(Index row) {
+  const Index last = working.dimension() - 1;
+  const Vector slopes = working.reduce_row(row);
+  Vector shares = project(slopes).normalized();
+  const Vector normal = combine(shares);
+  const Vector direction = working.extend(normal);
+  const Real rate = dot(model, row, direction);
+  move(direction, observations.times(direction), residual_of(model, row, theta.base) / rate,
+       -dot(model, row, theta.slope) / rate);
+  meet_unit_row(model, row, 1, theta.base);
+  meet_unit_row(model, row, 0, theta.slope);
+  // A Householder reflection turns `normal` into the last direction.
+  const Real sign = std::copysign(1.0, rounded(shares[last]));
+  shares /= 1 + abs(shares[last]);
+  remove(row, slopes, normal + sign * directions_.corner(last + 1, last + 1).col(last), shares);
+}
+
+void Face::swap(const Edge& flat_edge, Status side, Index entering) {
+  append(flat_edge, side);
+  const Index last = working.dimension() - 1;
+  const Vector slopes = working.reduce_row(entering);
+  const Vector rates = project(slopes);
+  remove(entering, slopes, directions_.corner(last + 1, last + 1).col(last), rates / rates[last]);
+}
+
+void Face::refine() {
+  pull = pull_of(model, status);
+  const auto improve = [this](Vector& point, Vector& errors, double share) {
+    working.settle(point, share);
+    errors = Real{share} * observations.response - observations.times(point);
+    const Vector slopes = reduced_correlations(errors) + Real{1 - share} * working.reduce(pull);
+    const Vector step = working.extend(combine(project(slopes)));
+    point += step;
+    errors -= observations.times(step);
+  };
+  improve(theta.base, residual.base, 1);
+  flush_to_zero(model, theta.base);
+  improve(theta.slope, residual.slope, 0);
+  is_fresh_ = true;
+}
+
+Line Face::multipliers() {
+  return {working.solve_transposed_for(-observations.correlations(residual.base)),
+          working.solve_transposed_for(-observations.correlations(residual.slope) - pull)};
+}
+
+double Face::multiplier_noise() const {
+  return kSquaresNoise * (observations.response_norm + residual.base.cast<double>().norm()) *
+         observations.norms.mean();
+}
+
+std::vector<Index> Face::tied_rows(const Vector& point) const {
+  const RowSizes sizes(model, point);
+  std::vector<Index> tied;
+  for (const Index row : loose) {
+    if (sizes.looks_tied(row, residual_of(model, row, point))) tied.push_back(row);
+  }
+  return tied;
+}
+
+Index Face::freedom(Vector point) {
+  flush_to_zero(model, point);
+  std::vector<Index> tied;
+  for (const Index row : tied_rows(point)) {
+    if (can_move(row)) tied.push_back(row);
+  }
+  if (tied.size() <= 1) return working.dimension() - count(tied);
+  constexpr double kDependent = 1e-11;
+  Eigen::MatrixXd slopes(working.dimension(), count(tied));
+  for (Index k = 0; k < count(tied); ++k) {
+    slopes.col(k) = working.reduce_row(tied[k]).cast<double>().normalized();
+  }
+  Eigen::FullPivLU<Eigen::MatrixXd> elimination(slopes);
+  return working.dimension() - static_cast<Index>(elimination.setThreshold(kDependent).rank());
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -1,0 +1,100 @@
+#include "qp/solver.hpp"
+
+#include "base/precision_failure.hpp"
+#include "qp/certificate.hpp"
+#include "qp/homotopy.hpp"
+#include "qp/start.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
+namespace {
+
+bool walk(SquaresTask& task, Offset pivots) {
+  const Model& model = task.model;
+  const WeightedColumns observations(model);
+  if (task.verified.lambda == kInfinity) {
+    Face face = least_penalty_point(model, observations, task.least_penalty);
+    task.knots.aliased = optimise_at_infinity(face, task.monitor);
+    return Homotopy(face, task).run(pivots);
+  }
+  Face face = restored_face(model, observations, task.verified.status, Vector::Zero(model.columns),
+                            task.knots.aliased, task.monitor);
+  return Homotopy(face, task).run(pivots);
+}
+
+// The intercept is worked out anew: in the user's units, centred columns cost it digits.
+Vector theta_of(const Model& model, const WeightedColumns& observations, const VectorView& coef) {
+  Vector theta = Vector::Zero(model.columns);
+  for (Index column = 0; column < model.shape.features; ++column) {
+    theta[column] = coef.values[column] / model.coefficient_unit(column);
+  }
+  if (model.has_intercept) {
+    theta[model.columns - 1] =
+        observations.root_weight.dot(observations.response - observations.times(theta)) /
+        observations.root_weight.squaredNorm();
+  }
+  return theta;
+}
+
+Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,
+                     const Certificate& proof) {
+  Solution solution;
+  solution.gap = proof.gap;
+  solution.violation = proof.violation;
+  const double tie = observations.rounding_of_residual(theta) * (kSquaresTie / kSquaresNoise);
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    const Real root = observations.root_weight[row];
+    solution.observation_multipliers.push_back(rounded(root * proof.residual[row]) *
+                                               model.loss_unit());
+    if (root > 0 && abs(proof.residual[row]) <= tie) solution.interpolated.push_back(row);
+  }
+  const RowSizes sizes(model, theta);
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    const double value = rounded(proof.multipliers[row - model.first_penalty]) * model.loss_unit() /
+                         model.design.row_unit(row);
+    const bool is_tied = sizes.looks_tied(row, residual_of(model, row, theta));
+    if (row < model.first_constraint) {
+      solution.penalty_multipliers.push_back(-value);
+      if (is_tied) solution.zero_penalty_rows.push_back(row - model.first_penalty);
+    } else if (row < model.first_equality) {
+      solution.inequality_multipliers.push_back(value);
+      if (is_tied) solution.binding_inequalities.push_back(row - model.first_constraint);
+    } else {
+      solution.equality_multipliers.push_back(value);
+    }
+  }
+  return solution;
+}
+
+// Double precision proves the coefficients optimal as they are. Where their rounding spoils that,
+// a wider one proves the exact optimum of the same face, and that they fit as it does.
+Solution certify(const Model& model, const VectorView& coef, double lambda,
+                 const std::vector<Status>& status) {
+  const WeightedColumns observations(model);
+  const Vector given = theta_of(model, observations, coef);
+  lambda /= squares_lambda_unit(model);
+  if (!kIsExtended) {
+    WorkingSet working(model, basic_rows(status));
+    std::vector<Status> sides = status;
+    std::replace(sides.begin(), sides.end(), kBasic, kIdle);
+    working.mark(sides);
+    return solution_of(model, observations, given,
+                       verify(model, observations, working, sides, given, lambda));
+  }
+  Monitor monitor({});
+  Face face = restored_face(model, observations, status, given, {}, monitor);
+  const Vector theta = face.theta.at(lambda);
+  const double allowed = kCertified * rounded(observations.response.norm()) +
+                         kRoundedEntry * observations.term_size(given);
+  if (!(observations.times(theta - given).norm() <= allowed)) {
+    throw PrecisionFailure(Cause::kUnproved,
+                           "the coefficients are not those of the least-squares optimum");
+  }
+  return solution_of(model, observations, theta,
+                     verify(model, observations, face.working, face.status, theta, lambda));
+}
+
+}  // namespace
+
+SquaresSolver solver() { return {walk, certify}; }
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -1,0 +1,17 @@
+// From a model back to the problem that the user gave, exactly.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "plan/model.hpp"
+
+namespace quantilepath::detail {
+
+// For the model of a path. The views last for that call of `visit` only.
+void visit_problem(const Model& model, const std::function<void(const Problem&)>& visit);
+
+// A lasso at lambda = 1 under the same constraints, whose one observation is all zeros.
+std::unique_ptr<Model> without_data(const Model& model);
+
+}  // namespace quantilepath::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "problem/costs.hpp"
+#include "quantilepath/results.hpp"
+
+namespace quantilepath::detail {
+
+struct PathRange {
+  double start = kInfiniteParameter;
+  double end = 0;
+  double end_ratio = 0;  // of the first breakpoint
+  double max_df = std::numeric_limits<double>::infinity();
+};
+
+// Writes a path's record as the parameter falls, and can take back what was not verified.
+// Parameters are in the model's units here, and in the user's in the record.
+class Recorder {
+ public:
+  // A point of the walk to come back to.
+  struct Mark {
+    double parameter = 0;
+    double end = 0;
+    double last_breakpoint = 0;
+    double moved = 0;  // by the vertex since the last segment was written
+    Offset open_since = 0;
+    Offset log_size = 0;
+    Offset last_log_end = 0;
+    Index segments = 0;
+  };
+
+  struct Vertex {
+    Affine<double> objective;  // without the linear term
+    double linear = 0;
+    double intercept = 0;
+    Index df = 0;
+    Precision precision = kStandard;
+  };
+
+  Recorder(const Objective& objective, const PathRange& range, const Model& model);
+
+  PathRecord record;
+
+  [[nodiscard]] double parameter() const { return now_.parameter; }
+  [[nodiscard]] double end() const { return now_.end; }
+  void set_parameter(double parameter) { now_.parameter = parameter; }
+  void end_at(double parameter) { now_.end = parameter; }
+
+  void log(Index row, Status status);
+  // The vertex is about to move by this much, after its segment has been closed.
+  void note_move(double distance);
+  // The log has caught up with that move.
+  void open_segment() { now_.open_since = count(record.log_row); }
+
+  // Whether closing the current vertex's segment at the current parameter starts a new entry.
+  [[nodiscard]] bool is_new_segment() const;
+  [[nodiscard]] bool exceeds_max_df(Index df) const;
+  void add_segment(const Vertex& vertex);
+  // Closes a segment that is not new: it has no length, or it prolongs the last one.
+  void merge_segment(Precision precision);
+
+  // Whether the next segment's changed coefficients are wanted, before `add_segment`.
+  [[nodiscard]] bool keeps_coefficients() const;
+  void add_coefficient(Index column, double value) {
+    record.change_column.push_back(column);
+    record.change_value.push_back(value);
+  }
+  void end_coefficients() { record.change_end.push_back(count(record.change_column)); }
+
+  [[nodiscard]] Mark mark() const;
+  void return_to(const Mark& mark);
+
+ private:
+  [[nodiscard]] bool has_moved() const;
+  [[nodiscard]] bool has_length() const;
+
+  Objective objective_;
+  PathRange range_;
+  const Model& model_;
+  Mark now_;
+};
+
+// Applies the log's entries from `first` up to `last`.
+void apply_log(const PathRecord& record, Offset first, Offset last, std::vector<Status>& status);
+std::vector<Status> status_after(const PathRecord& record, Offset log_size);
+
+}  // namespace quantilepath::detail

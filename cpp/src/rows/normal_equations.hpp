@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/monitor.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail {
+
+// Solves with the sum of weights[k] a a' over rows[k], in a precision of its own. Its arrays are
+// plain pointers, because the wider precisions are built with an Eigen of their own.
+class NormalEquations {
+ public:
+  enum class Factors : std::uint8_t { kSound, kInexact, kUseless };
+
+  NormalEquations() = default;
+  NormalEquations(const NormalEquations&) = delete;
+  NormalEquations& operator=(const NormalEquations&) = delete;
+  virtual ~NormalEquations() = default;
+
+  virtual Factors factorize(const std::vector<Index>& rows, const double* weights,
+                            Monitor& monitor) = 0;
+  // The right side is `vector` plus the sum of terms[k] a. The solution replaces `vector`, and its
+  // products with the rows replace `terms`.
+  virtual void solve(const std::vector<Index>& rows, double* vector, double* terms) = 0;
+};
+
+// For any of these rows, which rise. Null if the factors would fill in, or take more than so many
+// products for each entry of the rows.
+using SparseEquationsMaker = std::unique_ptr<NormalEquations>(const Model& model,
+                                                              const std::vector<Index>& rows,
+                                                              Offset products);
+namespace standard {
+SparseEquationsMaker sparse_equations;
+}
+namespace extended {
+SparseEquationsMaker sparse_equations;
+}
+
+namespace QUANTILEPATH_PRECISION {
+
+// NormalEquations::solve, around a function that solves in place.
+template <class Solve>
+void solve_on_rows(const Model& model, const std::vector<Index>& rows, double* vector,
+                   double* terms, Solve solve) {
+  Eigen::Map<Eigen::VectorXd> given(vector, model.columns);
+  Vector solution = given.cast<Real>();
+  for (Index k = 0; k < count(rows); ++k) add_row(model, rows[k], terms[k], solution);
+  solve(solution);
+  for (Index k = 0; k < count(rows); ++k) terms[k] = rounded(dot(model, rows[k], solution));
+  given = solution.cast<double>();
+}
+
+}  // namespace QUANTILEPATH_PRECISION
+}  // namespace quantilepath::detail

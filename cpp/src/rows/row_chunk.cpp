@@ -1,0 +1,126 @@
+#include "rows/row_chunk.hpp"
+
+#include <array>
+
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+constexpr Index kChunkEntries = 4096;
+constexpr Index kLargestChunk = 256;
+constexpr Index kRowsAtOnce = 4;
+
+auto entries_at(const double* values) {
+  return Eigen::Map<const Eigen::Array<double, kPack, 1>>(values).cast<Real>();
+}
+
+// A row is read in whole packs. The last one ends with the row, and so overlaps the one before.
+Index pack_start(Index first, Index features) { return std::min(first, features - kPack); }
+
+template <Index kRows>
+void subtract_products(const double* rows, Offset stride, Index features, const Real* theta,
+                       Real* out) {
+  std::array<Pack, kRows> sums;
+  sums.fill(Pack::Zero());
+  for (Index first = 0; first < features; first += kPack) {
+    const Pack factor = Eigen::Map<const Pack>(theta + first);
+    for (Index k = 0; k < kRows; ++k) {
+      sums[k] += entries_at(rows + k * stride + pack_start(first, features)) * factor;
+    }
+  }
+  for (Index k = 0; k < kRows; ++k) out[k] -= sums[k].sum();
+}
+
+}  // namespace
+
+RowChunk::RowChunk(const Model& model, Index stride, const Vector& theta)
+    : model_(model),
+      theta_(theta),
+      stride_(stride),
+      capacity_(std::min(
+          model.first_penalty,
+          std::clamp(kChunkEntries / (model.columns + 1) / kPack * kPack, kPack, kLargestChunk))),
+      residuals_(capacity_),
+      weights_(capacity_),
+      levels_(Vector::Constant(capacity_, model.tau)),
+      factors_(capacity_) {
+  if (model.dense_rows == 0) return;
+  const Index features = model.shape.features;
+  scaled_theta_.setZero(padded(features));
+  // The last pack's entries move to its end, behind zeros for the overlap.
+  const Index overlap = features < kPack ? 0 : padded(features) - features;
+  for (Index column = 0; column < features; ++column) {
+    scaled_theta_[column + (column < features / kPack * kPack ? 0 : overlap)] =
+        theta[column] * model.design.column_scale[column];
+  }
+}
+
+bool RowChunk::advance() {
+  first_ += size_ * stride_;
+  size_ = std::clamp((model_.first_penalty - first_ + stride_ - 1) / stride_, 0, capacity_);
+  if (size_ == 0) return false;
+  const Index features = model_.shape.features;
+  const Real intercept = model_.dense_rows > 0 && model_.has_intercept ? theta_[features] : 0;
+  for (Index k = 0; k < size_; ++k) {
+    weights_[k] = model_.weight[row(k)];
+    residuals_[k] = model_.target[row(k)] - intercept;
+  }
+  for (Index k = 0; !model_.row_tau.empty() && k < size_; ++k) levels_[k] = model_.row_tau[row(k)];
+  if (model_.dense_rows == 0) {
+    for (Index k = 0; k < size_; ++k) residuals_[k] -= dot(model_, row(k), theta_);
+    return true;
+  }
+  const double* rows = model_.design.dense.row(first_);
+  const Offset stride = model_.design.dense.stride() * stride_;
+  if (features < kPack) {
+    for (Index column = 0; column < features; ++column) {
+      for (Index k = 0; k < size_; ++k) {
+        residuals_[k] -= scaled_theta_[column] * rows[k * stride + column];
+      }
+    }
+    return true;
+  }
+  Index k = 0;
+  for (; k + kRowsAtOnce <= size_; k += kRowsAtOnce) {
+    subtract_products<kRowsAtOnce>(rows + k * stride, stride, features, scaled_theta_.data(),
+                                   &residuals_[k]);
+  }
+  for (; k < size_; ++k) {
+    subtract_products<1>(rows + k * stride, stride, features, scaled_theta_.data(), &residuals_[k]);
+  }
+  return true;
+}
+
+void RowChunk::add_to(Vector& sum) {
+  if (model_.dense_rows == 0) {
+    for (Index k = 0; k < size_; ++k) add_row(model_, row(k), factors_[k], sum);
+    return;
+  }
+  const Index features = model_.shape.features;
+  const double* rows = model_.design.dense.row(first_);
+  const Offset stride = model_.design.dense.stride() * stride_;
+  if (model_.has_intercept) sum[features] += factors().sum();
+  for (Index column = 0; features < kPack && column < features; ++column) {
+    Real total = 0;
+    for (Index k = 0; k < size_; ++k) total += factors_[k] * rows[k * stride + column];
+    sum[column] += total * model_.design.column_scale[column];
+  }
+  for (Index first = 0; features >= kPack && first < features; first += kPack) {
+    const Index start = pack_start(first, features);
+    std::array<Pack, kRowsAtOnce> totals;
+    totals.fill(Pack::Zero());
+    Index k = 0;
+    for (; k + kRowsAtOnce <= size_; k += kRowsAtOnce) {
+      for (Index part = 0; part < kRowsAtOnce; ++part) {
+        totals[part] += entries_at(rows + (k + part) * stride + start) * factors_[k + part];
+      }
+    }
+    for (; k < size_; ++k) totals[0] += entries_at(rows + k * stride + start) * factors_[k];
+    const Pack total = (totals[0] + totals[1] + totals[2] + totals[3]) *
+                       entries_at(&model_.design.column_scale[start]);
+    sum.segment(first, start + kPack - first).array() += total.tail(start + kPack - first);
+  }
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION
