@@ -52,6 +52,46 @@ void check_process(Tally& tally, const Data& data) {
   tally.expect(is_close(process.solution(segment, data.tau).loss, direct.loss), "the path in tau");
 }
 
+// Levels by row are the same as one level and a linear term, but for a constant.
+void check_linear_term(Tally& tally, const Data& given) {
+  Data data = given;
+  data.has_intercept = false;
+  std::vector<double> levels(data.X.rows);
+  std::vector<double> linear(data.X.columns);
+  double constant = 0;
+  for (int row = 0; row < data.X.rows; ++row) {
+    levels[row] = (row % 3) / 2.0;
+    constant += (levels[row] - data.tau) * data.y[row];
+    for (int column = 0; column < data.X.columns; ++column) {
+      linear[column] -= (levels[row] - data.tau) * data.X(row, column);
+    }
+  }
+  const std::vector<double> center(data.X.columns, 0.25);
+  Problem by_row = data.problem();
+  by_row.penalty_center = {center.data(), data.X.columns};
+  by_row.design = share_design(by_row);
+  Problem tilted = by_row;
+  by_row.row_tau = {levels.data(), data.X.rows};
+  tilted.linear = {linear.data(), data.X.columns};
+
+  const Path path = fit_path(tilted);
+  const PathRecord& record = path.record();
+  for (const std::int64_t at : {std::int64_t{0}, path.size() / 2, path.size() - 1}) {
+    FitOptions options;
+    options.lambda = record.breakpoints[at];
+    const Solution direct = fit(by_row, options);
+    tally.expect(is_close(direct.loss + (options.lambda * direct.penalty),
+                          constant + record.loss[at] + record.linear[at] +
+                              (options.lambda * record.penalty[at])),
+                 "a linear term");
+  }
+
+  linear[0] = 10.0 * data.X.rows;
+  tally.expect(throws<Unbounded>([&] { fit(tilted); }), "an unbounded fit");
+  tally.expect(fit_path(tilted).record().breakpoints.back() > data.X.rows,
+               "a path that ends early");
+}
+
 void check_refusals(Tally& tally) {
   Data data(20, 1, 1, 0, false);
   data.C = Matrix(2, 1);
@@ -82,6 +122,8 @@ void check_all(Tally& tally, bool is_rounded) {
   for (int row = 0; row < graded.X.rows; ++row) graded.X(row, 1) *= 1e-15;
   check_path(tally, "widest precision", graded);
   check_process(tally, Data(600, 3, 1, 0, is_rounded));
+  check_linear_term(tally, Data(700, 6, 1, 0, is_rounded));
+  check_linear_term(tally, Data(120, 90, 0.04, 0, is_rounded));
 }
 
 }  // namespace

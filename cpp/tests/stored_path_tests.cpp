@@ -70,12 +70,12 @@ class Vandal {
   }
 
   void change_entry(PathRecord& record) {
-    std::int64_t skipped = below(15);
+    std::int64_t skipped = below(16);
     const auto change_one = [&](auto&... arrays) {
       ((skipped-- == 0 ? change(arrays) : void()), ...);
     };
-    change_one(record.breakpoints, record.loss, record.penalty, record.intercept, record.df,
-               record.extended, record.log_begin, record.log_end, record.first_status,
+    change_one(record.breakpoints, record.loss, record.linear, record.penalty, record.intercept,
+               record.df, record.extended, record.log_begin, record.log_end, record.first_status,
                record.log_parameter, record.log_row, record.log_status, record.change_end,
                record.change_column, record.change_value);
   }

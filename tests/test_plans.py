@@ -1,0 +1,158 @@
+"""Every plan gives the optimum, and the shortcuts run where they are meant to."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import quantilepath as qp
+from cases import difference_matrix, regression
+from checks import assert_optimal, assert_path_optimal, close
+from oracle import Case
+from quantilepath import _core
+
+
+@pytest.fixture
+def run(monkeypatch):
+    """Calls ``qp.fit`` or ``qp.fit_path`` under a forced plan; returns the result and what ran."""
+
+    def forced(call, arguments, **plan):
+        results = []
+
+        def recorded(solve, *given):
+            results.append(solve(*given, **plan))
+            return results[-1]
+
+        with monkeypatch.context() as patch:
+            name = call.__name__
+            patch.setattr(_core, name, partial(recorded, getattr(_core, name)))
+            return call(**arguments), results[-1].statistics
+
+    return forced
+
+
+def fused(is_sparse):
+    X, y = regression(150, 12, seed=2)
+    case = Case(X, y.round(1), 0.3, difference_matrix(12), np.eye(12), np.full(12, -0.5))
+    return case, case.arguments() | {"X": sparse.csr_array(X) if is_sparse else X}
+
+
+def series():
+    y = np.random.default_rng(1).standard_t(3, 60) + np.arange(60) // 20
+    case = Case(np.eye(60), y, 0.6, difference_matrix(60), intercept=False)
+    return case, case.arguments() | {"X": None}
+
+
+PLANS = [
+    (partial(fused, False), {"basis": "dense"}),
+    (partial(fused, False), {"basis": "schur"}),
+    (partial(fused, True), {"basis": "dense", "screens_rows": False}),
+    (partial(fused, True), {"basis": "sparse", "screens_rows": True}),
+    (partial(fused, True), {"basis": "sparse", "screens_rows": False}),
+    *[(series, {"basis": basis}) for basis in ("dense", "sparse", "forest", "spline")],
+]
+
+
+@pytest.mark.parametrize("precision", ["double", "double-double", "quad-double"])
+@pytest.mark.parametrize(("problem", "plan"), PLANS)
+def test_every_basis_in_every_precision(run, problem, plan, precision):
+    case, arguments = problem()
+    fit, of_fit = run(qp.fit, arguments | {"lam": 1.5}, **plan, precision=precision)
+    path, of_path = run(qp.fit_path, arguments, **plan, precision=precision)
+    assert_optimal(case, fit)
+    assert_path_optimal(case, path)
+    for ran in (of_fit, of_path):
+        assert ran.items() >= (plan | {"precisions": (precision,)}).items()
+    assert of_path["pivots"] >= len(path) - 1
+
+
+@pytest.mark.parametrize(
+    ("problem", "basis", "start"),
+    [
+        (partial(fused, False), "dense", "smoothed"),
+        (partial(fused, False), "dense", "interior"),
+        (partial(fused, False), "schur", "smoothed"),
+        (partial(fused, True), "sparse", "interior"),
+        (series, "sparse", "interpolating"),
+        (series, "forest", "interpolating"),
+    ],
+)
+def test_every_start(run, problem, basis, start):
+    case, arguments = problem()
+    fit, ran = run(qp.fit, arguments | {"lam": 0.7}, basis=basis, starts=[start])
+    assert_optimal(case, fit)
+    assert ran["starts"] == ("cold", start)
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        {"basis": "spline"},
+        {"basis": "forest"},
+        {"basis": "sparse"},
+        {"screens_rows": False},
+        {"starts": ["interpolating"]},
+    ],
+)
+def test_a_plan_that_cannot_serve_is_refused(run, plan):
+    with pytest.raises(ValueError, match="the plan cannot use"):
+        run(qp.fit, fused(False)[1], **plan)
+
+
+def counts():
+    rng = np.random.default_rng(0)
+    X = (rng.random((21_000, 4)) < 0.3) * 1.0
+    return {"X": X, "y": rng.poisson(2 + 3 * X[:, 0]) * 1.0}
+
+
+def dense(n, p, **options):
+    X, y = regression(n, p)
+    return {"X": X, "y": y, **options}
+
+
+def trend(penalty, lam, constraints=()):
+    y = np.linspace(0, 2, 400) ** 2 + np.random.default_rng(0).standard_t(3, 400)
+    return {"X": None, "y": y, "lam": lam, "penalty": penalty, "constraints": constraints}
+
+
+SHORTCUTS = {
+    "subsample": counts,
+    "smoothed": partial(dense, 5000, 8),
+    "interior": partial(dense, 500, 100),
+    "trial": partial(trend, qp.Trend(1), 1e5, qp.Monotone()),
+    "interpolating": partial(trend, qp.Fused(0.01), 0.6),
+}
+
+
+@pytest.mark.parametrize("start", SHORTCUTS)
+def test_each_start_is_chosen_where_it_saves_work(run, start):
+    arguments = SHORTCUTS[start]()
+    fit, ran = run(qp.fit, arguments)
+    cold, ran_cold = run(qp.fit, arguments, starts=[])
+    assert start in ran["starts"]
+    assert ran_cold["starts"] == ("cold",)
+    assert fit.objective == close(cold.objective, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (dense(30, 3), {"basis": "dense", "screens_rows": True, "screens_columns": False}),
+        (dense(30, 900, lam=3.0), {"basis": "dense", "screens_columns": True}),
+        (dense(30, 500, lam=3.0, penalty=qp.Fused()), {"basis": "schur"}),
+        (trend(qp.Trend(2), 50.0), {"basis": "spline", "precisions": ("double",)}),
+        (trend(qp.Fused(0.01), 5.0), {"basis": "forest", "screens_rows": False}),
+        (trend(qp.Trend(4), 1.0), {"basis": "sparse"}),
+    ],
+)
+def test_the_plan_follows_the_structure(run, arguments, expected):
+    assert run(qp.fit, arguments)[1].items() >= expected.items()
+
+
+def test_a_recovery_is_reported_with_its_cause(run):
+    X, y = regression(12, 14)
+    y[0] = 1e7
+    _, ran = run(qp.fit_path, {"X": X, "y": y})
+    assert ran["precisions"] == ("double", "double-double")
+    assert "large coefficients" in ran["recoveries"]
