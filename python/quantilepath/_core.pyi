@@ -11,7 +11,7 @@ _Indices: TypeAlias = NDArray[np.int64]
 # A matrix is a dense array with any strides, or CSR with sorted, distinct columns in each row as
 # (indptr, indices, data, columns). None is the identity for X and D, and no rows for C and E.
 # (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f, trend_points, linear, row_tau,
-# penalty_center), as in problem.hpp. The parts after f may be left off.
+# penalty_center, design), as in problem.hpp. The parts after f may be left off.
 _Problem: TypeAlias = tuple[Any, ...]
 # Called now and then with the segments found so far and the parameter reached.
 _Progress: TypeAlias = Callable[[int, float], object] | None
@@ -28,6 +28,11 @@ class Unbounded(Exception):
 
 class NumericalFailure(Exception):
     """``args`` holds a message, and the verified ``Path`` or None."""
+
+class Design:
+    """X, D, C and E, prepared once for problems that differ only in their vectors and levels."""
+
+    def __init__(self, problem: _Problem) -> None: ...
 
 class Solution:
     """One optimal vertex with its certificate. It does not refer to the data."""
@@ -51,6 +56,7 @@ class Solution:
     gap: float
     violation: float
     pivots: int
+    statistics: dict[str, Any]  # the fields of plan.hpp
 
 class Path:
     """Segments from the largest parameter down. It owns a copy of the problem."""
@@ -64,6 +70,7 @@ class Path:
     intercept: _Floats
     aliased: _Indices
     pivots: int
+    statistics: dict[str, Any]
     def coefficients(self, segments: _Indices) -> _Floats:
         """A (len(segments), p) array; the segments may come in any order."""
     def solution(self, segment: int, parameter: float) -> Solution:
@@ -77,8 +84,9 @@ def fit(
     start: _Floats | None,
     start_intercept: float,
     progress: _Progress,
+    **overrides: Any,
 ) -> Solution:
-    """``lam`` may be infinite. ``start`` holds coefficients near the answer."""
+    """``lam`` may be infinite, ``start`` is near the answer, and plan.hpp lists the overrides."""
 
 def fit_path(
     problem: _Problem,
@@ -87,6 +95,7 @@ def fit_path(
     lambda_min_ratio: float,
     max_df: float,
     progress: _Progress,
+    **overrides: Any,
 ) -> Path: ...
 def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...
 def restore_path(state: dict[str, Any]) -> Path: ...
