@@ -253,3 +253,32 @@ def test_bad_new_frames_are_refused():
     with pytest.raises(TypeError, match="only a formula's data has"):
         qp.fit(data[["a"]], data.y, sample_weight="w")
     assert fit.predict(data[:0]).shape == (0,)
+
+
+def test_every_call_takes_a_formula():
+    data, formula = with_gaps(frame()), "y ~ a + C(g) * np.log(b)"
+    y, X = formulaic.model_matrix(formula, data)
+    arrays, weights = (pd.DataFrame(X).iloc[:, 1:], y.y), data.w[X.index]
+    calls = [
+        lambda *given, **more: qp.fit_path(*given, **more).select(),
+        lambda *given, **more: qp.fit_process(*given, **more).at(0.31),
+        lambda *given, **more: qp.fit_quantiles(*given, [0.31, 0.35], **more),
+        lambda *given, **more: qp.cross_validate(*given, **more).best,
+        lambda *given, **more: qp.fit_nonconvex(*given, **more),
+        lambda *given, **more: qp.best_subset(*given, 2, **more),
+        lambda *given, **more: qp.least_squares.fit_path(*given, **more).at(3.0),
+        lambda *given, **more: qp.least_squares.sqrt_lasso(*given, **more),
+    ]
+    for call in calls:
+        result = pickle.loads(pickle.dumps(call(formula, data, sample_weight="w")))
+        expected = call(*arrays, sample_weight=weights)
+        np.testing.assert_allclose(result.coef, expected.coef, atol=1e-9)
+        np.testing.assert_allclose(result.predict(data.loc[X.index]), expected.predict(arrays[0]))
+
+    lam = qp.pivotal_lambda(arrays[0], 0.3, sample_weight=weights)
+    assert qp.pivotal_lambda(formula, data, 0.3, sample_weight="w") == pytest.approx(lam)
+    one_sided = qp.pivotal_lambda(formula[2:], data.dropna(), tau=0.3, sample_weight="w")
+    assert one_sided == pytest.approx(lam)
+    fit = qp.fit(formula, data)
+    by_term = qp.adaptive_weights(fit, penalty=qp.Lasso(on="C(g)"))
+    np.testing.assert_allclose(by_term, 1 / np.abs(fit.coef[1:3]))

@@ -119,7 +119,9 @@ def _panels(
     return figure.axes[0]
 
 
-def curves_by_level(ax: Axes | None, taus: Floats, points: Floats | None, curves: Floats) -> Axes:
+def curves_by_level(
+    ax: Axes | None, taus: Floats, points: Floats | None, curves: Floats, **style: Any
+) -> Axes:
     """A curve per level, for rising ``taus``. ``points`` is their x, by default the position."""
     ax = axes_or_new(ax)
     x = np.arange(curves.shape[1]) if points is None else points
@@ -127,7 +129,7 @@ def curves_by_level(ax: Axes | None, taus: Floats, points: Floats | None, curves
     is_named = np.linspace(0, len(taus) - 1, _MOST_NAMED_LEVELS).round()
     for level in reversed(range(len(taus))):  # so that the legend is in the order of the curves
         name = named(f"τ = {taus[level]:g}") if level in is_named else {}
-        ax.plot(x, curves[level], color=colours[level], lw=1.6, **name)
+        ax.plot(x, curves[level], color=colours[level], lw=1.6, **name, **style)
     ax.set(xlabel="x", ylabel="fitted quantile")
     add_legend(ax)
     return ax

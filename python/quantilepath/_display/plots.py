@@ -147,17 +147,29 @@ def trend_over_data(
     data: bool,
 ) -> Axes:
     """A curve over the observed points. Each is a pair (x, y), whose x may hold dates."""
-    (x, y), (grid, values) = points, curve
     ax = axes_or_new(ax)
+    grid, style = (
+        data_under_curves(ax, points, curve[0], data),
+        "steps-post" if steps else "default",
+    )
+    ax.plot(grid, curve[1], drawstyle=style, lw=1.8, **named(label))
+    add_legend(ax)
+    return ax
+
+
+def data_under_curves(
+    ax: Axes, points: tuple[np.ndarray[Any, Any], Floats], grid: np.ndarray[Any, Any], data: bool
+) -> np.ndarray[Any, Any]:
+    """Sets up the x axis, draws any ``data``, and returns ``grid`` as the axis takes it."""
+    x, y = points
     if x.dtype.kind == "m":  # matplotlib has no axis for durations
         x, grid = (times / np.timedelta64(1, "D") for times in (x, grid))
         ax.set_xlabel("days")
     if data:
         size = float(np.clip(100 / math.sqrt(len(x)), 1, 6))
         ax.plot(x, y, ".", color="0.6", ms=size, mew=0, rasterized=True, zorder=1)
-    ax.plot(grid, values, drawstyle="steps-post" if steps else "default", lw=1.8, **named(label))
     if x.dtype.kind == "M":
+        ax.xaxis.update_units(grid)  # type: ignore[no-untyped-call]
         dates = ConciseDateFormatter(ax.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(dates)
-    add_legend(ax)
-    return ax
+    return grid

@@ -70,7 +70,7 @@ class Reading(NamedTuple):
     by_row: dict[str, Any]  # the arguments with a value for each row, on the kept rows
 
 
-def parse(text: str, data: Any) -> Parsed:
+def parse(text: str, data: Any, *, needs_response: bool = True) -> Parsed:
     try:
         import formulaic
     except ImportError as error:
@@ -82,6 +82,8 @@ def parse(text: str, data: Any) -> Parsed:
         sides: Any = formulaic.Formula.from_spec(text, context=available)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
         raise ValueError(f"the formula {text!r} cannot be parsed: {error}") from None
+    if isinstance(sides, formulaic.SimpleFormula) and not needs_response:
+        return Parsed(text, table, callers_names(), None, list(sides))
     left, right = getattr(sides, "lhs", None), getattr(sides, "rhs", None)
     if not all(isinstance(side, formulaic.SimpleFormula) for side in (left, right)):
         raise ValueError(f"the formula must have the form 'response ~ terms', but is {text!r}")
@@ -96,9 +98,7 @@ def read(parsed: Parsed, by_row: Mapping[str, Any], is_missing: Any = False) -> 
     ``is_missing`` marks further rows to drop.
     """
     table = parsed.table
-    response = parsed.values(parsed.expression(parsed.response))
-    if response.is_categorical or response.data.shape[1] != 1:
-        raise TypeError(f"the formula's response {response.text} must be one column of numbers")
+    response = _response(parsed)
     used = {f.expr: f for term in parsed.terms for f in term.factors if not _is_literal(f)}
     expressions = list(map(parsed.expression, used.values()))
     evaluated = list(map(parsed.values, expressions))
@@ -130,6 +130,17 @@ def read(parsed: Parsed, by_row: Mapping[str, Any], is_missing: Any = False) -> 
     taken = {name: _kept(value, named[name], name, kept) for name, value in by_row.items()}
     X = formula.matrix(data, len(rows))
     return Reading(X, response.data[:, 0], tuple(names), parsed.has_intercept, formula, kept, taken)
+
+
+def _response(parsed: Parsed) -> Values:
+    """Zeros, if the formula has none."""
+    if parsed.response is None:
+        rows = parsed.table.rows
+        return Values("", np.zeros((rows, 1)), None, None, np.zeros(rows, dtype=bool))
+    response = parsed.values(parsed.expression(parsed.response))
+    if response.is_categorical or response.data.shape[1] != 1:
+        raise TypeError(f"the formula's response {response.text} must be one column of numbers")
+    return response
 
 
 def _is_literal(factor: Any) -> bool:

@@ -102,6 +102,15 @@ class Quantiles:
         Quantiles.__init__(self, model_from_state(state), *(state[n] for n in _FIELDS), **later)
 
 
+def levels_and_lambdas(taus: Any, lam: Any, name: str) -> tuple[Floats, Floats]:
+    """Distinct levels, and a lambda for each; a series is matched to the levels by its index."""
+    index, taus = frames.row_index(taus), as_distinct_levels(taus, name)
+    lam, labels = vector_and_labels(lam)
+    lams = one_each(as_vector(lam, "lam", allow_scalar=True), len(taus), "lam", "levels")
+    levels = tuple(map(str, taus.tolist())) if index is None else frames.index_labels(index)
+    return taus, lams[matching(labels, levels, "lam", name)]
+
+
 def fit_quantiles(
     X: Any,
     y: Any,
@@ -130,11 +139,7 @@ def fit_quantiles(
     """
     problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
     model, at = problem.model, None
-    index, taus = frames.row_index(taus), as_distinct_levels(taus, "taus")
-    lam, labels = vector_and_labels(lam)
-    lams = one_each(as_vector(lam, "lam", allow_scalar=True), len(taus), "lam", "levels")
-    levels = tuple(map(str, taus.tolist())) if index is None else frames.index_labels(index)
-    lams = lams[matching(labels, levels, "lam", "taus")]
+    taus, lams = levels_and_lambdas(taus, lam, "taus")
     check_finite(lams, "lam")
     if lams.min() < 0:
         raise ValueError(f"lam must not be negative, but holds {lams.min()}")

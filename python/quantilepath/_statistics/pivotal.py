@@ -12,6 +12,7 @@ from .. import _csr
 from .._csr import Csr, Floats, Indices
 from .._display.progress import counting
 from .._input.arrays import MAX_DRAWS, as_count, as_design, as_generator, as_level, as_number
+from .._input.formula_reader import parse, read
 from .._input.penalties import build_penalty
 from .._input.problem import build_problem
 from .._quantile.solve import solve
@@ -23,8 +24,8 @@ _ENTRIES_PER_CHUNK = 1 << 20
 
 def pivotal_lambda(
     X: Any,
-    tau: float = 0.5,
-    *,
+    *positional: Any,
+    tau: float | None = None,
     penalty: Any = None,
     sample_weight: Any = None,
     fit_intercept: bool = True,
@@ -36,6 +37,9 @@ def pivotal_lambda(
 ) -> float:
     """A lambda just large enough that noise alone seldom moves a penalised coefficient from zero.
 
+    The call is ``pivotal_lambda(X, tau=0.5)``, or ``pivotal_lambda(formula, data, tau=0.5)``. A
+    formula needs no response; if it has one, the rows that lack it are dropped as in the fit.
+
     It is ``multiple`` times the ``level`` quantile of
     ``max_j |sum_i w_i x_ij (tau - 1{U_i <= tau})| / s_j`` over ``n_draws`` draws of uniform U,
     where ``s_j`` is the weight of column j in ``penalty``. Pass the ``penalty``, ``sample_weight``
@@ -45,7 +49,14 @@ def pivotal_lambda(
     that is not diagonal the columns are those of ``X pinv(D)``, which needs a dense D unless it is
     one run of first differences. Past 1,000 columns, a dense decomposition is a ``ValueError``.
     """
-    rows = as_design(X).shape[0]
+    is_formula = isinstance(X, str)
+    levels = [*positional[is_formula:], *([] if tau is None else [tau])]
+    if len(levels) > 1 or len(positional) < is_formula:
+        raise TypeError("pivotal_lambda takes X and tau, or a formula, its data and tau")
+    tau = levels[0] if levels else 0.5
+    if is_formula:
+        X = read(parse(X, positional[0], needs_response=False), {"sample_weight": sample_weight})
+    rows = len(X.y) if is_formula else as_design(X).shape[0]
     problem = build_problem(X, np.zeros(rows), tau, penalty, (), sample_weight, fit_intercept)
     level, n_draws = as_level(level, "level"), as_count(n_draws, "n_draws", 1, MAX_DRAWS)
     multiple, tau = as_number(multiple, "multiple"), problem.model.tau

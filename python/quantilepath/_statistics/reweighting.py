@@ -104,7 +104,8 @@ def adaptive_weights(
     if any(getattr(term, "standardize", False) for term in terms):
         raise ValueError("penalty cannot standardize here: adaptive weights undo any scale")
     model = fit._model
-    design = Design(None, model.rows, model.columns, fit.feature_names, None, model.column_labels())
+    labels = model.column_labels()
+    design = Design(None, model.rows, model.columns, fit.feature_names, None, labels, model.formula)
     D, _, center = build_penalty(penalty, design)
     concave, offset = Concave.checked("adaptive", gamma), as_nonnegative(offset, "offset")
     return concave.inverse_power(magnitudes(D, fit.coef, center) + offset)

@@ -58,6 +58,7 @@ def best_subset(
     support = _search(problem, size, loss) if 0 < size < columns else range(size)
     weights = np.full(columns, np.inf)
     weights[list(support)] = 0.0
+    X = problem.reading or X  # a formula is read once
     problem = build_problem(X, y, tau, Lasso(weights), (), sample_weight, fit_intercept)
     fit: Fit
     if loss == "sqrt":
