@@ -32,7 +32,7 @@ _BINDS = (
     "an inequality binds: the intervals reach beyond both this estimate and the one without "
     "inequalities, and the standard errors are the latter's"
 )
-_BIASED = "the intervals are extended on one side, for the bias of fitting an effect to few rows"
+_BIASED = "the intervals are extended for the bias of fitting an effect to few rows"
 
 
 def findings_of(
@@ -72,15 +72,12 @@ def findings_of(
     if len(aliased):
         notes.append(f"aliased: {text.listing('term', [names[term] for term in aliased + first])}")
     notes += [_BINDS] * any(len(solution.binding_inequalities) for solution in solutions)
-    notes += [_BIASED] * any(np.any(found.bias) for found in levels)
+    notes += [_BIASED] * any(found.biases is not None for found in levels)
 
     joint = joined(study, levels, is_blank)
     if joint.draws is not None:
         joint.draws[:, np.isnan(coef).ravel()] = np.nan
-    relaxed = np.array([sample.estimate for sample in samples])
-    corrected = np.array([s.estimate - f.bias for s, f in zip(samples, levels, strict=True)])
-    points = np.reshape([coef, relaxed, corrected], (3, -1))
-    core = np.column_stack([points.min(axis=0), points.max(axis=0)])
+    core = np.vstack(list(map(_core_of, coef, samples, levels)))
     findings = Findings(
         joint.method,
         coef.ravel(),
@@ -91,10 +88,17 @@ def findings_of(
         joint.draws,
         Intervals(core, np.tile(relaxation.limits(problem), (len(taus), 1)), joint.profiles),
         tuple(notes),
-        shapes=joint.shapes,
+        shape=joint.shape,
         column_sizes=study.design.scales,
     )
     return _with_fits(findings, problem, taus, solutions, absorption)
+
+
+def _core_of(coef: Floats, sample: FittedSample, found: Uncertainty) -> Floats:
+    """For each term, the range of its estimates with and without inequalities and bias."""
+    corrected = [] if found.biases is None else sample.estimate - found.biases
+    estimates = np.array([coef, sample.estimate, *corrected])
+    return np.column_stack([estimates.min(axis=0), estimates.max(axis=0)])
 
 
 def _check_rows(study: Study) -> None:

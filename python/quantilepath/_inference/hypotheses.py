@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._csr import Floats
+from .._csr import Floats, Indices
 from .._display.report import Report, Reported, Table
 
 if TYPE_CHECKING:
@@ -49,6 +49,20 @@ class WaldTest(Reported):
 
     def __repr__(self) -> str:
         return f"WaldTest(F{self.df} = {self.statistic:.6g}, p_value={self.p_value:.4g})"
+
+
+def pooled(cov: Floats, shape: Floats, levels: Indices) -> Floats:
+    """The covariance of some terms, in which the inverted ones of each level share one scale.
+
+    ``levels`` numbers the level of each inverted term, and is -1 for the others. ``shape`` is their
+    covariance up to a factor for each level. The lengths of inverted intervals are noisy, and a
+    test that used each by itself would reject too often, most of all with correlated terms.
+    """
+    is_bounded, factors = np.isfinite(np.diag(cov)), np.ones(len(cov))
+    for level in np.unique(levels[levels >= 0]):
+        if (members := (levels == level) & is_bounded & (np.diag(shape) > 0)).any():
+            factors[members] = np.sqrt(np.mean(np.diag(cov)[members] / np.diag(shape)[members]))
+    return np.where(np.outer(is_bounded, is_bounded), shape * np.outer(factors, factors), cov)
 
 
 def chi_squared(rows: Floats, values: Floats, ends: Floats, cov: Floats) -> tuple[float, int]:

@@ -43,9 +43,9 @@ class Intervals(NamedTuple):
         low, high = self.core.T
         return np.column_stack([coef, np.where(coef - low > high - coef, low, high)])
 
-    def statistics(self, std_error: Floats) -> Floats:
-        """For each term the critical value, signed, at which its interval just reaches 0."""
-        nearest = np.clip(0.0, *self.core.T)
+    def statistics(self, std_error: Floats, value: float = 0.0) -> Floats:
+        """For each term the critical value, signed, at which its interval just reaches a value."""
+        nearest = np.clip(0.0, *(self.core - value).T)
         statistics = nearest / np.where(std_error > 0, std_error, np.nan)
         for term, (below, above) in self.profiles.items():
             sizes, distances = below if nearest[term] > 0 else above

@@ -20,7 +20,7 @@ from .study import Study
 class Joint(NamedTuple):
     method: str
     cov: Floats
-    shapes: Floats  # each level's covariance before inverted terms got their standard errors
+    shape: Floats | None  # ``cov`` before any inverted terms got their standard errors
     profiles: Profiles
     draws: Floats | None
 
@@ -29,7 +29,6 @@ def joined(study: Study, levels: Sequence[Uncertainty], is_blank: NDArray[np.boo
     """``is_blank`` has a row per level, and marks the terms that get no standard error."""
     terms, methods = study.design.terms, {found.method for found in levels}
     method = methods.pop() if len(methods) == 1 else "robust"
-    blocks = [slice(level * terms, (level + 1) * terms) for level in range(len(levels))]
     draws = None
     if method == "bootstrap":
         draws = np.hstack([found.draws for found in levels if found.draws is not None])
@@ -43,8 +42,9 @@ def joined(study: Study, levels: Sequence[Uncertainty], is_blank: NDArray[np.boo
         for term, sides in found.profiles.items()
         if not is_blank[level, term]
     }
-    shapes = np.array([cov[block, block] for block in blocks])
-    return Joint(method, _fitted_to(profiles, cov, study.df_residual), shapes, profiles, draws)
+    if not profiles:
+        return Joint(method, cov, None, profiles, draws)
+    return Joint(method, _fitted_to(profiles, cov, study.df_residual), cov, profiles, draws)
 
 
 def _of_sandwiches(study: Study, levels: Sequence[Uncertainty], method: str) -> Floats:

@@ -39,7 +39,7 @@ class Uncertainty:
     spread: Sandwich | None = None
     profiles: Profiles = field(default_factory=dict)
     draws: Floats | None = None
-    bias: Floats | float = 0.0  # the most by which the estimate is taken to be too large
+    biases: Floats | None = None  # rows of amounts by which the estimates may be too large
     # The terms about whose uncertainty nothing can be said, under the reason.
     unknown: dict[str, Indices] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
         result = _by_rank(sample, terms, options)
     else:
         result = _by_robust(sample, terms, options, may_be_nid=method == "auto")
-        result.bias = panels.allowance_for_bias(sample)
+        result.biases = panels.allowance_for_bias(sample)
     stuck = [
         j
         for j, sides in result.profiles.items()

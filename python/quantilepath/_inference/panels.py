@@ -24,6 +24,8 @@ from .sandwich import Hessian
 
 # The bias is known to first order and under a model, so the allowance is this multiple of it.
 _BIAS_MARGIN = 2.0
+# Set by simulation, on exponential and lognormal noise with 3 to 12 rows a level.
+_SKEW_PULL = 0.6
 _LEVEL_POINTS = 32
 # Fewer dummies than this in a row are not looked at as a factor.
 _FEWEST_DUMMIES = 10
@@ -59,8 +61,8 @@ def profile_hessian(sample: FittedSample) -> Hessian:
     return Hessian(design, chunks.triangle([np.sqrt(sizes)[:, None] * axes.T @ root], len(root)))
 
 
-def allowance_for_bias(sample: FittedSample) -> Floats | float:
-    """For each term, how far from the estimate its target may lie on account of the effects.
+def allowance_for_bias(sample: FittedSample) -> Floats | None:
+    """Two rows of amounts by which the effects may make each estimate too large; None if none do.
 
     If y is a location plus a scale times noise, a term's target is its slope in the location plus
     its slope in the scale times the noise's quantile. The estimate has another point of the noise's
@@ -68,7 +70,7 @@ def allowance_for_bias(sample: FittedSample) -> Floats | float:
     """
     design = sample.design if sample.design.factors else _with_dummies_absorbed(sample.design)
     if design is None or not design.factors or not design.rank:
-        return 0.0
+        return None
     factors, precisions = design.factors, design.weights**2
     noise = factors.removed_from(sample.residuals_of(sample.median_fit), precisions)
     noise /= np.sqrt(factors.retained_variance())
@@ -77,13 +79,15 @@ def allowance_for_bias(sample: FittedSample) -> Floats | float:
     sizes = np.abs(noise)
     cap = np.quantile(sizes[counts], 0.95)
     if not (typical := np.mean(sizes[counts] * (sizes[counts] < cap))):
-        return 0.0
+        return None
     # In a level of m rows, the share 1 / (m - 1) of a residual's variance is the other rows'.
-    own_share = max(1 - float(np.mean(1 / (smallest[counts] - 1))), 0.25)
-    slopes = design.regression(np.minimum(sizes, cap), precisions) / typical / own_share
+    mixed = float(np.mean(1 / (smallest[counts] - 1)))
+    slopes = design.regression(np.minimum(sizes, cap), precisions) / typical / max(1 - mixed, 0.25)
     ordered = np.sort(noise[counts])
     gap = sum(_gap_to_quantile(ordered, rows, sample.tau) for rows in factors.sizes)
-    return np.asarray(_BIAS_MARGIN * gap * slopes)
+    # That mixing also hides most of the pull of skewed noise towards its mode.
+    pull = -_SKEW_PULL * mixed * np.diff(np.quantile(ordered, [0.1, 0.5, 0.9]), 2)[0]
+    return np.outer([gap, gap + pull], _BIAS_MARGIN * slopes)
 
 
 def _gap_to_quantile(ordered: Floats, level_sizes: Indices, tau: float) -> float:

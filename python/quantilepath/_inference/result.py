@@ -15,7 +15,7 @@ from .._results.fit import Fit
 from .._results.state import check_format, restored, versioned
 from .bands import band
 from .effects import Effects, effects_at
-from .hypotheses import WaldTest, chi_squared, f_test
+from .hypotheses import WaldTest, chi_squared, f_test, pooled
 from .intervals import Intervals, around, critical_value
 from .restrictions import across, as_names, named_terms, restriction_rows, restriction_values
 
@@ -38,7 +38,7 @@ class Findings(NamedTuple):
     notes: tuple[str, ...] = ()
     n_blocks: int | None = None
     residuals: Floats | None = None  # a column per level
-    shapes: Floats | None = None  # as in ``Joint``
+    shape: Floats | None = None  # as in ``Joint``
     column_sizes: Floats | None = None
     effects: Effects | None = None
 
@@ -159,7 +159,8 @@ class Inference(Reported):
         reaches = found.intervals.reaches(critical, self.std_error.ravel())
         reaches[np.isnan(found.coef)] = 0.0  # the model is the one without aliased terms
         ends = found.intervals.estimates(found.coef)
-        shapes = self.cov[None] if found.shapes is None else found.shapes
+        joint = self.cov if found.shape is None else found.shape
+        shapes = [joint[at : at + terms, at : at + terms] for at in range(0, len(joint), terms)]
         sizes = np.ones(terms) if found.column_sizes is None else found.column_sizes
         levels = zip(ends.reshape(-1, terms, 2), reaches.reshape(-1, terms, 2), shapes, strict=True)
         limits = np.stack([band(new.matrix, *one, sizes) for one in levels], axis=-1)
@@ -221,8 +222,14 @@ class Inference(Reported):
         if len(unknown := used[np.isnan(self.std_error.ravel()[used])]):
             names = [self.names[term] for term in np.unique(unknown % len(self.names))]
             raise ValueError(f"no standard error for {text.listing('term', names)}; see the notes")
-        ends = found.intervals.estimates(found.coef)[used]
-        return chi_squared(rows[:, used], values, ends, self.cov[np.ix_(used, used)])
+        is_inverted, among = self.inverted.ravel()[used], np.ix_(used, used)
+        if len(rows) == len(used) == 1 and is_inverted[0]:  # its own test is at hand
+            value = values[0] / rows[0, used[0]]
+            return float(found.intervals.statistics(self.std_error.ravel(), value)[used[0]] ** 2), 1
+        cov = self.cov[among]
+        if found.shape is not None:
+            cov = pooled(cov, found.shape[among], np.where(is_inverted, used // len(self.names), -1))
+        return chi_squared(rows[:, used], values, found.intervals.estimates(found.coef)[used], cov)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None, level: float = 0.95) -> Axes:
         """A panel per term, with its estimate and interval against tau; it returns the first.
