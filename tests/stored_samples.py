@@ -39,6 +39,11 @@ KINDS = {
     "TrendFit": (lambda: qp.fit_trend(X[:, 0], y, lam=1.0), lambda trend: trend.fitted),
     "NonconvexFit": (lambda: qp.fit_nonconvex(X, y, 0.5, 1.0), _predictions),
     "Inference": (lambda: qp.inference(X, y, method="ker"), lambda result: result.conf_int()),
+    "Inference at several levels": (
+        lambda: qp.inference(X, y, [0.4, 0.6], absorb=np.arange(15) % 2),
+        lambda result: [result.wald("x0").statistic, *result.conf_int().ravel()],
+    ),
+    "Scan": (lambda: qp.scan(X[:, :1], y, X[:, 1:], [0.4, 0.6]), lambda scan: scan.p_value),
     "least_squares.Path": (
         lambda: qp.least_squares.fit_path(X, y, **TERMS),
         lambda path: path.at(0.5).kkt().observation,

@@ -1,5 +1,5 @@
 # Run in this folder. Records quantreg's estimates and standard errors in quantreg.csv, and its
-# rank intervals in quantreg_rank.csv.
+# rank intervals in quantreg_rank.csv, and its tests in quantreg_tests.csv.
 
 suppressPackageStartupMessages(library(quantreg))
 engel <- read.csv("engel.csv")
@@ -35,4 +35,27 @@ for (data in names(models)) {
   }
 }
 write.csv(do.call(rbind, rows), "quantreg_rank.csv", row.names = FALSE, quote = FALSE)
+
+rows <- list()
+record <- function(data, test, table) {
+  numbers <- signif(as.data.frame(lapply(table[c("Tn", "ndf", "ddf", "pvalue")], c)), 10)
+  rows[[length(rows) + 1]] <<- data.frame(data, test, numbers)
+}
+for (data in c("engel", "simulated", "weighted")) {
+  fits <- lapply(c(0.25, 0.5, 0.9), models[[data]])
+  record(data, "slopes", do.call(anova, fits)$table)
+  record(data, "each slope", do.call(anova, c(fits, joint = FALSE))$table)
+}
+record("simulated", "wald", anova(models$simulated(0.25), rq(y ~ size, 0.25, simulated))$table)
+for (data in c("simulated", "weighted")) {
+  weights <- if (data == "weighted") simulated$weight
+  for (tau in c(0.25, 0.9)) {
+    for (candidate in simulated[c("noise", "treated")]) {
+      record(data, "rank", rq.test.rank(cbind(1, simulated$size), candidate, simulated$y,
+        score = "tau", weights = weights, tau = tau, pvalue = "chisq"
+      ))
+    }
+  }
+}
+write.csv(do.call(rbind, rows), "quantreg_tests.csv", row.names = FALSE, quote = FALSE)
 cat("quantreg", format(packageVersion("quantreg")), "\n")

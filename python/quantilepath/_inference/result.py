@@ -228,7 +228,9 @@ class Inference(Reported):
             return float(found.intervals.statistics(self.std_error.ravel(), value)[used[0]] ** 2), 1
         cov = self.cov[among]
         if found.shape is not None:
-            cov = pooled(cov, found.shape[among], np.where(is_inverted, used // len(self.names), -1))
+            cov = pooled(
+                cov, found.shape[among], np.where(is_inverted, used // len(self.names), -1)
+            )
         return chi_squared(rows[:, used], values, found.intervals.estimates(found.coef)[used], cov)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None, level: float = 0.95) -> Axes:

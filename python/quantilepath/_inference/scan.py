@@ -77,7 +77,12 @@ class Scan(Reported):
         z_values, p_values = self.z_value.ravel(), self.p_value.ravel()
         shown = np.argsort(-self.statistic.ravel(), kind="stable")[:_SHOWN]
         rows = [
-            ((self.names or range(count))[at % count], taus[at // count], z_values[at], p_values[at])
+            (
+                (self.names or range(count))[at % count],
+                taus[at // count],
+                z_values[at],
+                p_values[at],
+            )
             for at in shown
         ]
         untested = int(np.isnan(z_values[:count]).sum())
@@ -128,6 +133,8 @@ def scan(
     if X is None:
         raise ValueError("scan needs a design X; for an intercept alone, pass numpy.empty((n, 0))")
     taus, is_named = as_distinct_levels(tau, "tau"), bool(as_names(candidates))
+    if is_named and not isinstance(X, str):
+        raise TypeError("candidates names columns, which only a formula's data has")
     by_row = {"candidates": as_names(candidates)} if is_named else {}
     problem = build_problem(X, y, taus[0], (), (), sample_weight, fit_intercept, by_row=by_row)
     _check_size(problem)

@@ -25,6 +25,7 @@ _EXACT_SUM = 2.0**24
 # squares; or in single precision, of that about its mean.
 _LEAST_SHARE = 1e-4
 _LEAST_SHARE_IN_SINGLE = 0.7
+_UNDERFLOW = 1e-280
 # The model repeats a column whose residuals are below this share of its length.
 _REPEATED = 1e-11
 
@@ -37,7 +38,13 @@ class ScoreTest:
     """
 
     def __init__(
-        self, rows: Indices, total: int, weights: Floats, basis: Floats, scores: Floats, taus: Floats
+        self,
+        rows: Indices,
+        total: int,
+        weights: Floats,
+        basis: Floats,
+        scores: Floats,
+        taus: Floats,
     ) -> None:
         self._rows, self._total, self._weights = rows, total, weights / weights.max()
         self._basis, self._scores, self._taus = basis, scores, taus
@@ -62,7 +69,7 @@ class ScoreTest:
         products, total = self._moments(values, factors, np.float64)
         sums, projections = np.split(products, [len(self._taus)])
         left = total - np.square(projections).sum(axis=0)
-        return sums, left, left > _LEAST_SHARE * total
+        return sums, left, left > _LEAST_SHARE * total + _UNDERFLOW
 
     def _in_single_precision(self, values: Any) -> tuple[Floats, Floats, Any]:
         """For bytes. Only the projection on the columns other than a constant one is rounded.
