@@ -14,6 +14,7 @@ from ._errors import InfeasibleError, NumericalError, QuantilePathWarning, Unbou
 from ._inference.call import inference
 from ._inference.hypotheses import WaldTest
 from ._inference.result import Inference
+from ._inference.scan import Scan, scan
 from ._input.constraints import (
     Bounds,
     Concave,
@@ -62,6 +63,7 @@ __all__ = [
     "Process",
     "QuantilePathWarning",
     "Quantiles",
+    "Scan",
     "SumTo",
     "Trend",
     "TrendFit",
@@ -80,6 +82,7 @@ __all__ = [
     "instruction_set",
     "least_squares",
     "pivotal_lambda",
+    "scan",
 ]
 
 # Pickles then name the public location, and outlive a move of the private modules.
