@@ -54,7 +54,7 @@ def steadied(sample: FittedSample) -> Floats:
     if has_steady_window(sample):
         sparsity = np.maximum(sparsity, sparsity.mean() / 100)
     else:
-        smooth = 1 / (relative(sample) * sample.design.weights)
+        smooth = 1 / (sample.study.relative_densities * sample.design.weights)
         smooth *= np.mean(sparsity / smooth)
         noise, departures = 1 / sample.window_rows_per_term, sparsity / smooth - 1
         kept = 1 - noise / max(float(departures.var()), noise)
@@ -70,7 +70,7 @@ def has_steady_window(sample: FittedSample) -> bool:
 def _sparsities(sample: FittedSample) -> Floats:
     """The slope in tau of each row's fitted quantile."""
     low, high = sample.window_fits
-    spread = sample.fitted(high.coef - low.coef, high.intercept - low.intercept)
+    spread = sample.study.fitted(high.coef - low.coef, high.intercept - low.intercept)
     on_both = np.intersect1d(low.interpolated, high.interpolated)
     spread[sample.design.rows.searchsorted(on_both)] = 0.0
     return spread / (sample.window[1] - sample.window[0])
@@ -83,23 +83,3 @@ def kernel(sample: FittedSample) -> Floats:
     lower, upper = np.quantile(residuals, [0.25, 0.75])
     width = (high - low) * min(residuals.std(ddof=1), (upper - lower) / 1.34)
     return normal_density(residuals / width) / width if width else np.zeros(len(residuals))
-
-
-def relative(sample: FittedSample) -> Floats:
-    """Densities up to a common factor: one over a scale that is linear in X.
-
-    The scale is fitted to all the residuals of the median, so it is steady even where few rows lie
-    near the quantile. A first fit to their logarithms weighs the rows, tames outliers and keeps the
-    scale positive.
-    """
-    design, sizes = sample.design, np.abs(sample.residuals_of(sample.median_fit))
-    if not sizes.any():
-        return 1 / design.weights
-    sizes /= np.median(sizes[sizes > 0])
-    # The offset keeps the residuals nearest to zero from dominating the logarithms.
-    logs = np.log(sizes + 0.1)
-    rough = np.exp(np.clip(design.least_squares(logs - logs.mean(), np.ones(sample.size)), -3, 3))
-    sizes = np.minimum(sizes, 4 * rough)
-    level = float(np.mean(sizes / rough))
-    scale = level + design.least_squares(sizes - level, 1 / rough**2)
-    return np.asarray(1 / np.clip(scale / level, rough / 3, rough * 3) / design.weights)

@@ -51,7 +51,8 @@ class FreeDesign(NamedTuple):
     has_intercept: bool
     directions: Floats  # a row per term, the intercept first
     scales: Floats  # the size of each term's column
-    factors: Factors | None = None
+    factors: Factors | None
+    gram: Floats | None  # of the weighted rows, if it is at hand
 
     @classmethod
     def of(cls, problem: Problem, absorption: Absorption | None = None) -> FreeDesign:
@@ -60,11 +61,11 @@ class FreeDesign(NamedTuple):
         X: Any = absorption.within if absorption else problem.design.matrix
         X = X.to_scipy() if isinstance(X, Csr) else X
         X, weights = (X if X.shape[0] == len(rows) else X[rows]), weights[rows]
-        squares = np.square(weights)
-        parts = chunks.slices(len(rows), X.shape[1], _CACHED_ENTRIES)
-        sums = sum((squares[part] @ X[part] ** 2 for part in parts), np.zeros(X.shape[1]))
-        sums = np.concatenate([[squares.sum()] * has_intercept, sums])
-        scales, directions = np.where(sums > 0, np.sqrt(sums), 1.0), np.eye(len(sums))
+        gram = _gram(X, has_intercept, weights)
+        scales, directions = (
+            np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0)),
+            np.eye(len(gram)),
+        )
         if (E := problem.arrays.E) is not None and E.shape[0]:
             own = E.to_scipy()[:, : X.shape[1]]
             dense = own[np.diff(own.indptr) > 0].toarray()
@@ -74,7 +75,8 @@ class FreeDesign(NamedTuple):
                 directions = linalg.null_space(equalities / lengths)
                 directions[np.abs(directions).max(axis=1, initial=0.0) < _NEGLIGIBLE] = 0.0
         factors = absorption.factors if absorption else None
-        return cls(rows, weights, X, has_intercept, directions / scales[:, None], scales, factors)
+        directions /= scales[:, None]
+        return cls(rows, weights, X, has_intercept, directions, scales, factors, gram)
 
     @property
     def terms(self) -> int:
@@ -112,7 +114,7 @@ class FreeDesign(NamedTuple):
         """The design in which any factors are projected out under these precisions."""
         if not self.factors:
             return self
-        return self._replace(X=self.factors.removed_from(self.X, precisions))
+        return self._replace(X=self.factors.removed_from(self.X, precisions), gram=None)
 
     def least_squares(self, values: Floats, precisions: Floats) -> Floats:
         """The fitted values of a regression on the terms and factors, without the weights."""
@@ -129,22 +131,23 @@ class FreeDesign(NamedTuple):
 
     def blocks(self, factors: Floats | float, clusters: Indices | None = None) -> Iterator[Floats]:
         """Chunks of the weighted rows, each times its factor and summed within any clusters."""
-        factors, first = factors * self.weights, int(self.has_intercept)
+        factors = factors * self.weights
         X, totals = self.X, factors
         if clusters is not None:
             members = sparse.csr_array((factors, (clusters, np.arange(len(clusters)))))
             X, totals = members @ X, members.sum(axis=1)
         for part in chunks.slices(X.shape[0], self.terms, _CACHED_ENTRIES):
-            rows = chunks.dense(X[part])
-            # NumPy multiplies fastest along the long side, so the block is stored by columns.
-            block = np.empty((self.terms, len(rows)))
-            block[:first] = totals[part]
-            np.multiply(rows.T, factors[part] if clusters is None else 1.0, out=block[first:])
-            yield block.T
+            block = chunks.dense(X[part]) * (factors[part, None] if clusters is None else 1.0)
+            yield np.column_stack([totals[part], block]) if self.has_intercept else block
 
     def root(self, factors: Floats | float = 1.0, clusters: Indices | None = None) -> Floats:
         """R of the QR of ``blocks``; from their Gram matrix, if that is well conditioned."""
-        gram = sum(block.T @ block for block in self.blocks(factors, clusters))
+        if clusters is not None:
+            gram: Any = sum(block.T @ block for block in self.blocks(factors, clusters))
+        elif self.gram is not None and isinstance(factors, float):
+            gram = factors**2 * self.gram
+        else:
+            gram = _gram(self.X, self.has_intercept, factors * self.weights)
         gram = self.directions.T @ gram @ self.directions
         if self.rank and (sizes := np.sqrt(np.abs(np.diag(gram)))).min() > 0:
             spectrum = np.linalg.eigvalsh(gram / np.outer(sizes, sizes))
@@ -195,3 +198,15 @@ class FreeDesign(NamedTuple):
     def _moves(self, directions: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
         sizes = np.abs(directions) * self.scales[:, None]
         return np.asarray(sizes > math.sqrt(_NEGLIGIBLE) * sizes.max(axis=0, initial=0.0))
+
+
+def _gram(X: Any, has_intercept: bool, factors: Floats) -> Floats:
+    """That of ``[1 X]``, with each row times its factor."""
+    gram, is_plain = np.zeros((X.shape[1] + 1,) * 2), factors.min() == factors.max() == 1
+    parts = chunks.slices(len(factors), X.shape[1], _CACHED_ENTRIES)
+    for part in parts if isinstance(X, np.ndarray) else [slice(None)]:
+        rows = X[part] if is_plain else X[part] * factors[part, None]
+        gram[1:, 1:] += chunks.dense(rows.T @ rows)
+        gram[0, 1:] += factors[part] @ rows
+    gram[0, 0], gram[1:, 0] = factors @ factors, gram[0, 1:]
+    return gram if has_intercept else gram[1:, 1:]

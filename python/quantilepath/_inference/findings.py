@@ -53,6 +53,7 @@ def findings_of(
     study = Study(relaxation.relaxed(solved, optima[0].aliased), groups, absorption)
     _check_rows(study)
     samples = [FittedSample(study, *pair) for pair in zip(taus, optima, strict=True)]
+    study.known = {sample.tau: sample.solution for sample in samples}
     aliased = absorption.aliased if absorption else solutions[0].aliased
     warn_of_aliased(aliased, problem.model)
     levels = [assess(sample, method, options) for sample in samples]

@@ -66,7 +66,7 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
         result = _by_rank(sample, terms, options)
     else:
         result = _by_robust(sample, terms, options, may_be_nid=method == "auto")
-        result.biases = panels.allowance_for_bias(sample)
+        result.biases = panels.allowance_for_bias(sample.study, sample.tau)
     stuck = [
         j
         for j, sides in result.profiles.items()

@@ -21,6 +21,7 @@ from .design import FreeDesign
 from .factors import Factors
 from .sample import FittedSample
 from .sandwich import Hessian
+from .study import Study
 
 # The bias is known to first order and under a model, so the allowance is this multiple of it.
 _BIAS_MARGIN = 2.0
@@ -61,18 +62,18 @@ def profile_hessian(sample: FittedSample) -> Hessian:
     return Hessian(design, chunks.triangle([np.sqrt(sizes)[:, None] * axes.T @ root], len(root)))
 
 
-def allowance_for_bias(sample: FittedSample) -> Floats | None:
+def allowance_for_bias(study: Study, tau: float) -> Floats | None:
     """Two rows of amounts by which the effects may make each estimate too large; None if none do.
 
     If y is a location plus a scale times noise, a term's target is its slope in the location plus
     its slope in the scale times the noise's quantile. The estimate has another point of the noise's
     distribution in place of that quantile, so the bias is the slope in the scale times their gap.
     """
-    design = sample.design if sample.design.factors else _with_dummies_absorbed(sample.design)
+    design = study.design if study.design.factors else _with_dummies_absorbed(study.design)
     if design is None or not design.factors or not design.rank:
         return None
     factors, precisions = design.factors, design.weights**2
-    noise = factors.removed_from(sample.residuals_of(sample.median_fit), precisions)
+    noise = factors.removed_from(study.residuals_of(study.median_fit), precisions)
     noise /= np.sqrt(factors.retained_variance())
     smallest = np.min([n[codes] for n, codes in zip(factors.sizes, factors.codes, strict=True)], 0)
     counts = smallest > 1
@@ -84,7 +85,7 @@ def allowance_for_bias(sample: FittedSample) -> Floats | None:
     mixed = float(np.mean(1 / (smallest[counts] - 1)))
     slopes = design.regression(np.minimum(sizes, cap), precisions) / typical / max(1 - mixed, 0.25)
     ordered = np.sort(noise[counts])
-    gap = sum(_gap_to_quantile(ordered, rows, sample.tau) for rows in factors.sizes)
+    gap = sum(_gap_to_quantile(ordered, rows, tau) for rows in factors.sizes)
     # That mixing also hides most of the pull of skewed noise towards its mode.
     pull = -_SKEW_PULL * mixed * np.diff(np.quantile(ordered, [0.1, 0.5, 0.9]), 2)[0]
     return np.outer([gap, gap + pull], _BIAS_MARGIN * slopes)
@@ -122,7 +123,7 @@ def _with_dummies_absorbed(design: FreeDesign) -> FreeDesign | None:
     terms = others + design.has_intercept
     within = factors.removed_from(chunks.dense(design.X[:, others]), design.weights**2)
     placement = diagonal(np.ones(design.X.shape[1])).take(others).to_scipy()
-    reduced = design._replace(X=sparse.csr_array(within) @ placement, factors=factors)
+    reduced = design._replace(X=sparse.csr_array(within) @ placement, factors=factors, gram=None)
     directions = np.zeros_like(design.directions)
     directions[terms] = design.directions[terms]
     _, sizes, axes = np.linalg.svd(reduced._replace(directions=directions).root())

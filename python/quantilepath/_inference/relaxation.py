@@ -40,7 +40,7 @@ def relaxed(problem: Problem, aliased: Indices) -> Problem:
 def holding(problem: Problem, columns: Any, values: Any) -> Problem:
     """The problem with further equalities, which hold some coefficients at given values."""
     arrays, width, count = problem.arrays, problem.design.columns, len(columns)
-    E = _csr.from_entries(np.arange(count), np.asarray(columns), np.ones(count), (count, width))
+    E = _csr.Csr(np.arange(count + 1), np.asarray(columns, np.int32), np.ones(count), width)
     f = np.asarray(values, dtype=np.float64)
     if arrays.E is not None and arrays.f is not None:
         E, f = _csr.stack([arrays.E, E], width), np.concatenate([arrays.f, f])

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from .._csr import Floats
-from . import densities
 from .inversion import NullDistribution, loading_of
 from .sample import FittedSample
 from .sandwich import Hessian
@@ -26,7 +25,7 @@ class RobustNull:
 
     def __init__(self, sample: FittedSample) -> None:
         self._sample = sample
-        density = densities.relative(sample)
+        density = sample.study.relative_densities
         self.hessian = Hessian.of(sample, density)
         hessians = [self.hessian]
         if sample.tied_rows(sample.solution) > sample.count_deviation / 2:
@@ -97,7 +96,10 @@ def intraclass_correlation(sample: FittedSample) -> float:
     """
     if sample.clusters is None:
         return 0.0
-    scores, sizes = sample.rank_scores_of(sample.median_fit), np.bincount(sample.clusters)
+    scores, sizes = (
+        sample.study.rank_scores_of(sample.study.median_fit),
+        np.bincount(sample.clusters),
+    )
     sums, pairs, squares = (
         np.bincount(sample.clusters, scores),
         sizes @ (sizes - 1),

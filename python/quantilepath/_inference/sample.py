@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from .._csr import Floats, product
+from .._csr import Floats
 from .._input.problem import Problem
 from .._quantile.solve import solve
 from .study import Optimum, Study
@@ -38,30 +38,13 @@ class FittedSample:
         intercept = self.solution.intercept + shift * self.design.has_intercept
         return Optimum.of(solve(self.problem.with_tau(tau), 0.0, self.solution.coef, intercept))
 
-    def fitted(self, coef: Floats, intercept: float) -> Floats:
-        """``coef`` includes those of any absorbed levels."""
-        return self.design.on_rows(product(self.problem.design.matrix, coef)) + intercept
-
-    def residuals_of(self, solution: Optimum) -> Floats:
-        residuals = self.y - self.fitted(solution.coef, solution.intercept)
-        residuals[self.design.rows.searchsorted(solution.interpolated)] = 0.0
-        return residuals
-
-    def rank_scores_of(self, solution: Optimum) -> Floats:
-        """``tau`` above the fit and ``tau - 1`` below it. On it they make the scores sum to 0."""
-        return self.design.on_rows(solution.observation_multipliers) / self.design.weights
-
     @cached_property
     def residuals(self) -> Floats:
-        return self.residuals_of(self.solution)
+        return self.study.residuals_of(self.solution)
 
     @cached_property
     def rank_scores(self) -> Floats:
-        return self.rank_scores_of(self.solution)
-
-    @property
-    def median_fit(self) -> Optimum:
-        return self.solution if self.tau == 0.5 else self.study.median_fit
+        return self.study.rank_scores_of(self.solution)
 
     @cached_property
     def bandwidth(self) -> float:

@@ -30,7 +30,7 @@ class Hessian(NamedTuple):
         return cls(design, design.root(np.sqrt(density)))
 
     def is_singular(self) -> bool:
-        sizes = linalg.svdvals(self.root)
+        sizes = np.linalg.svd(self.root, compute_uv=False)
         return not sizes[-1] > 1e-13 * sizes[0]
 
     def inverse(self) -> Floats:
@@ -55,17 +55,26 @@ class Sandwich(NamedTuple):
         if (count := study.n_clusters) or observed:
             share = 1 - 1 / count if count else 1 - design.rank / study.size
             scores = design.root(sample.rank_scores * study.score_inflation, study.clusters)
-            scores /= math.sqrt(share)
+            deviations = _symmetric_root(scores / math.sqrt(share), study.root)
         else:
-            root = study.root if design is study.design else design.root()
-            scores = math.sqrt(sample.tau * (1 - sample.tau)) * root
-        _, sizes, axes = np.linalg.svd(scores @ np.linalg.inv(study.root), full_matrices=False)
-        deviations = study.root.T @ (axes.T * sizes) @ axes
-        influence = design.directions @ linalg.cho_solve((hessian.root, False), deviations)
+            own = (
+                study.root.T
+                if design is study.design
+                else _symmetric_root(design.root(), study.root)
+            )
+            deviations = math.sqrt(sample.tau * (1 - sample.tau)) * own
+        inverse = np.linalg.inv(hessian.root)
+        influence = design.directions @ inverse @ (inverse.T @ deviations)
         return cls(sample, design, influence)
 
     def covariance(self) -> Floats:
         return np.asarray(self.influence @ self.influence.T)
+
+
+def _symmetric_root(root: Floats, whitener: Floats) -> Floats:
+    """The F with ``F F' = root' root`` that is symmetric in the whitened columns."""
+    _, sizes, axes = np.linalg.svd(root @ np.linalg.inv(whitener), full_matrices=False)
+    return np.asarray(whitener.T @ (axes.T * sizes) @ axes)
 
 
 def joint_covariance(sandwiches: Sequence[Sandwich], *, observed: bool) -> Floats:

@@ -50,7 +50,7 @@ class ScoreTest:
         self._basis, self._scores, self._taus = basis, scores, taus
 
     def __call__(self, block: Block) -> Floats:
-        """A row of standard normal statistics per level; NaN for a column that the model repeats."""
+        """A row of normal statistics per level; NaN for a column that the model repeats."""
         values = block.values()
         is_small = isinstance(values, np.ndarray) and values.dtype.itemsize == 1
         with np.errstate(invalid="ignore", over="ignore"):
@@ -123,8 +123,8 @@ class ScoreTest:
         if len(faults := np.argwhere(~np.isfinite(given))):
             row, column = self._rows[faults[0, 0]], first + columns[faults[0, 1]]
             raise ValueError(
-                f"candidates contains NaN or infinity at [{row}, {column}]; fill missing values in, "
-                "for example with the column's mean"
+                f"candidates contains NaN or infinity at [{row}, {column}]; fill missing values "
+                "in, for example with the column's mean"
             )
         sizes = np.abs(given).max(axis=0)
         residuals = given / np.where(sizes > 0, sizes, 1.0) * self._weights[:, None]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._csr import Floats, Indices
+from .._csr import Floats, Indices, product
 from .._input.problem import Problem
 from .._quantile.solve import solve
 from .design import FreeDesign, PrivateDirections
@@ -42,6 +42,7 @@ class Study:
         self, problem: Problem, clusters: Indices | None, absorption: Absorption | None = None
     ) -> None:
         self.problem, self.clusters = problem, clusters
+        self.known: dict[float, Optimum] = {}  # the optima that are at hand, by level
         self.design = design = FreeDesign.of(problem, absorption)
         self.size, self.y = len(design.rows), design.on_rows(problem.arrays.y)
         self.n_clusters = None if clusters is None else int(clusters.max()) + 1
@@ -51,6 +52,19 @@ class Study:
             self.rank += len(absorption.kept) - int(held)
         self.df_residual = self.n_clusters - 1 if self.n_clusters else self.size - self.rank
 
+    def fitted(self, coef: Floats, intercept: float) -> Floats:
+        """``coef`` includes those of any absorbed levels."""
+        return self.design.on_rows(product(self.problem.design.matrix, coef)) + intercept
+
+    def residuals_of(self, solution: Optimum) -> Floats:
+        residuals = self.y - self.fitted(solution.coef, solution.intercept)
+        residuals[self.design.rows.searchsorted(solution.interpolated)] = 0.0
+        return residuals
+
+    def rank_scores_of(self, solution: Optimum) -> Floats:
+        """``tau`` above the fit and ``tau - 1`` below it. On it they make the scores sum to 0."""
+        return self.design.on_rows(solution.observation_multipliers) / self.design.weights
+
     @cached_property
     def root(self) -> Floats:
         """R of the QR of the weighted rows."""
@@ -58,7 +72,27 @@ class Study:
 
     @cached_property
     def median_fit(self) -> Optimum:
-        return Optimum.of(solve(self.problem.with_tau(0.5), 0.0))
+        return self.known.get(0.5) or Optimum.of(solve(self.problem.with_tau(0.5), 0.0))
+
+    @cached_property
+    def relative_densities(self) -> Floats:
+        """Densities up to a common factor: one over a scale that is linear in X.
+
+        The scale is fitted to all the residuals of the median, so it is steady even where few rows
+        lie near the quantile. A first fit to their logarithms weighs the rows, tames outliers and
+        keeps the scale positive.
+        """
+        design, sizes = self.design, np.abs(self.residuals_of(self.median_fit))
+        if not sizes.any():
+            return 1 / design.weights
+        sizes /= np.median(sizes[sizes > 0])
+        # The offset keeps the residuals nearest to zero from dominating the logarithms.
+        logs = np.log(sizes + 0.1)
+        rough = np.exp(np.clip(design.least_squares(logs - logs.mean(), np.ones(self.size)), -3, 3))
+        sizes = np.minimum(sizes, 4 * rough)
+        level = float(np.mean(sizes / rough))
+        scale = level + design.least_squares(sizes - level, 1 / rough**2)
+        return np.asarray(1 / np.clip(scale / level, rough / 3, rough * 3) / design.weights)
 
     @cached_property
     def private(self) -> PrivateDirections:

@@ -57,7 +57,9 @@ class ScoreWalk:
         """Towards the estimate plus ``offset``, until a step's inner score passes ``wanted``."""
         column, last = term - self._first, self._columns - 1
         estimate = self._sample.estimate[term]
-        difference = _csr.from_matrix(np.eye(1, last + 1, column) - np.eye(1, last + 1, last))
+        difference = Csr(
+            np.array([0, 2]), np.array([column, last], np.int32), np.array([1.0, -1.0]), last + 1
+        )
         problem = holding(self._problem, [last], [estimate + offset]).with_penalty(difference)
         largest = 1.5 * wanted
         while True:
@@ -78,7 +80,7 @@ class ScoreWalk:
         solution = self._sample.solution
         start = np.concatenate([[solution.intercept] * self._added, solution.coef, [0.0]])
         held = solve(problem, 0.0, start, solution.intercept * self._first)
-        return self._sample.rank_scores_of(Optimum.of(held))
+        return self._sample.study.rank_scores_of(Optimum.of(held))
 
 
 def _widened(X: Floats | Csr, ones: int) -> Floats | Csr:
