@@ -20,7 +20,7 @@ struct BufferAllocator {
   using value_type = T;
   static constexpr std::size_t kHugePage = std::size_t{1} << 21U;
 
-  static constexpr std::size_t kSmall = 4096;  // for which aligning costs more than it saves
+  static constexpr std::size_t kSmall = 4096;  // below this many bytes, aligning does not pay
 
   BufferAllocator() = default;
   template <class U>

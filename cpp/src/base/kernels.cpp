@@ -5,7 +5,8 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// Packs that fit in half of the vector registers, or that hide the latency of a double-double sum.
+// How many packs are summed at once: as many as fit in half of the vector registers, or as hide the
+// latency of a double-double sum.
 constexpr Index kRegisterPacks =
     kPrecision == kExtended ? 4 : Eigen::internal::packet_traits<Real>::size;
 
@@ -79,7 +80,8 @@ void Panel::reserve(Index rows, Index columns) {
   const auto grown = [](Offset wanted, Offset held) {
     return static_cast<Index>(wanted <= held ? held : std::max(wanted, held + held / 2));
   };
-  // An odd number of packs, so that the entries of a row do not share cache sets.
+  // The stride is an odd number of packs, so that the entries of a row fall in different cache
+  // sets.
   const Offset stride = padded(grown(rows, stride_)) | kPack;
   const Index width = grown(std::max(columns, 1), columns_);
   Buffer<Real> values(stride * width, Real{0});

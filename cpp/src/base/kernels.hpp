@@ -1,5 +1,5 @@
-// The dense loops of a pivot. Their lengths are padded to whole packs, because at the sizes met
-// here a general routine spends as long on the remainders as on the rest.
+// The dense loops of a pivot. Their lengths are padded to whole packs of kPack numbers, because at
+// the sizes met here a general routine spends as long on the remainders as on the rest.
 #pragma once
 
 #include "base/real.hpp"
@@ -38,7 +38,7 @@ class Panel {
     return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(values_.data(), rows, columns, stride_);
   }
 
-  // Each of these may write past `last` or `rows`, to the end of the pack.
+  // The next three may write past `last` or `rows`, to the end of the pack.
 
   // out[i] = sum of panel(i, j) x[j] over j < columns, for i in [first, last).
   // Rows before `first` in the same pack are written too.

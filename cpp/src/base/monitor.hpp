@@ -11,11 +11,12 @@ class Monitor {
  public:
   explicit Monitor(std::function<void()> poll) : poll_(std::move(poll)) {}
 
-  // For steps so short that reading the clock each time would show.
+  // Like `look`, for steps so short that reading the clock each time would slow them.
   void tick() {
     if (++ticks_ % kTicksPerLook == 0) look();
   }
 
+  // Polls the caller, unless it was polled within the last kInterval.
   void look() {
     if (!poll_) return;
     const Clock::time_point now = Clock::now();

@@ -35,7 +35,8 @@ inline constexpr std::array kCauseNames{"singular basis",
                                         "borderline problem",
                                         "failed certificate"};
 
-// The working precision cannot vouch for what comes next. api/recovery.hpp decides what to do.
+// Thrown when the working precision is too low to trust the next step. api/recovery.hpp decides
+// what to do about it.
 struct PrecisionFailure : std::runtime_error {
   PrecisionFailure(Cause its_cause, const char* message)
       : std::runtime_error(message), cause(its_cause) {}
@@ -43,7 +44,8 @@ struct PrecisionFailure : std::runtime_error {
   Cause cause;
 };
 
-// A recomputation has found a constraint violated, and has marked it so. Pivots can repair that.
+// A recomputation has found a violated constraint, and has given it the status kUpper. Pivots can
+// repair that.
 struct LostFeasibility : PrecisionFailure {
   LostFeasibility() : PrecisionFailure(Cause::kLostFeasibility, "a constraint is no longer met") {}
 };

@@ -54,12 +54,14 @@ inline Vector to_reals(const std::vector<double>& values) {
   return Eigen::Map<const Eigen::VectorXd>(values.data(), count(values)).cast<Real>();
 }
 
-// Counted from 0.
+// The value at `place` in falling order, counted from 0.
 inline Real nth_largest(Array values, Index place) {
   std::nth_element(values.begin(), values.begin() + place, values.end(), std::greater<>());
   return values[place];
 }
 
+// The tie tolerance: a residual below it is taken for zero, and its row is said to be tied with the
+// fit. A nonbasic row that is tied makes the vertex degenerate.
 inline double tie_tolerance(double theta_magnitude) {
   return kTolerance.tie + kTolerance.tie_per_magnitude * theta_magnitude;
 }

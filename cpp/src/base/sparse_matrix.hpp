@@ -7,7 +7,7 @@
 
 namespace quantilepath::detail {
 
-// Compressed lines: rows or columns, as the owner says.
+// A sparse matrix in compressed form. A line is a row or a column, as the owner chooses.
 template <class Value>
 struct Compressed {
   std::vector<Offset> starts{0};
@@ -30,7 +30,8 @@ struct Compressed {
     values.clear();
   }
 
-  // Becomes the transpose of lines [first, last) of `source`, which it numbers from `label`.
+  // Makes this the transpose of lines [first, last) of `source`. Those lines are numbered from
+  // `label` on, and `width` is their length.
   void transpose(const Compressed& source, Index first, Index last, Index label, Index width) {
     starts.assign(width + 2, 0);
     for (Offset at = source.starts[first]; at < source.starts[last]; ++at) {

@@ -6,30 +6,32 @@
 
 namespace quantilepath::detail {
 
-// Those that follow the rounding error, and so depend on the precision.
+// The tolerances that follow the rounding error, and so depend on the precision.
 struct Tolerances {
-  // A residual is zero below tie + tie_per_magnitude * max |theta|.
+  // A residual is taken for zero below the tie tolerance, tie + tie_per_magnitude * max |theta|.
   double tie;
   double tie_per_magnitude;
   // In a model with fine scales, a residual is reported as zero below this.
   double finest_visible;
-  // A recomputed residual may be on the wrong side by this, but see kWrongTies.
+  // A recomputed residual may have the wrong sign by this much, within the limits that kWrongTies
+  // and kWrongVisibleTies set.
   double wrong_side;
-  // A row blocks a step only if it moves by this share of the direction's largest entry.
+  // A row blocks a step only if it moves by this fraction of the direction's largest entry.
   double rate;
-  // A multiplier may pass its bound by this share of the gradient's size.
+  // A multiplier may pass its bound by this fraction of the gradient's size.
   double multiplier;
-  // A multiplier's slope counts as that of its bound within this share of the gradient's slope.
+  // The slopes in the parameter of a multiplier and of its bound count as equal if they differ by
+  // less than this fraction of the gradient's slope.
   double flat_slope;
-  // A factorisation is renewed when a solve is off by this share of its largest entry.
+  // A factorisation is renewed when a solve is off by this fraction of its largest entry.
   double drift;
-  // A sparse solve drops entries below this share of its largest.
+  // A sparse solve drops entries below this fraction of its largest.
   double drop;
   // A sparse factorisation treats what is left of a row as zero below this.
   double singular;
 
   // Past these limits the precision does not suffice.
-  double smallest_pivot;  // as a share of the direction's largest entry
+  double smallest_pivot;  // as a fraction of the direction's largest entry
   double smallest_degenerate_pivot;
   double largest_direction;  // for a unit change in the leaving row
   double largest_theta;
@@ -37,13 +39,14 @@ struct Tolerances {
   // A pivot that magnifies rounding errors by more than this is followed by a recomputation.
   double largest_growth;
 
-  // Under the squared loss, a residual or a multiplier within this share of its terms is rounding.
+  // Under the squared loss, a residual or a multiplier is taken for rounding error below this
+  // fraction of the terms that it is a sum of.
   double squares_noise;
-  // There a row within this share of its terms counts as tied.
+  // Under the squared loss, a row is tight if its residual is below this fraction of its terms.
   double squares_tie;
-  // There events within this share of lambda are one knot.
+  // Under the squared loss, events within this fraction of lambda of each other are one knot.
   double same_knot;
-  // A direction that is not flat must move the fitted values by this share of a column's norm.
+  // A direction that is not flat must move the fitted values by this fraction of a column's norm.
   double shortest_edge;
   // Fitted values are too inexact once their terms are this many times their size.
   double worst_cancellation;
@@ -81,103 +84,123 @@ constexpr Tolerances tolerances_of(Precision precision) {
 
 inline constexpr Tolerances kDoubleTolerances = tolerances_of(kStandard);
 
-// A recomputed residual may be on the wrong side by at least this many ties,
+// A recomputed residual may always have the wrong sign by this many tie tolerances.
 inline constexpr double kWrongTies = 10;
-// and by at most this many of those that are reported as zero.
+// Beyond that, it may not by more than this many times the tolerance for reporting a zero.
 inline constexpr double kWrongVisibleTies = 1e6;
-// A small pivot on a tie may magnify what its residual really was to this.
+// A small degenerate pivot magnifies a residual that was taken for zero. The result may be at most
+// this.
 inline constexpr double kLargestTieShift = 1e-8;
-// A rank tracker is given up once its directions magnify what it takes for zero to this.
+// A rank tracker is given up once its directions magnify an entry that it takes for zero to this
+// size.
 inline constexpr double kLargestRankError = 1e-3;
 // A sparse factorisation is renewed after an update with an entry this large.
 inline constexpr double kLargestUpdate = 1e4;
-// A row that depends on a first basis replaces one of its rows if it needs more than this of it.
+// A row that depends on the rows of a first basis replaces one of them, if its coefficient on that
+// row is larger than this.
 inline constexpr double kLargestSpareWeight = 1e8;
-// A pivot of the normal equations that has cancelled to this share needs more than one double.
+// A pivot of the normal equations that has cancelled to this fraction of its diagonal entry needs
+// more digits than one double has.
 inline constexpr double kInexactPivot = 1e-12;
-// A path is recomputed once its loss or its parameter has fallen to this share: what has mostly
-// cancelled is left with the rounding error of what it was.
+// A path's vertex is recomputed once the loss or the parameter has fallen to this fraction of its
+// last verified value, because it still has the absolute rounding error of that value.
 inline constexpr double kCancelled = 1e-3;
 // A recomputed multiplier may pass its bound by this many multiplier tolerances.
 inline constexpr double kDriftedMultipliers = 1e5;
-// A violation within this many tolerances of nothing is recomputed before it is acted on.
+// A multiplier that passes its bound by fewer than this many tolerances is doubtful, and is
+// recomputed before its row may leave.
 inline constexpr double kDoubtfulViolation = 1e3;
-// A fit acts on this many of those, and takes the rest for rounding.
+// A fit makes this many pivots on doubtful violations, and takes any more for rounding error.
 inline constexpr int kMostDoubtfulPivots = 8;
-// A penalty or constraint within this many ties of zero is recomputed before df is counted.
+// A penalty or constraint row whose residual comes within this many tie tolerances of zero is
+// recomputed before df is counted.
 inline constexpr double kDoubtfulTies = 1e3;
-// A direction that moves an observation by this share of its largest entry is far from flat.
+// A direction that moves an observation by this fraction of its largest entry is far from flat.
 inline constexpr double kOrdinaryRate = 1e-2;
-// The most by which a multiplier may pass its bound, to spare a negligible pivot.
+// A multiplier that passes its bound by at most this is snapped to it, if that avoids a negligible
+// pivot.
 inline constexpr double kSnappedDescent = 1e-9;
-// The most by which the parameter may leap, relatively, to pass a negligible pivot.
+// A path may skip this fraction of the parameter in order to pass a negligible pivot.
 inline constexpr double kLongestLeap = 1e-6;
 // A multiplier within this many tolerances of its bound marks another optimum.
 inline constexpr double kTiedMultipliers = 100;
 
-// The pivot, computed from its row and from its column, agrees to this share.
+// The pivot element from FTRAN and the one from BTRAN must agree to this relative error.
 inline constexpr double kPivotAgreement = 1e-6;
 
-// A constraint may be missed by this share of its terms: three caps of 1/3 sum to less than 1.
+// A constraint may be missed by this fraction of its terms. Some slack is needed: three caps of
+// 1/3, once rounded, sum to less than 1.
 inline constexpr double kFeasibility = 1e-9;
 // A conflict smaller than this is confirmed in extended precision.
 inline constexpr double kClearConflict = 1e-6;
-// Along a ray, the objective is level unless it falls by this share of the linear term's terms.
+// Along a ray d, the objective counts as level unless its slope is below -kLeastFall * sum |c_k| *
+// max |d|, where c is the linear term and k runs over the columns that move.
 inline constexpr double kLeastFall = 1e-11;
 // A smaller fall than this is confirmed in extended precision.
 inline constexpr double kClearFall = 1e-6;
 // Parameters closer than this, relatively, are the same breakpoint.
 inline constexpr double kSameParameter = 1e-10;
-// A basis that is optimal within this share of the parameter is accepted as optimal at it.
+// A basis that is optimal within this fraction of the parameter is accepted as optimal at it.
 inline constexpr double kBlurredParameter = 2e-8;
-// A long step stops once this share of the descent is left, so that it never walks a flat edge.
+// A long step stops once only this fraction of the descent is left, so that it never goes on where
+// the objective is level.
 inline constexpr double kSpentDescent = 1e-9;
-// A row of D that is this close to a divided difference, relatively, is one.
+// A row within this relative distance of a divided difference, or of another row, is taken for it.
 inline constexpr double kSameRow = 1e-12;
 // Vertices closer than this are one segment.
 inline constexpr double kSameVertex = 1e-11;
-// What the rounding of the data can grow to in a residual or a rate.
+// The rounding of the data can put an error this large in a residual or a rate.
 inline constexpr double kRoundedData = 1e-13;
-// Weights, or bounds and the response, further apart than this need extended precision.
+// Weights whose ratio is above this need extended precision, as do such bounds and responses.
 inline constexpr double kWidestScales = 1e7;
-// So do columns further apart than this, if a penalty or constraint ties them together, and rows.
+// So do rows whose scales have a ratio above this, and such columns if a penalty or constraint row
+// couples them.
 inline constexpr double kWidestCoupling = 1e5;
-// Further apart than this, they need the widest precision.
+// Above this ratio they need the widest precision.
 inline constexpr double kWidestExtendedCoupling = 1e13;
-// So does a bound below this share of the response. One below the next counts as zero.
+// A bound below this fraction of a typical response needs the widest precision too.
 inline constexpr double kFinestExtendedBound = 1e-19;
+// A bound below this fraction counts as zero.
 inline constexpr double kFinestBound = 1e-45;
 // A level this near to 0 or 1 needs extended precision, since the multipliers shrink with it.
 inline constexpr double kExtremeLevel = 1e-6;
-// Nearer than this, the rounding of the coefficients would outweigh the loss, so it is refused.
+// A level nearer than this is refused, since the rounding of the coefficients would outweigh the
+// loss.
 inline constexpr double kLeastLevel = 1e-10;
-// No precision needs slower rates than this, unless the model has fine scales.
+// In any precision, a row with a relative rate below this does not block a step, unless the model
+// has fine scales.
 inline constexpr double kSlowestRate = 1e-19;
-// An entry that was passed may be off by this share: 32 roundings, which covers 15-digit text.
+// An entry of the user's data may have this relative error: 32 roundings, which covers numbers read
+// from 15-digit text.
 inline constexpr double kRoundedEntry = 7.1e-15;
-// Weights and levels are rounded too, so a descent below this share of the gradient gains nothing.
+// Weights and levels are rounded too, so a descent below this fraction of the gradient gains
+// nothing.
 inline constexpr double kDataRounding = 2e-15;
-// The objective that a path tracks may differ from the recomputed one by this share.
+// The objective that a path tracks may differ from the recomputed one by this relative error.
 inline constexpr double kDriftedObjective = 1e-9;
 // A returned solution's gap and violation are at most this.
 inline constexpr double kCertified = 5e-8;
-// The reported loss is the one that the returned numbers give, to this share.
+// The reported loss equals the loss of the returned coefficients, to this relative error.
 inline constexpr double kReturnedLoss = 1e-8;
-// The gap is relative to the objective plus this share of its terms, so a perfect fit has one.
+// The duality gap is divided by the objective plus this fraction of its terms, so that it is
+// defined for a perfect fit too.
 inline constexpr double kGapFloor = 1e-5;
 
-// A tied row is given a random slack of about this size, far below the rounding error of any real
-// slack. It orders the ties of a degenerate vertex, and vanishes in the first real step.
+// A degenerate row is given a random slack of about this size, far below the rounding error of any
+// real slack. This perturbation breaks the ties in the ratio test, which prevents cycling, and it
+// vanishes in the first real step.
 inline constexpr double kPerturbation = 1e-120;
-// A superbasic row is met before any of those, and a slack as small as its own is drawn anew.
+// A superbasic row has this slack, so that the ratio test meets it before any perturbed row.
 inline constexpr double kSuperbasicSlack = 1e-30 * kPerturbation;
+// A perturbation that has shrunk below this is drawn anew.
 inline constexpr double kSmallestPerturbation = 1e-15 * kPerturbation;
+// A slack or a step above this is called real; one below it is of the order of the perturbations.
 inline constexpr double kSmallestReal = 1e-80;
 
-// Under the squared loss, stationarity is relative to the residual plus this share of y, so that a
-// perfect fit has a measure.
+// Under the squared loss, stationarity is measured against the residual plus this fraction of y, so
+// that it is defined for a perfect fit too.
 inline constexpr double kResidualFloor = 1e-2;
-// A direction that keeps less than this share of its length is orthogonalised again.
+// A direction that keeps less than this fraction of its length is orthogonalised again.
 inline constexpr double kDelicateEdge = 0.03;
 
 }  // namespace quantilepath::detail

@@ -13,17 +13,17 @@ Index count(const Container& container) {
   return static_cast<Index>(container.size());
 }
 
-// Of the solver's arithmetic: one, two or four doubles. Paths store these values.
+// The solver's arithmetic: one, two or four doubles for each number. Paths store these values.
 enum Precision : std::int8_t { kStandard = 0, kExtended = 1, kWidest = 2 };
 
-// Where a row stands. A nonbasic row's value is the sign of its residual, which puts its
-// multiplier at that bound; a tied row has a side too, although its residual is zero. A penalty
-// that is tied from the start rests, with no side and a zero multiplier, until an edge moves it.
-// An idle row has no cost.
+// Where a row stands. For a nonbasic row, kLower or kUpper is the sign of its residual, and names
+// the bound that its multiplier is on; this is called its side. A degenerate row (nonbasic with a
+// zero residual) has a side too. A superbasic row has a zero residual and no side: its multiplier
+// stays between its bounds until an edge moves the row. An idle row has no cost.
 enum Status : std::int8_t { kSuperbasic = -2, kLower = -1, kBasic = 0, kUpper = 1, kIdle = 2 };
 
 inline bool is_nonbasic(Status status) { return (status & 1) != 0; }
-// Of a nonbasic row's residual; zero for any other row.
+// The sign of a nonbasic row's residual, and zero for any other row.
 inline double sign_of(Status status) { return (status & 1) * status; }
 inline Status opposite(Status side) { return side == kUpper ? kLower : kUpper; }
 

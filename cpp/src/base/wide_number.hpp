@@ -5,7 +5,8 @@
 
 namespace quantilepath::detail {
 
-// What follows for a number made of several doubles from its +, *, /, negation, == and <.
+// Gives a number made of several doubles the operations that follow from its +, *, /, negation, ==
+// and <.
 template <class Number>
 class WideNumber {
   friend Number;
@@ -32,7 +33,7 @@ class WideNumber {
   }
 };
 
-// `kCost` is about that of an operation, in those on doubles.
+// `kCost` is about the cost of one operation, counted in operations on doubles.
 template <class Number, int kCost>
 struct WideTraits : Eigen::NumTraits<double> {
   using Real = Number;

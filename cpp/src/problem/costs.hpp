@@ -55,9 +55,9 @@ struct Costs {
     return costs;
   }
 
-  // At an infinite parameter these costs put the violation of the constraints first. What comes
-  // second is these costs at `parameter`, so that the search for a feasible point is not aimless.
-  // The linear term is left out, since with it that search could have no end.
+  // The costs of phase 1. At an infinite parameter they put the violation of the constraints first.
+  // The present costs at `parameter` come second, so that the search also heads for the optimum.
+  // The linear term is left out, since it could make the search unbounded.
   [[nodiscard]] Costs for_feasibility(double parameter) const {
     const auto fix = [parameter](const Box<double>& box) -> Box<double> {
       if (parameter >= kInfiniteParameter) return {{box.lower.slope, 0}, {box.upper.slope, 0}};
@@ -76,8 +76,9 @@ struct Costs {
       return {{weight * (Number{programme.row_tau[row]} - 1), 0},
               {weight * programme.row_tau[row], 0}};
     }
-    const Box<double>& others = row < programme.first_constraint ? penalty : constraint;
-    const Box<double>& box = programme.is_observation(row) ? observation : others;
+    const Box<double>& penalty_or_constraint =
+        row < programme.first_constraint ? penalty : constraint;
+    const Box<double>& box = programme.is_observation(row) ? observation : penalty_or_constraint;
     return {{weight * box.lower.constant, weight * box.lower.slope},
             {weight * box.upper.constant, weight * box.upper.slope}};
   }

@@ -1,4 +1,4 @@
-// The parts of the simplex that a model's plan names.
+// Builds the basis, residuals and multipliers that a model's plan names.
 #pragma once
 
 #include <memory>

@@ -11,6 +11,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+// A fitted value is lost if rounding moves it by this fraction of a typical response.
 constexpr double kLostFit = 0.03;
 
 }  // namespace
@@ -34,8 +35,9 @@ bool Boundary::is_safe(double loss) const {
 }
 
 // Whether the constraints can be met does not depend on the data. But a large response makes large
-// coefficients, whose rounding can hide a conflict between small bounds. Unless these prove that
-// there is none, a feasible point is sought without the data. That search throws Infeasible.
+// coefficients, whose rounding can hide a conflict between small bounds. So unless `coef` meets the
+// constraints to the scale of those bounds, a feasible point is sought without the data. That
+// search throws Infeasible if there is none.
 void Boundary::confirm_feasibility(const std::vector<double>& coef) {
   if (std::exchange(is_feasible_, true) ||
       returned_violation(model_, coef, kFeasibility * model_.least_bound_above(0)) == 0) {
@@ -52,7 +54,7 @@ void Boundary::confirm_feasibility(const std::vector<double>& coef) {
   find_optimum(simplex, screen, kAnyPivots);
 }
 
-// Whether rounding moves most fitted values by a good part of a typical response.
+// Whether rounding the coefficients to doubles loses more than half of the fitted values.
 bool Boundary::loses_the_fit(const Returned& returned) const {
   // A fit that passes through a huge outlier is as large as that, and rightly so.
   const double largest_response =

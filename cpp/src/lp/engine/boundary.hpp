@@ -5,22 +5,24 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The last check of a vertex, on the doubles that the user gets.
+// The last check of a vertex, at the boundary of the library: on the doubles that the user gets.
 //
-// Rounding them moves each fitted value by some small amount. That changes the loss through the
-// rows that are within this amount of the fit, and through the gradient of the others, which
-// balances the penalties and constraints. Where the two could show, the loss is measured anew.
+// Rounding the coefficients to doubles moves each fitted value by some small amount. That changes
+// the loss through the rows that are within this amount of the fit, and through the gradient of the
+// others, which balances the penalties and constraints. Where that change could exceed
+// kReturnedLoss, the loss is measured from the rounded coefficients.
 class Boundary {
  public:
   explicit Boundary(Simplex& simplex);
 
-  // For a recomputed vertex. Throws PrecisionFailure unless the numbers meet the constraints and
-  // can stand for the vertex, and takes stock of the rows near the fit.
+  // Call this at a recomputed vertex. It throws PrecisionFailure unless the rounded coefficients
+  // meet the constraints and give nearly the vertex's fitted values. It also updates `exposure_`.
   void check(const Returned& returned);
 
-  // Whether any numbers as large as the present theta are sure to give this loss.
+  // Whether rounding any coefficients as large as the present theta is sure to keep this loss.
   [[nodiscard]] bool is_safe(double loss) const;
-  // The loss that the numbers give, in the model's units: `loss` itself unless they differ from it.
+  // The loss of the rounded coefficients, in the model's units. It is `loss` itself, unless the two
+  // differ by more than the allowed error.
   [[nodiscard]] double loss_of(const Returned& returned, double loss, Real parameter) const;
 
  private:
@@ -30,10 +32,10 @@ class Boundary {
 
   Simplex& simplex_;
   const Model& model_;
-  bool is_feasible_;  // known to be
+  bool is_feasible_;  // the constraints are known to have a solution
   double total_weight_;
   double rounding_per_theta_;
-  double exposure_;  // the change in the loss when each fitted value moves by 1
+  double exposure_;  // bounds the change in the loss when each fitted value moves by 1
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

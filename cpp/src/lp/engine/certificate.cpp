@@ -8,7 +8,8 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// A vertex that is optimal at infinity is so from its last breakpoint up.
+// A vertex that is optimal at an infinite parameter is optimal from its breakpoint up, so twice
+// that breakpoint can stand for infinity.
 Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
   if (simplex.parameter() < kInfiniteParameter) return simplex.parameter();
   screen.price(Pricing::kBreakpoint, simplex.parameter());
@@ -21,8 +22,8 @@ Real finite_parameter(Simplex& simplex, ColumnScreen& screen) {
   return 1;
 }
 
-// A breakpoint is known only to rounding, and a steep multiplier can pass its bound within that.
-// This finds the parameter, next to the given one, at which they all hold.
+// A breakpoint is known only to rounding error, and a steep multiplier can pass its bound within
+// that error. This finds a parameter next to the given one at which every multiplier is in its box.
 Real feasible_parameter(Simplex& simplex, Real parameter) {
   Real found = parameter;
   for (Index position = 0; position < count(simplex.basis().rows()); ++position) {
@@ -107,12 +108,12 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   }
 
   const Real primal = recomputed.objective.at(wanted);
-  // The loss shrinks with the distance of tau from 0 or 1, and below a percentile so does the
-  // floor.
+  // The loss shrinks with min(tau, 1 - tau), so below 0.01 the floor of the gap's denominator
+  // shrinks with it.
   const double tau = simplex.costs().is_in_tau ? rounded(parameter) : model.tau;
-  const double share = std::clamp(100 * std::min(tau, 1 - tau), kLeastLevel, 1.0);
+  const double level_factor = std::clamp(100 * std::min(tau, 1 - tau), kLeastLevel, 1.0);
   const double floor =
-      kGapFloor * (terms + share * total * (1 + largest_magnitude(simplex.theta())));
+      kGapFloor * (terms + level_factor * total * (1 + largest_magnitude(simplex.theta())));
   // A linear term can cancel the rest of the objective, so the gap is relative to both parts.
   const Real size = abs(primal - recomputed.linear_value) + abs(recomputed.linear_value);
   solution.gap = (rounded(abs(primal - dual)) + recomputed.degenerate_loss + basic_loss) /
@@ -124,6 +125,8 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   }
 }
 
+// Lists 𝓔 (the interpolated observations), 𝓐 (the penalty rows at zero) and 𝓑 (the binding
+// inequalities). The other rows add up to the loss and the penalty.
 void list_sets(Simplex& simplex, Solution& solution) {
   const Model& model = simplex.model();
   const RowStates& states = simplex.states();

@@ -6,7 +6,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 namespace {
 
-double unless_tied(Real value, double tie) { return abs(value) <= tie ? 0 : rounded(value); }
+double zero_if_within(Real value, double tie) { return abs(value) <= tie ? 0 : rounded(value); }
 
 }  // namespace
 
@@ -27,7 +27,8 @@ Coefficients::Coefficients(const Model& model)
                 model.design.column_scale[model.design.sparse.indices[at]]) {
       role = kJoins;
     }
-    // A tied penalty leaves a zero without help, unless tiny coefficients are kept.
+    // A lasso row needs no role, since a coefficient within the tie tolerance becomes zero anyway.
+    // That is not enough in a model with fine scales, which keeps tiny coefficients.
     if (role == kPins && !model.is_constraint(row) && model.target[row] == 0 &&
         !model.plan.has_fine_scales)
       role = kNone;
@@ -45,14 +46,14 @@ void Coefficients::note_all_changed() {
 }
 
 void Coefficients::update(const Vector& theta, double tie, const Residuals* residuals) {
-  const bool has_ties =
+  const bool may_be_degenerate =
       has_centers_ || residuals == nullptr || residuals->degenerate_penalties_and_constraints() > 0;
   for (const Index column : changed_) {
     if (state_[column] != kChanged) continue;
-    if ((has_ties && has_bounds_) || has_differences_) {
+    if ((may_be_degenerate && has_bounds_) || has_differences_) {
       settle_group(column, theta, tie, residuals);
     } else {
-      values_[column] = unless_tied(theta[column], tie) * model_.coefficient_unit(column);
+      values_[column] = zero_if_within(theta[column], tie) * model_.coefficient_unit(column);
       state_[column] = kCurrent;
     }
   }
@@ -66,7 +67,8 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie,
     return residual >= -tie && (residual <= tie || model_.is_constraint(row));
   };
   const SparseMatrix& rows = model_.by_column;
-  // The group takes its value from a bound, or else from the member that is known most finely.
+  // A group is a set of columns joined by tight differences. It takes its value from a tight bound,
+  // or else from the member with the smallest unit, which has the least rounding error.
   double value = 0;
   double resolution = kUnbounded;
   const auto offer = [&](double offered, double unit) {
@@ -79,7 +81,7 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie,
   for (Index member = 0; member < count(group_); ++member) {
     const Index column = group_[member];
     const double unit = model_.coefficient_unit(column);
-    if (unit < resolution) offer(unless_tied(theta[column], tie) * unit, unit);
+    if (unit < resolution) offer(zero_if_within(theta[column], tie) * unit, unit);
     for (Offset at = model_.first_penalty_or_constraint_entry(column); at < rows.end(column);
          ++at) {
       const Index row = rows.indices[at];

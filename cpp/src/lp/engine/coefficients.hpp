@@ -23,14 +23,15 @@ class Coefficients {
     }
   }
   void note_all_changed();
-  // Recomputes the changed ones; they stay listed until `clear`.
-  // Without `residuals`, it works out from theta which rows are tight.
+  // Recomputes the changed coefficients, which stay listed in `changed` until `clear`. Without
+  // `residuals`, it works out from theta which rows are tight.
   void update(const Vector& theta, double tie, const Residuals* residuals);
   void clear() { changed_.clear(); }
 
  private:
   enum State : std::uint8_t { kCurrent, kChanged, kInGroup };
-  // What a penalty or constraint does to the coefficients when it is tight.
+  // What a penalty or constraint row does when it is tight: it pins one coefficient to a value, or
+  // joins two so that they are equal.
   enum Role : std::uint8_t { kNone, kPins, kJoins };
 
   void settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals);
@@ -45,7 +46,7 @@ class Coefficients {
   bool has_differences_ = false;
 };
 
-// The user's intercept beside `coef`, which must be up to date in the centred columns.
+// The intercept in the user's units. `coef` must be up to date in the centred columns.
 double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
                     double tie);
 

@@ -15,18 +15,20 @@ DegreesOfFreedom::DegreesOfFreedom(Simplex& simplex)
   }
 }
 
-// The rank of the tied rows on the edges of the basic observations. Random sums of them reveal it
-// in one solve more than that rank.
-Index DegreesOfFreedom::rank_of_ties() {
+// How much the degenerate penalty and constraint rows add to the rank of the basic ones. That is
+// the rank of their expansions at the positions of the basic observations. Random sums of the rows
+// reveal a rank of r in r + 1 transposed solves.
+Index DegreesOfFreedom::rank_of_degenerate_rows() {
   Basis& basis = simplex_.basis();
-  Combination ties;
+  Combination degenerate;
   std::vector<std::uint8_t> is_pinned(model_.columns);
   for (Index row = model_.first_penalty; row < model_.first_artificial; ++row) {
     if (!is_degenerate(row)) continue;
-    ties.push_back({row, 0});
+    degenerate.push_back({row, 0});
     if (const Index column = model_.unit_column(row); column >= 0) is_pinned[column] = 1;
   }
-  // An observation that a tied bound repeats, as a zero count does, adds one without a solve.
+  // A basic observation that reads one column adds one to the rank, with no solve, if a degenerate
+  // bound fixes that column. A count of zero under a bound at zero does so.
   Index repeated = 0;
   std::vector<Index> observations;
   for (Index position = 0; position < model_.columns; ++position) {
@@ -41,9 +43,9 @@ Index DegreesOfFreedom::rank_of_ties() {
   }
 
   std::vector<std::pair<Index, Vector>> echelon;
-  while (count(echelon) < std::min(count(ties), count(observations))) {
-    for (Term& term : ties) term.factor = random_.uniform() - 0.5;
-    basis.solve_transposed_for(ties, expansion_);
+  while (count(echelon) < std::min(count(degenerate), count(observations))) {
+    for (Term& term : degenerate) term.factor = random_.uniform() - 0.5;
+    basis.solve_transposed_for(degenerate, expansion_);
     Vector weights = expansion_.values(observations);
     const double noise = noise_ * std::max(largest_magnitude(weights), 1.0);
     for (const auto& [pivot, earlier] : echelon) weights -= earlier * Real{weights[pivot]};
@@ -54,28 +56,29 @@ Index DegreesOfFreedom::rank_of_ties() {
   return repeated + count(echelon);
 }
 
-// Pivots among ties keep every tied row in the span of the basic penalty or constraint rows and the
-// changed ones, so a random sum of those tells.
+// Tests whether the basic penalty and constraint rows still span the degenerate ones. Pivots keep
+// every degenerate row in the span of those and of the rows that have changed, so it is enough to
+// expand a random sum of the changed ones.
 void DegreesOfFreedom::watch() {
-  if (!ties_are_spanned_ || model_.plan.trend ||
+  if (!basis_spans_degenerate_rows_ || model_.plan.trend ||
       simplex_.residuals().degenerate_penalties_and_constraints() == 0)
     return;
   simplex_.residuals().take_changed_rows(changed_);
-  Combination ties;
+  Combination degenerate;
   for (const Index row : changed_) {
-    if (is_degenerate(row)) ties.push_back({row, 1 + random_.uniform()});
+    if (is_degenerate(row)) degenerate.push_back({row, 1 + random_.uniform()});
   }
-  if (ties.empty()) return;
-  simplex_.basis().solve_transposed_for(ties, expansion_);
+  if (degenerate.empty()) return;
+  simplex_.basis().solve_transposed_for(degenerate, expansion_);
   for_each_position(expansion_, [this, rows = simplex_.basis().rows().data()](Index position) {
-    ties_are_spanned_ &=
+    basis_spans_degenerate_rows_ &=
         !model_.is_observation(rows[position]) || abs(expansion_.values[position]) <= noise_;
   });
 }
 
 Index DegreesOfFreedom::degrees_of_trend() {
   Residuals& residuals = simplex_.residuals();
-  // The differences alone are independent, so each tied one takes away a degree.
+  // The differences alone are independent, so each degenerate one takes away a degree.
   if (model_.first_constraint == model_.first_artificial) {
     return simplex_.basic_observations() - residuals.degenerate_penalties_and_constraints();
   }
@@ -89,7 +92,7 @@ Index DegreesOfFreedom::degrees() {
   if (residuals.degenerate_penalties_and_constraints() == 0) return simplex_.basic_observations();
   if (model_.plan.trend) return degrees_of_trend();
   watch();
-  if (ties_are_spanned_) return simplex_.basic_observations();
+  if (basis_spans_degenerate_rows_) return simplex_.basic_observations();
   try {
     // For one vertex with few degrees, a rank tracker costs more to build than it saves.
     constexpr Index kFewDegrees = 200;
@@ -97,15 +100,16 @@ Index DegreesOfFreedom::degrees() {
       residuals.take_changed_rows(changed_);
       if (!rank_tracker_) build();
       follow_changes();
-      return model_.columns - flat_ - rank_;
+      return model_.columns - flat_directions_ - rank_;
     }
   } catch (const PrecisionFailure&) {
-    rank_tracker_.reset();  // placeholders left by many changes can spoil it; a new one has none
+    // Many changes leave placeholders that can spoil a rank tracker. A new one has none.
+    rank_tracker_.reset();
   }
-  // A pivot that leaves the same rows tied does not move them, and so keeps their rank.
-  if (ranked_at_ != residuals.tie_changes()) tie_rank_ = rank_of_ties();
+  // A pivot that leaves the same rows degenerate does not move them, and so keeps their rank.
+  if (ranked_at_ != residuals.tie_changes()) degenerate_rank_ = rank_of_degenerate_rows();
   ranked_at_ = residuals.tie_changes();
-  return simplex_.basic_observations() - tie_rank_;
+  return simplex_.basic_observations() - degenerate_rank_;
 }
 
 void DegreesOfFreedom::follow_changes() {
@@ -142,7 +146,7 @@ void DegreesOfFreedom::build() {
     ++(rank_tracker_->holds(row) ? rank_ : dependent_);
   }
   const auto& status = simplex_.states().status;
-  flat_ = static_cast<Index>(
+  flat_directions_ = static_cast<Index>(
       std::count(status.begin() + model_.first_artificial, status.end(), kBasic));
 }
 
@@ -156,7 +160,8 @@ void DegreesOfFreedom::remove(Index row) {
   --rank_;
   if (dependent_ == 0) return;
 
-  // A dependent row that moves along this row's edge depended on it, and takes its place.
+  // A dependent row that moves along this row's edge was a combination that included this row, so
+  // it takes its place.
   const Direction& direction = rank_tracker_->solve_for_edge(rank_tracker_->position_of(row));
   const SparseMatrix& columns = model_.by_column;
   touched_.clear();

@@ -47,8 +47,8 @@ class BasisReplay final : public Replay {
   }
 
  private:
-  // A walk along a spline does not keep theta, so its segments meet the data here for the first
-  // time. In a path in tau, the recorded slope is the weighted sum of the residuals.
+  // A walk along a spline does not keep theta, so this is the first check of its segments against
+  // the data. In a path in tau, the recorded slope is the weighted sum of the residuals.
   void check_against_record(Offset log_size) const {
     double signed_sum = 0;
     double absolute_sum = 0;

@@ -31,7 +31,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
       throw PrecisionFailure(Cause::kStall, "the path makes no progress");
     const std::optional<Leaving> leaving = simplex_.multipliers().best();
     const Real next = leaving ? breakpoint_of(*leaving) : 0;
-    // No level this near to 0 can be asked for, and there the rounding of X alone makes
+    // No level this near to 0 can be asked for, and there the rounding of X alone would make
     // breakpoints.
     const double least = recorder_.record.in_tau ? kLeastLevel / 10 : 0;
     const bool is_done =
@@ -54,6 +54,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
   }
 }
 
+// Optimises again at the present parameter, and starts a new segment if that moves theta.
 void Walk::repair() {
   const Vector before = simplex_.theta();
   simplex_.set_costs(simplex_.costs(), parameter_);
@@ -65,8 +66,9 @@ void Walk::repair() {
   }
 }
 
-// A negligible pivot leads through nearly singular bases, which hold only for an instant. Long
-// steps at a parameter just below get to the same place without them.
+// A negligible pivot leads through nearly singular bases, each optimal over a tiny range of the
+// parameter. Optimising with long steps just below that range reaches the same vertex without them.
+// Returns false if the range is too wide to skip.
 bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
   const Real gain =
       step.rate * simplex_.costs().of<Real>(simplex_.model(), step.entering).width().at(parameter);
@@ -94,7 +96,8 @@ void Walk::set_parameter(Real parameter) {
   simplex_.multipliers().follow(parameter);
 }
 
-// Empty if the row need not leave after all, or if no smaller parameter has an optimum.
+// The ratio test for the leaving row. The result is empty if the row need not leave after all, or
+// if the objective is unbounded at every smaller parameter.
 std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
                                       bool takes_any_pivot) {
   const std::optional<Step> step = simplex_.ratio_test(leaving, 0, takes_any_pivot);
@@ -164,7 +167,8 @@ void Walk::close_segment() {
                           0,
                           df,
                           kPrecision};
-  // A path in tau reports no loss, and a trend's coefficients are its fitted values.
+  // The loss needs no check in a path in tau, which reports none, or for a trend, whose
+  // coefficients are its fitted values.
   const bool is_in_doubt = !recorder_.record.in_tau && !model.plan.trend &&
                            !boundary_.is_safe(vertex.objective.constant);
   if (recorder_.keeps_coefficients() || is_in_doubt || !model.design.centred_columns.empty()) {
@@ -192,7 +196,8 @@ bool Walk::is_checkpoint_due() const {
           parameter_ < kCancelled * verified_parameter_);
 }
 
-// If the screen guessed wrong, goes back to the last breakpoint that was right.
+// Checks the multipliers that the column screen did not track. If one left its box, this goes back
+// to the last breakpoint before that, and returns false.
 bool Walk::verify_columns() {
   const std::optional<Index> failure = screen_.verify();
   if (failure) {
@@ -215,21 +220,23 @@ bool Walk::is_optimal() {
   Multipliers& multipliers = simplex_.multipliers();
   if (!simplex_.recomputed().flipped.empty()) return false;
   if (parameter_ >= kInfiniteParameter) return true;
-  // Violations that a negligible pivot or the rounding of the data accounts for are snapped to the
-  // bound.
-  const double harmless =
+  // A violation is allowed if snapping to avoid a negligible pivot, or the rounding of the data,
+  // can account for it.
+  const double explained_violation =
       10 * kSnappedDescent + kDriftedMultipliers * kDataRounding * multipliers.constant_scale();
-  simplex_.cancel_flat_noise(parameter_, harmless);
+  simplex_.cancel_flat_noise(parameter_, explained_violation);
   for (Index position = 0; position < count(simplex_.basis().rows()); ++position) {
     const double allowed = kDriftedMultipliers * multipliers.tolerance(parameter_, position);
     const Real blur = kBlurredParameter * parameter_ * abs(multipliers.value(position).slope);
-    if (!(multipliers.margin(position, parameter_) + blur >= -std::max(allowed, harmless)))
+    if (!(multipliers.margin(position, parameter_) + blur >=
+          -std::max(allowed, explained_violation)))
       return false;
   }
   return true;
 }
 
-// Compares a recomputed vertex with what the pivots had made of it, and marks it as verified.
+// Recomputes the vertex, checks that it is optimal and has the objective that the pivots have
+// tracked, and marks it as verified.
 void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
   const bool has_grown = simplex_.has_grown();
   bool holds = false;
@@ -239,8 +246,8 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
   } catch (const LostFeasibility&) {
     holds = false;
   }
-  // In extended precision the cause is seldom rounding. If the optimum near by has the value that
-  // was tracked, so that what was recorded stands, the walk goes on from there.
+  // In extended precision a failure is seldom due to rounding. The walk goes on from the optimum
+  // nearby, provided that it has the tracked value, so that the recorded segments are still right.
   if (!holds && kIsExtended) repair();
   const Affine<Real>& objective = simplex_.objective();
   const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;

@@ -7,7 +7,9 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The path: lowers the parameter until a multiplier meets its bound, pivots there, and goes on.
+// Follows a path by the parametric simplex method of Gass and Saaty (in tau, that of Koenker and
+// d'Orey): it lowers the parameter until a basic multiplier meets its bound, pivots there, and goes
+// on. At each checkpoint the vertex is recomputed from the data and verified.
 class Walk {
  public:
   // The simplex must be at the optimum for the recorder's parameter, or restored to its basis.
@@ -41,7 +43,7 @@ class Walk {
   Boundary boundary_;
 
   Real parameter_;
-  std::vector<Recorder::Mark> block_;  // before each pivot that the column screen has yet to verify
+  std::vector<Recorder::Mark> block_;  // a mark before each pivot that is not yet verified
   Real verified_loss_ = 0;
   Real verified_parameter_ = 0;  // zero until the walk reaches a finite one
   Offset idle_rounds_ = 0;       // since the parameter last fell

@@ -1,5 +1,5 @@
-// Artificial rows stand in the basis until a real row can replace them. Those left hold flat
-// directions.
+// Artificial rows fill the basis until real rows can replace them. Those that remain hold theta
+// fixed along flat directions, and their columns are aliased.
 #include "base/precision_failure.hpp"
 #include "lp/simplex/simplex.hpp"
 

@@ -111,9 +111,9 @@ void ColumnScreen::note_breakpoint(Real parameter, Index entering) {
   involve(entering, simplex_.nonbasic_multiplier(entering));
 }
 
-// Every few breakpoints, and the last. Between two of them the excess of a multiplier is convex
-// along their chord, so it passes theirs by at most the distance from that chord times the column's
-// norm.
+// Takes every few breakpoints, and the last, as checkpoints. The excess of a multiplier is convex
+// along the chord between two checkpoints. So between them it is at most the larger of its two
+// values there, plus the chord error times the column's norm.
 ColumnScreen::Checkpoints ColumnScreen::choose_checkpoints() const {
   constexpr Index kSpacing = 16;
   const Index last = count(parameters_) - 1;
@@ -123,9 +123,9 @@ ColumnScreen::Checkpoints ColumnScreen::choose_checkpoints() const {
     const Index to = std::min(from + kSpacing, last);
     const Real span = parameters_[from] - parameters_[to];
     for (Index at = from + 1; at < to; ++at) {
-      const Real share = span > 0 ? (parameters_[from] - parameters_[at]) / span : Real{0.5};
+      const Real fraction = span > 0 ? (parameters_[from] - parameters_[at]) / span : Real{0.5};
       const Real square =
-          (changes.col(at) - changes.col(from) * (1 - share) - changes.col(to) * share)
+          (changes.col(at) - changes.col(from) * (1 - fraction) - changes.col(to) * fraction)
               .squaredNorm();
       checkpoints.chord_error = std::max(checkpoints.chord_error, std::sqrt(rounded(square)));
     }
@@ -169,7 +169,9 @@ ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_
   return out;
 }
 
-// Screens at the checkpoints, in single precision with a bound on its error.
+// The multipliers are first bounded from their values at the checkpoints, in single precision with
+// a bound on its error. Only those that come close to their bounds are computed at every
+// breakpoint.
 std::optional<Index> ColumnScreen::verify() {
   const Index rows = count(involved_);
   const Index breakpoints = count(parameters_);

@@ -6,14 +6,15 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// With many more columns than general basic rows, a pivot tracks only the multipliers that are
-// near their bounds. That is a guess, so the others are checked afterwards: by `recompute` for a
-// fit, and on a path for a block of breakpoints at once, by a product of matrices.
+// Partial pricing. With many more columns than general (not unit) basic rows, a pivot updates, or
+// tracks, only the multipliers that are near their bounds. That is a guess, so the others are
+// checked afterwards: by `recompute` for a fit, and on a path for a block of breakpoints at once,
+// by a product of matrices.
 class ColumnScreen {
  public:
   explicit ColumnScreen(Simplex& simplex);
 
-  // Chooses what to track and scores it. Every multiplier must be up to date.
+  // Chooses which multipliers to track, and scores them. Every multiplier must be up to date.
   void price(Pricing pricing, Real parameter);
 
   [[nodiscard]] bool is_active() const { return is_active_; }
@@ -27,17 +28,19 @@ class ColumnScreen {
  private:
   struct Checkpoints {
     std::vector<Index> breakpoints;
-    double
-        chord_error;  // the furthest that the multipliers stray from the chord between two of them
+    // The furthest that the multipliers stray from the chord between two checkpoints.
+    double chord_error;
   };
-  // Of each column, over the involved rows: with the changes at the checkpoints, with itself, and
-  // with the changes so far.
+  // The inner products of each column, over the involved rows: with the changes in their
+  // multipliers at each checkpoint, with itself, and with the constant and slope of the changes so
+  // far.
   struct Products {
     Eigen::MatrixXf at_checkpoints;
     Eigen::VectorXf squares;
     Vector constant, slope;
   };
-  // Of an untracked multiplier over its nearer bound, given its column's product with the changes.
+  // How far an untracked multiplier is past its nearer bound, as a function of the parameter and of
+  // its column's product with the changes.
   struct Excess {
     Affine<Real> over, under;
     double reciprocal;  // of its row's entry
@@ -60,17 +63,18 @@ class ColumnScreen {
   Simplex& simplex_;
   const Model& model_;
   bool is_active_ = false;
-  double extra_;  // columns tracked beyond the free ones
+  double extra_;  // how many optional positions are tracked
   std::vector<std::pair<double, Index>> ranking_;
   std::vector<Index> chosen_;
   Swaps swaps_;
 
-  // The general rows that have been basic during the block.
+  // The involved rows are the general rows that have been basic during the block. Only their
+  // multipliers change the untracked ones.
   std::vector<Index> involved_;
   std::vector<Index> slot_of_row_;
   std::vector<Affine<Real>> first_multiplier_;
   std::vector<Real> parameters_;
-  Matrix changes_;  // by involved row and breakpoint
+  Matrix changes_;  // in the multipliers since the block began, by involved row and breakpoint
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

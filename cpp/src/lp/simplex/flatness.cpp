@@ -3,9 +3,9 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// By how much a basis may magnify the allowance for rounding, and the rate that it may reach in
-// any case, as a share of the direction's largest entry.
+// A basis may magnify the allowance for rounding by this factor.
 constexpr double kMagnification = 100;
+// A rate below this fraction of the direction's largest entry may be rounding in any case.
 constexpr double kSuspectRate = 1e-6;
 
 }  // namespace
@@ -15,7 +15,7 @@ Flatness::Flatness(const Model& model, Basis& basis, Direction& direction)
       basis_(dynamic_cast<FactoredBasis*>(&basis)),
       direction_(direction),
       rounding_(model),
-      fastest_share_(kSuspectRate + kMagnification * rounding_.of_any_direction()) {}
+      fastest_relative_rate_(kSuspectRate + kMagnification * rounding_.of_any_direction()) {}
 
 void Flatness::open(Index position) {
   position_ = position;
@@ -55,9 +55,9 @@ bool Flatness::is_flat() {
   return *verdict_;
 }
 
-// The quick test, which ends at the first row that shows the edge not to be flat.
+// A quick test, which ends at the first row that shows the edge not to be flat.
 bool Flatness::moves_an_observation(const Vector& direction) {
-  constexpr Index kRowsTried = 2;  // by the dearer test, which allows for the actual basis
+  constexpr Index kRowsTried = 2;  // how many get the dearer test of `noise_of_rate`
   const double allowance = rounding_.of_direction(direction);
   const double fastest = kSuspectRate * direction_.largest + kMagnification * allowance;
   Index tried = 0;
@@ -73,12 +73,12 @@ bool Flatness::moves_an_observation(const Vector& direction) {
   return false;
 }
 
-// An observation is a sum of basic rows, so its rate has their errors as well as its own.
+// An observation is a combination of basic rows, so its rate has their errors as well as its own.
 double Flatness::noise_of_rate(Index row, const Vector& direction) {
-  const double shared = rounding_.of_direction(direction);
+  const double common = rounding_.of_direction(direction);
   const auto allowance = [&](Index of) {
     if (!model_.is_observation(of)) return rounding_.of_penalty_or_constraint(of, direction);
-    return shared + rounding_.of_own_terms(of, direction);
+    return common + rounding_.of_own_terms(of, direction);
   };
   Vector weights = Vector::Zero(model_.columns);
   add_row(model_, row, 1, weights);
@@ -95,28 +95,28 @@ double Flatness::noise_of_rate(Index row, const Vector& direction) {
 }
 
 void Flatness::set_allowances(const Vector& direction) {
-  observed_ = rounding_.of_observations(direction);
-  basic_.setZero(model_.columns);
+  observation_allowance_ = rounding_.of_observations(direction);
+  basic_allowance_.setZero(model_.columns);
   std::vector<std::uint8_t> is_basic(model_.first_penalty);
   for (Index at = 0; at < model_.columns; ++at) {
     const Index row = basis_->rows()[at];
     if (model_.is_observation(row)) {
       is_basic[row] = 1;
-      basic_[at] = observed_[row];
+      basic_allowance_[at] = observation_allowance_[row];
     } else if (at != position_) {
-      basic_[at] = rounding_.of_penalty_or_constraint(row, direction);
+      basic_allowance_[at] = rounding_.of_penalty_or_constraint(row, direction);
     }
   }
   nonbasic_.clear();
   for (Index row = 0; row < model_.first_penalty; ++row) {
-    if (is_basic[row] == 0 && model_.weight[row] > 0 && observed_[row] > 0) {
+    if (is_basic[row] == 0 && model_.weight[row] > 0 && observation_allowance_[row] > 0) {
       nonbasic_.push_back(row);
     }
   }
 }
 
-Vector Flatness::move_of(const Vector& shares) {
-  Vector move = shares.cwiseProduct(basic_.cast<Real>());
+Vector Flatness::move_of(const Vector& fractions) {
+  Vector move = fractions.cwiseProduct(basic_allowance_.cast<Real>());
   basis_->solve(move);
   return move;
 }
@@ -124,7 +124,7 @@ Vector Flatness::move_of(const Vector& shares) {
 Vector Flatness::rates_of(const Vector& move) const {
   Vector rates(count(nonbasic_));
   for (Index k = 0; k < count(rates); ++k) {
-    rates[k] = dot(model_, nonbasic_[k], move) / observed_[nonbasic_[k]];
+    rates[k] = dot(model_, nonbasic_[k], move) / observation_allowance_[nonbasic_[k]];
   }
   return rates;
 }
@@ -132,39 +132,40 @@ Vector Flatness::rates_of(const Vector& move) const {
 Vector Flatness::gradient_of(const Vector& rates) {
   Vector sum = Vector::Zero(model_.columns);
   for (Index k = 0; k < count(rates); ++k) {
-    add_row(model_, nonbasic_[k], rates[k] / observed_[nonbasic_[k]], sum);
+    add_row(model_, nonbasic_[k], rates[k] / observation_allowance_[nonbasic_[k]], sum);
   }
   basis_->solve_transposed(sum);
-  return sum.cwiseProduct(basic_.cast<Real>());
+  return sum.cwiseProduct(basic_allowance_.cast<Real>());
 }
 
-// Minimises the sum of the squared rates of all rows, in allowances, over the shares by which the
-// basic rows move. Returns true as soon as no rate is above 1.
+// Conjugate gradients minimise the sum of the squared rates of all rows, each divided by its
+// allowance, over the fractions by which the basic rows move. Returns true as soon as no row's rate
+// is above its allowance.
 bool Flatness::flatten(Vector& direction) {
   constexpr int kMostSteps = 50;
-  constexpr double kNoisePerRate = 1e3;  // few rows can hide most of the noise from the fit
+  constexpr double kNoisePerRate = 1e3;  // a fit to few rows can absorb most of the noise
   constexpr double kSettled = 1e-2;
   Vector rates = rates_of(direction);
-  Vector shares = Vector::Zero(model_.columns);
-  Vector search = shares;
+  Vector fractions = Vector::Zero(model_.columns);
+  Vector search = fractions;
   Real last_square = 1;
   for (int step = 0; step < kMostSteps; ++step) {
-    const double fastest = std::max(largest_magnitude(rates), largest_magnitude(shares));
+    const double fastest = std::max(largest_magnitude(rates), largest_magnitude(fractions));
     if (fastest <= 1) {
-      level_ = std::min(kNoisePerRate * fastest, 1.0);
-      direction += move_of(shares);
+      noise_level_ = std::min(kNoisePerRate * fastest, 1.0);
+      direction += move_of(fractions);
       return true;
     }
-    const Vector gradient = gradient_of(rates) + shares;
+    const Vector gradient = gradient_of(rates) + fractions;
     const Real square = gradient.squaredNorm();
     // The Hessian is at least the identity, so the sum cannot fall by more than `square`.
-    const Real least_sum = rates.squaredNorm() + shares.squaredNorm() - square;
+    const Real least_sum = rates.squaredNorm() + fractions.squaredNorm() - square;
     if (least_sum > count(rates) + model_.columns || !(square > kSettled)) return false;
     search = search * (square / last_square) - gradient;
     last_square = square;
     const Vector change = rates_of(move_of(search));
     const Real length = square / (change.squaredNorm() + search.squaredNorm());
-    shares += search * length;
+    fractions += search * length;
     rates += change * length;
   }
   return false;
@@ -176,10 +177,10 @@ void Flatness::measure_uncertainty(const Vector& given, const Vector& flattest) 
   uncertainty_ = 2 * (given - flattest).cast<double>().cwiseAbs() +
                  kRoundedEntry * given.cast<double>().cwiseAbs();
   Random random;
-  Vector shares(model_.columns);
+  Vector fractions(model_.columns);
   for (int probe = 0; probe < kProbes; ++probe) {
-    for (Real& share : shares) share = level_ * (2 * random.uniform() - 1);
-    uncertainty_ += move_of(shares).cast<double>().cwiseAbs();
+    for (Real& fraction : fractions) fraction = noise_level_ * (2 * random.uniform() - 1);
+    uncertainty_ += move_of(fractions).cast<double>().cwiseAbs();
   }
 }
 

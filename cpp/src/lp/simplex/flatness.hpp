@@ -7,25 +7,27 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// Whether the edge on which a penalty, constraint or artificial row leaves the basis is flat, by
-// the rule of rows/data_rounding.hpp. On a flat edge observations neither block nor offer any
-// descent.
+// Decides whether the edge on which a penalty, constraint or artificial row leaves the basis is
+// flat: whether it moves the fitted values by no more than the rounding of X explains (see
+// rows/data_rounding.hpp). On a flat edge, observations neither block nor offer any descent.
 //
 // The edge's own direction holds the basic observations at exactly zero, so it interpolates their
 // rounding errors and can magnify them in the other rows. The test therefore lets each basic row
-// move within its own rounding, and looks for the flattest direction by conjugate gradients. That
-// costs a few passes over the data, and is put off until a pivot would depend on it.
+// move within its allowance, the rate that its own rounding explains, and looks for the flattest
+// direction by conjugate gradients. That costs a few passes over the data, and is put off until a
+// pivot would depend on it.
 class Flatness {
  public:
   // `direction` is where the simplex keeps the direction of the open edge.
   Flatness(const Model& model, Basis& basis, Direction& direction);
 
-  // A new edge has been opened, at this position.
+  // Forgets the last edge. Call this when the edge of this position has been solved for.
   void open(Index position);
 
   // No flat edge moves an observation faster than this.
-  [[nodiscard]] double fastest_rate() const { return fastest_share_ * direction_.largest; }
-  // Nor does rounding give it a steeper descent, per unit of the observations' multipliers.
+  [[nodiscard]] double fastest_rate() const { return fastest_relative_rate_ * direction_.largest; }
+  // No flat edge has a steeper descent than this from rounding, per unit of the observations'
+  // multipliers.
   [[nodiscard]] double steepest_descent() const {
     return rounding_.of_any_direction() * direction_.largest * model_.first_penalty;
   }
@@ -35,30 +37,37 @@ class Flatness {
   [[nodiscard]] bool is_undecided() const { return !verdict_; }
   [[nodiscard]] bool is_known_flat() const { return verdict_.value_or(false); }
 
-  // An edge that is not flat may still be so for most observations. This tells whether one of them
-  // owes its rate to rounding: to its own, or to that of the basic rows that it is a sum of.
+  // An edge that is not flat may still be so for most observations. This tells whether one row's
+  // rate is only rounding error, its own or that of the basic rows that it is a combination of. The
+  // ratio test then passes over that row.
   bool passes_over(Index row, Real rate);
   [[nodiscard]] bool has_passed_over_rows() const { return has_passed_over_rows_; }
 
-  // The rest is for an edge that is known to be flat.
+  // The next three are for an edge that is known to be flat.
 
   // By how much rounding may move an observation or a basic row along it.
-  [[nodiscard]] double noise_of_observation(Index row) const { return level_ * observed_[row]; }
-  [[nodiscard]] double noise_at(Index position) const { return level_ * basic_[position]; }
-  // Whether a nonbasic row owes this rate to rounding.
+  [[nodiscard]] double noise_of_observation(Index row) const {
+    return noise_level_ * observation_allowance_[row];
+  }
+  [[nodiscard]] double noise_at(Index position) const {
+    return noise_level_ * basic_allowance_[position];
+  }
+  // Whether a nonbasic row's rate is only rounding error.
   [[nodiscard]] bool is_rounding(Index row, Real rate) const;
 
  private:
   [[nodiscard]] Vector full_direction() const;
-  // An exchange uses what the last solve has left in the factors, so this must follow any other.
+  // A basis exchange uses what the last solve left in the factors, so the edge must be solved for
+  // again after any other solve.
   void renew_direction() { basis_->solve_for_edge(position_, direction_); }
   bool moves_an_observation(const Vector& direction);
   double noise_of_rate(Index row, const Vector& direction);
   void set_allowances(const Vector& direction);
-  // The move of theta that shifts each basic row by this share of its allowance.
-  Vector move_of(const Vector& shares);
-  // The nonbasic observations' rates along a move, in allowances, and the transpose of both maps.
+  // The move of theta that shifts each basic row by the given fraction of its allowance.
+  Vector move_of(const Vector& fractions);
+  // The nonbasic observations' rates along a move, each divided by its allowance.
   [[nodiscard]] Vector rates_of(const Vector& move) const;
+  // The transpose of the map rates_of(move_of(.)).
   Vector gradient_of(const Vector& rates);
   bool flatten(Vector& direction);
   void measure_uncertainty(const Vector& given, const Vector& flattest);
@@ -67,15 +76,16 @@ class Flatness {
   FactoredBasis* basis_;  // null for a spline, whose observations each read one column
   Direction& direction_;
   DataRounding rounding_;
-  double fastest_share_;
+  double fastest_relative_rate_;
   Index position_ = -1;
   std::optional<bool> verdict_;
   bool has_passed_over_rows_ = false;
 
-  Eigen::VectorXd observed_, basic_;  // the allowances, by observation and by position
-  std::vector<Index> nonbasic_;       // the observations with weight outside the basis
-  double level_ = 0;                  // of the noise, as a share of them; tiny for exact repeats
-  Eigen::VectorXd uncertainty_;       // of each entry of the direction
+  Eigen::VectorXd observation_allowance_,
+      basic_allowance_;          // the allowances, by observation and by position
+  std::vector<Index> nonbasic_;  // the observations with weight outside the basis
+  double noise_level_ = 0;       // the actual noise over the allowances; tiny for exact repeats
+  Eigen::VectorXd uncertainty_;  // of each entry of the direction
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -39,7 +39,7 @@ void GeneralResiduals::drop_redundant_constraints(const Edge& edge) {
   }
 }
 
-// Multiplies the rows that are not screened by the direction. Returns the entries that took.
+// Multiplies the rows that are not screened by the direction. Returns how many entries it read.
 Offset GeneralResiduals::scatter(const Direction& direction) {
   const SparseMatrix& columns = model_.by_column;
   const Index first_row = model_.screened_rows;
@@ -88,7 +88,7 @@ inline void GeneralResiduals::add_candidate(const Edge& edge, Index row) {
                  abs(product) > kOrdinaryRate * edge.direction.largest;
 }
 
-// For neighbours that all have a real slack, and so a side.
+// Adds kPack consecutive rows at once. They must all have a real slack, and so a side.
 inline void GeneralResiduals::add_pack(Index row, const Pack& products) {
   const Index candidate = std::exchange(candidates_.size, candidates_.size + kPack);
   Eigen::Map<Rows>(&candidates_.row[candidate]) = rows_from(row);
@@ -116,7 +116,8 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
     }
     return;
   }
-  // With so many it is quicker to look at all rows. The last are the likeliest to be tied.
+  // With so many products it is quicker to look at all rows. The last rows go first, since they are
+  // the likeliest to be degenerate, and one that stops the step spares the others.
   for (Index first = count(products_) - kPack; first >= 0; first -= kPack) {
     Eigen::Map<Pack> products(&products_[first]);
     if (products.abs().maxCoeff() == 0) continue;
@@ -145,7 +146,8 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
   for (Index candidate = candidates_.screened; candidate < candidates_.size; ++candidate) {
     const Index row = candidates_.row[candidate];
     if (candidate == entering_candidate_) continue;
-    // Neighbours that were and are clear of zero need no note of their ties.
+    // Consecutive rows that were and are well away from zero cannot be degenerate, so their slacks
+    // are copied as a pack.
     if (candidate + kPack <= candidates_.size &&
         candidates_.row[candidate + kPack - 1] == row + kPack - 1 &&
         (Eigen::Map<const Rows>(&candidates_.row[candidate]) - rows_from(row)).abs().maxCoeff() ==

@@ -5,8 +5,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The residuals of any model. The first candidates hold the row screen's working set; the sparse
-// rows follow, found through the columns that the direction moves.
+// The residuals of any model. The first slots of the candidates hold the row screen's working set.
+// The rows that are not screened follow, found through the columns that the direction moves.
 class GeneralResiduals final : public Residuals {
  public:
   explicit GeneralResiduals(const Model& model);
@@ -28,8 +28,10 @@ class GeneralResiduals final : public Residuals {
   void drop_redundant_constraints(const Edge& edge);
 
   RowScreen screen_;
-  std::vector<Real> products_;  // of the rows that are not screened; zero outside `fill_lanes`
-  // A tied row is known to stop the step, which is then too short to change any real slack.
+  // A . direction for each unscreened row; zero outside `fill_candidates`.
+  std::vector<Real> products_;
+  // Whether a degenerate row is known to stop the step, which is then too short to change any real
+  // slack.
   bool is_stopped_ = false;
 };
 

@@ -10,13 +10,14 @@ constexpr double kSmallestVariance = 0.05;  // times a column's density
 constexpr double kRoundUp = 1 + 1e-6;
 constexpr float kSmallestReach = 1e-15F;
 
-constexpr double kRare = 0.05;  // a density
+constexpr double kRare = 0.05;  // a column with a lower density is rare
 
 constexpr Index kMostWhitened = 400;  // columns
 // Whitening pays once correlation has made the bound about this many times too long.
 constexpr double kLooseBound = 2.2;
 
-// The Cholesky factor of the correlations of a sample's standardised rows, or nothing.
+// The Cholesky factor of the correlations of a sample's standardised rows, or an empty matrix if it
+// fails.
 Eigen::MatrixXd correlation_factor(const Eigen::MatrixXd& sample) {
   const Eigen::Index size = sample.rows();
   const auto rows = static_cast<double>(sample.cols());

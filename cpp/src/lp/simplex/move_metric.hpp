@@ -18,10 +18,10 @@ class MoveMetric {
 
   [[nodiscard]] bool covers(Index column) const { return is_admitted_[column] != 0; }
   [[nodiscard]] bool covers_all() const { return count(columns_) == model_.columns; }
-  // Costs a pass over the observations.
+  // Extends the norm to these columns, at the cost of a pass over the observations.
   void admit(const std::vector<Index>& columns);
 
-  // About how many directions share the length of a move of so many columns.
+  // About how many dimensions the length of a move is spread over, when so many columns move.
   [[nodiscard]] Index dimensions(Index moving) const {
     constexpr Index kCommonColumns = 30;
     return rare_entries_ > 0 ? std::min(moving, kCommonColumns) : moving;

@@ -88,22 +88,22 @@ void Multipliers::with_scorer(Visit visit) {
       tolerance(0), is_infinite(parameter) ? 0 : kTolerance.multiplier * rounded(parameter)};
 
   if (pricing_ == Pricing::kBreakpoint) {
-    // The parameter at which the excess passes the tolerance. Only a bound that is violated at
-    // zero can be met on the way there.
+    // The score is the parameter at which the excess passes the tolerance. The excess is affine, so
+    // only a bound that is violated at zero can be met on the way there.
     score_by([limit](Affine<Real> over, Affine<Real> under, double scale, Real) {
       const Real excess = larger(larger(over.constant, under.constant) - limit.constant, 0);
       const Real slope = over.constant > under.constant ? over.slope : under.slope;
       return excess / larger(kTolerance.multiplier * scale - slope, kTiny);
     });
   } else if (pricing_ == Pricing::kAlternativeOptimum) {
-    steepest([limit, flat = flat_share_, above = parameter * (1 + kSameParameter)](
+    steepest([limit, flat = slope_tolerance_, above = parameter * (1 + kSameParameter)](
                  Affine<Real> excess, double scale) {
       const Real rising = excess.slope > flat * scale ? excess.slope : Real{0};
       return excess.at(above) > -kTiedMultipliers * limit.at(scale) ? rising : Real{0};
     });
   } else {
-    steepest([=, flat = is_infinite(parameter) ? flat_share_ : 0](Affine<Real> excess,
-                                                                  double scale) {
+    steepest([=, flat = is_infinite(parameter) ? slope_tolerance_ : 0](Affine<Real> excess,
+                                                                       double scale) {
       const Real value =
           excess.constant + parameter * (abs(excess.slope) > flat * scale ? excess.slope : Real{0});
       return value > limit.at(scale) ? value : Real{0};
@@ -168,28 +168,31 @@ Real Multipliers::margin(Index position, Real parameter) const {
 }
 
 Real Multipliers::descent(const Leaving& leaving, Real parameter) const {
-  const bool is_flat = is_infinite(parameter) &&
-                       abs(leaving.excess.slope) <= flat_share_ * slope_scale(leaving.position);
+  const bool is_flat =
+      is_infinite(parameter) &&
+      abs(leaving.excess.slope) <= slope_tolerance_ * slope_scale(leaving.position);
   return larger(is_flat ? leaving.excess.constant : leaving.excess.at(parameter), 0);
 }
 
 bool Multipliers::is_decided_by_slope(const Leaving& leaving, Real parameter) const {
   return pricing_ == Pricing::kAlternativeOptimum ||
          (is_infinite(parameter) &&
-          leaving.excess.slope > flat_share_ * slope_scale(leaving.position));
+          leaving.excess.slope > slope_tolerance_ * slope_scale(leaving.position));
 }
 
 double Multipliers::significance(const Leaving& leaving, Real parameter) const {
   if (is_decided_by_slope(leaving, parameter)) {
-    return rounded(leaving.excess.slope) / (flat_share_ * slope_scale(leaving.position) + kTiny);
+    return rounded(leaving.excess.slope) /
+           (slope_tolerance_ * slope_scale(leaving.position) + kTiny);
   }
   return rounded(descent(leaving, parameter)) / tolerance(parameter, leaving.position);
 }
 
-bool Multipliers::is_within(const Leaving& leaving, Real parameter, double share) const {
-  if (is_decided_by_slope(leaving, parameter)) return leaving.excess.slope <= share * slope_scale_;
+bool Multipliers::is_within(const Leaving& leaving, Real parameter, double rate_error) const {
+  if (is_decided_by_slope(leaving, parameter))
+    return leaving.excess.slope <= rate_error * slope_scale_;
   const double finite = is_infinite(parameter) ? 0 : rounded(parameter);
-  return descent(leaving, parameter) <= share * (1 + finite * slope_scale_);
+  return descent(leaving, parameter) <= rate_error * (1 + finite * slope_scale_);
 }
 
 void Multipliers::snap_to_bound(const Leaving& leaving, Real parameter) {
@@ -200,7 +203,7 @@ void Multipliers::snap_to_bound(const Leaving& leaving, Real parameter) {
   } else if (is_infinite(parameter)) {
     constant_[leaving.position] = bound.constant;
   } else {
-    // A little inside the bound, so that rounding cannot leave it outside.
+    // The multiplier goes a little inside its bound, so that rounding cannot leave it outside.
     constant_[leaving.position] =
         bound.constant - sign * (parameter * leaving.excess.slope +
                                  kTolerance.drop * abs(parameter * leaving.excess.slope));
@@ -220,12 +223,13 @@ void Multipliers::subtract(const Expansion& expansion, const Affine<Real>& chang
 void Multipliers::update_edge_lengths(Index position, Real length, const Expansion& entering,
                                       const Expansion& overlap) {
   const Real reciprocal = Real{1} / entering.values[position];
-  for_each_position(entering, [=, weights = entering.values.data(), shared = overlap.values.data(),
-                               lengths = edge_length_.data()](Index at) {
-    const Real ratio = weights[at] * reciprocal;
-    lengths[at] = larger(lengths[at] + ratio * (ratio * length - 2 * shared[at]),
-                         kShortestEdge * (1 + ratio * ratio * length));
-  });
+  for_each_position(
+      entering, [=, weights = entering.values.data(), overlaps = overlap.values.data(),
+                 lengths = edge_length_.data()](Index at) {
+        const Real ratio = weights[at] * reciprocal;
+        lengths[at] = larger(lengths[at] + ratio * (ratio * length - 2 * overlaps[at]),
+                             kShortestEdge * (1 + ratio * ratio * length));
+      });
   edge_length_[position] = length * reciprocal * reciprocal;
 }
 

@@ -18,14 +18,17 @@ enum class Pricing : std::uint8_t {
 struct Leaving {
   Index position = -1;
   Status side = kUpper;
+  // sign * (multiplier - bound)
   Affine<Real> excess;  // how far the multiplier is past that bound: the objective's descent
 };
 
-// The dual side of a pivot: the multiplier of the basic row at each position, which is affine in
-// the parameter, as its bounds are.
+// The dual side of a pivot: the multiplier of the basic row at each position, and pricing. Each
+// multiplier is affine in the parameter, as its bounds are.
 class Multipliers {
  public:
-  // Positions before `first_leaning` have slopes that shrink as the parameter grows, errors too.
+  // `first_leaning` is zero except in a spline basis. There the slopes of the multipliers before
+  // that position shrink as the parameter grows, and so do their rounding errors, so they get a
+  // tighter tolerance (`accurate_slope_scale`).
   Multipliers(Index positions, Index first_leaning);
   Multipliers(const Multipliers&) = delete;
   Multipliers& operator=(const Multipliers&) = delete;
@@ -42,22 +45,24 @@ class Multipliers {
   void set_box(Index position, const Box<Real>& box);
   virtual void swap(Index first, Index second);
 
-  // Every value is about to be set anew. The tolerances follow the sizes of the gradient's parts.
+  // Call this before every value is set anew. The tolerances are proportional to the two scales,
+  // which are the sizes of the gradient's constant and slope.
   virtual void reset(double constant_scale, double slope_scale);
-  // A slope counts as that of its bound within this share of the gradient's slope.
-  void set_flat_share(double share) { flat_share_ = share; }
-  // A row with this slope in its cost has joined the gradient.
+  // A multiplier's slope counts as equal to its bound's within `tolerance` times the slope scale.
+  void set_flat_share(double tolerance) { slope_tolerance_ = tolerance; }
+  // Call this when a row whose multiplier has this slope has joined the gradient.
   void raise_slope_scale(double slope);
   [[nodiscard]] double constant_scale() const { return constant_scale_; }
   [[nodiscard]] double tolerance(Real parameter, Index position = 0) const;
 
-  // Scores the tracked positions anew. Needed after any of the setters above.
+  // Scores the first `tracked` positions anew. This is needed after any of the setters above.
   virtual void price(Pricing pricing, Real parameter, Index tracked);
   void price_again(Index tracked) { price(pricing_, parameter_, tracked); }
-  // The walk has reached this parameter; the scores of breakpoints still hold.
+  // Notes that the walk has reached this parameter. The scores of breakpoints still hold.
   void follow(Real parameter) { parameter_ = parameter; }
   [[nodiscard]] Pricing pricing() const { return pricing_; }
   [[nodiscard]] virtual std::optional<Leaving> best();
+  // The row at this position, as it would leave at the given bound.
   [[nodiscard]] Leaving towards(Index position, Status side) const;
   [[nodiscard]] Real score(Index position) { return tree_.scores()[position]; }
   // How far the multiplier is inside its box.
@@ -65,10 +70,10 @@ class Multipliers {
 
   // The rate at which the objective falls along the edge, or zero where that is rounding.
   [[nodiscard]] Real descent(const Leaving& leaving, Real parameter) const;
-  // The excess that made this row leave, in tolerances.
+  // The excess that made this row leave, divided by its tolerance.
   [[nodiscard]] double significance(const Leaving& leaving, Real parameter) const;
-  // Whether a change of up to `share` in each row's rate could account for that excess.
-  [[nodiscard]] bool is_within(const Leaving& leaving, Real parameter, double share) const;
+  // Whether errors in the rows' rates that sum to `rate_error` could account for that excess.
+  [[nodiscard]] bool is_within(const Leaving& leaving, Real parameter, double rate_error) const;
   // Puts a multiplier whose excess is rounding back on its bound.
   void snap_to_bound(const Leaving& leaving, Real parameter);
   [[nodiscard]] bool has_snapped() const { return has_snapped_; }  // since `reset`
@@ -76,7 +81,8 @@ class Multipliers {
   // value -= expansion * change, where the expansion is that of a row or of a sum of rows.
   virtual void subtract(const Expansion& expansion, const Affine<Real>& change);
   void set_edge_lengths(Vector squares) { edge_length_ = std::move(squares); }
-  // Updates the squared lengths of the edges; `overlap` is the expansion of the direction.
+  // Updates the steepest-edge weights, the squared lengths of the edges, by the recurrence of
+  // Goldfarb and Reid. `overlap` is the expansion of the direction.
   void update_edge_lengths(Index position, Real length, const Expansion& entering,
                            const Expansion& overlap);
   // A subclass may put off part of `subtract`. This completes it for one position.
@@ -109,7 +115,7 @@ class Multipliers {
   Pricing pricing_ = Pricing::kViolated;
   Index tracked_ = 0;
   bool has_snapped_ = false;
-  double flat_share_ = kTolerance.flat_slope;
+  double slope_tolerance_ = kTolerance.flat_slope;
   double constant_scale_ = 1;
   double slope_scale_ = 0;
 };

@@ -48,20 +48,22 @@ std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
   return residuals_->ratio_test(edge, costs_, parameter_);
 }
 
-// A tie is a residual taken for zero, and a small pivot magnifies whatever it really was. Among
-// thousands of ties small pivots are certain to come, so those residuals are measured.
+// A degenerate pivot takes residuals for zero, and a small pivot element magnifies whatever they
+// really were. Among thousands of degenerate rows small pivots are certain to come, so the
+// residuals are measured before such a pivot is refused.
 void Simplex::require_true_tie(const Step& step) const {
   if (kIsExtended || model_.plan.trend ||
       step.rate >= kTolerance.smallest_degenerate_pivot * direction_.largest)
     return;
   const Real allowed = kLargestTieShift * step.rate / direction_.largest;
-  const auto is_true_tie = [&](Index row) {
+  const auto has_zero_residual = [&](Index row) {
     return model_.is_artificial(row) ||
            abs(model_.target[row] - dot(model_, row, theta_)) <= allowed;
   };
   const std::vector<Index>& rows = basis_->rows();
-  if (!is_true_tie(step.entering) || !std::all_of(rows.begin(), rows.end(), is_true_tie)) {
-    throw PrecisionFailure(Cause::kSmallPivot, "a pivot on a tie is too small");
+  if (!has_zero_residual(step.entering) ||
+      !std::all_of(rows.begin(), rows.end(), has_zero_residual)) {
+    throw PrecisionFailure(Cause::kSmallPivot, "a degenerate pivot is too small");
   }
 }
 
@@ -148,7 +150,8 @@ void Simplex::flip_crossed_rows() {
   for (const auto& [row, side] : crossed) set_status(row, side);
 }
 
-// The entering row's multiplier moves off its bound by what keeps the leaving one on its own.
+// The entering row's multiplier moves off its bound by just enough to bring the leaving one to its
+// bound. The other basic multipliers change along the entering row's expansion (BTRAN).
 void Simplex::update_multipliers(const Leaving& leaving, Index entering,
                                  const Affine<Real>& before) {
   const bool weighs_edges =

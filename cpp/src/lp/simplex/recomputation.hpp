@@ -4,18 +4,19 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// One pass over all rows, which recomputes each slack and moves rows found on the wrong side.
+// One pass over all rows, which recomputes each slack, the gradient and the objective from the
+// data. A row whose residual has the wrong sign is flipped to its other side.
 class Recomputation {
  public:
   Vector gradient_constant, gradient_slope;  // sum z_j a_j over the nonbasic rows, less c
-  Affine<Real> objective;                    // tied rows count as exact zeros
+  Affine<Real> objective;                    // degenerate rows count as exact zeros
   Real linear_value = 0;                     // the linear term's part of the objective
   double linear_terms = 0;                   // the sum of the magnitudes of its terms
-  double degenerate_loss = 0;                // what the tied observations would add at most
-  double infeasibility = 0;                  // the largest, relative to the row's terms
+  double degenerate_loss = 0;                // the most that degenerate observations add
+  double infeasibility = 0;                  // the worst violation, relative to its terms
   std::vector<Index> flipped;
-  bool is_infeasible = false;  // a constraint is among them, so the gradient means nothing
-  // The sizes that the multipliers' rounding errors follow.
+  bool is_infeasible = false;  // a constraint was flipped, so the gradient means nothing
+  // The multipliers' rounding errors are proportional to these sizes.
   double constant_scale = 1;
   double slope_scale = 0;
 
@@ -32,11 +33,11 @@ class Recomputation {
                                            const Basis& basis, const Vector& theta,
                                            Residuals& residuals);
 
-  double squares_ = 0;  // of the multipliers' constant parts
+  double squares_ = 0;  // the sum of squares of the multipliers' constant parts
 };
 
-// By how much a constraint may be missed whose terms are all next to zero. That follows the least
-// of the bounds, not the response. Double precision may not reach it, and then gives way.
+// By how much a constraint may be missed when its terms are all near zero. This follows the
+// smallest bound, not the response. If double precision cannot reach it, a wider one takes over.
 double feasibility_floor(const Model& model, const RowStates& states);
 // By how much a constraint may be missed.
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,

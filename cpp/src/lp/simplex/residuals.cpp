@@ -38,21 +38,22 @@ void Residuals::rank_candidates(Index first, double orientation, Real least_rate
   }
 }
 
-// Stops a long step earlier, if that gives a sound pivot. Returns whether it is still negligible.
+// If the pivot element is too small, this stops a long step at an earlier row that gives a sound
+// one. Returns whether the pivot is still negligible.
 bool Residuals::avoid_small_pivot(const Edge& edge) {
-  const auto is_below = [&](Index candidate, double share) {
+  const auto is_below = [&](Index candidate, double fraction) {
     return abs(candidates_.rate[candidate]) <
-           share * edge.direction.largest * rate_scale(edge, candidate);
+           fraction * edge.direction.largest * rate_scale(edge, candidate);
   };
-  // A tie is a residual taken for zero, and a small pivot magnifies whatever it really was. The
-  // pivot measures that, except for a trend, which does not keep theta.
-  const bool is_tie =
+  // A small degenerate pivot magnifies a residual that was taken for zero. `Simplex::pivot`
+  // measures that residual, but a trend does not keep theta, so it needs a stricter limit here.
+  const bool is_degenerate_step =
       model_.plan.trend && !RowStates::is_real(candidates_.slack[entering_candidate_]);
-  if (!is_below(entering_candidate_,
-                is_tie ? kTolerance.smallest_degenerate_pivot : kTolerance.smallest_pivot))
+  if (!is_below(entering_candidate_, is_degenerate_step ? kTolerance.smallest_degenerate_pivot
+                                                        : kTolerance.smallest_pivot))
     return false;
   if (!kIsExtended) throw PrecisionFailure(Cause::kSmallPivot, "a pivot is too small");
-  if (model_.plan.has_fine_scales) return false;  // where tiny rates are the rule
+  if (model_.plan.has_fine_scales) return false;  // tiny rates are normal there
   bool moves_the_fit = model_.plan.trend != nullptr;
   for (Index candidate = 0; candidate < candidates_.size && !moves_the_fit; ++candidate) {
     moves_the_fit =
@@ -97,7 +98,7 @@ void Residuals::choose_entering_candidate(const Edge& edge, const Costs& costs, 
   }
 }
 
-// Chooses again if the entering row owes its rate to rounding. Only a slow row can.
+// Chooses again if the entering row's rate is only rounding error, which takes a slow rate.
 void Residuals::pass_over_rounding(const Edge& edge, const Costs& costs, Real parameter) {
   Flatness& flatness = *edge.flatness;
   const double slow = flatness.fastest_rate();
@@ -154,8 +155,8 @@ std::optional<Step> Residuals::ratio_test(const Edge& edge, const Costs& costs, 
   return step;
 }
 
-// Adds the candidates whose closeness is in [lower, upper] to the crossings. Returns what they
-// gain.
+// Adds the candidates whose closeness is in [lower, upper] to the crossings. Returns the descent
+// that they use up.
 Real Residuals::gather_shell(Real lower, Real upper, const Costs& costs, Real parameter) {
   const Real* closeness = candidates_.closeness.data();
   shell_.resize(candidates_.row.size());
@@ -177,13 +178,15 @@ Real Residuals::gather_shell(Real lower, Real upper, const Costs& costs, Real pa
   return gained;
 }
 
-// A weighted median: leaves the passed rows in crossings_, and returns the candidate that stops.
+// The long step of Barrodale and Roberts, which is a weighted median of the ratios. Leaves the
+// crossed rows in crossings_, and returns the candidate that stops the step.
 Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real parameter) {
   Real wanted = descent * (1 - kSpentDescent);
   Real gained = gain_of(nearest, costs, parameter);
   if (gained >= wanted) return nearest;
 
-  // Gather rows in order of distance, in shells sized by what the rows so far have taken.
+  // The rows are gathered in shells of growing distance. Each shell is sized by how much of the
+  // descent the rows so far have used.
   const Eigen::Map<const Eigen::Array<Real, Eigen::Dynamic, 1>> closeness(
       candidates_.closeness.data(), padded(candidates_.size));
   Real upper = closeness[nearest];
@@ -201,7 +204,8 @@ Index Residuals::long_step(Index nearest, Real descent, const Costs& costs, Real
     first = count(crossings_);
   }
 
-  // Selection, with a partition that does not branch on the data.
+  // Quickselect finds the stopping row in the last shell, with a partition that does not branch on
+  // the data.
   Crossing* crossings = crossings_.data();
   for (Index last = count(crossings_); last - first > 1;) {
     std::swap(crossings[first + (last - first) / 2], crossings[last - 1]);
@@ -252,13 +256,13 @@ void Residuals::lower_slacks(Index first, Real length) {
   const Real* rate = candidates_.rate.data();
   Real* slack = candidates_.slack.data();
   const Index last = padded(candidates_.size);
-  Offset ties = 0;
+  Offset near_zero = 0;
   QUANTILEPATH_INDEPENDENT
   for (Index candidate = first; candidate < last; ++candidate) {
     slack[candidate] -= length * rate[candidate];
-    ties += slack[candidate] <= tie ? 1 : 0;
+    near_zero += slack[candidate] <= tie ? 1 : 0;
   }
-  for (Index candidate = first; ties > 0 && candidate < last; ++candidate) {
+  for (Index candidate = first; near_zero > 0 && candidate < last; ++candidate) {
     if (slack[candidate] <= tie) slack[candidate] = states.perturbation();
   }
 }

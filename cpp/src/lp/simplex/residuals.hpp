@@ -24,8 +24,8 @@ struct Step {
   Real length = 0;
   Index entering = -1;
   Real rate = 0;  // at which the entering row's slack falls
-  // The rate is tiny beside the others, as where a direction fades out along a trend. That pivot
-  // would make the basis nearly singular to gain next to nothing, so callers step around it.
+  // Whether the rate is tiny beside the others, as where a direction fades out along a trend. Such
+  // a pivot would make the basis nearly singular to gain next to nothing, so callers avoid it.
   bool is_negligible = false;
 };
 
@@ -40,7 +40,8 @@ class Residuals {
 
   RowStates states;
 
-  // Whether a row is basic, or nonbasic with a residual too small to show in the answer.
+  // Whether a row is tight: basic, superbasic, or with a residual too small to show in the answer.
+  // The tight observations are the set 𝓔, the tight penalty rows 𝓐, and the tight inequalities 𝓑.
   [[nodiscard]] bool is_tight(Index row) const {
     if (!is_nonbasic(states.status[row])) return states.status[row] != kIdle;
     return model_.is_observation(row) ? states.slack[row] <= states.visible_tie
@@ -57,14 +58,15 @@ class Residuals {
   // Starts afresh once every slack in `states` has been recomputed.
   void reset();
 
-  // Above 0, the ratio test may miss rows. A recomputation finds them on the wrong side, and is due
-  // as soon as one has been noticed.
+  // With an optimism above 0, the ratio test may miss rows. A recomputation finds them on the wrong
+  // side, and is due as soon as one has been noticed.
   virtual void set_optimism(double /*optimism*/) {}
   [[nodiscard]] virtual bool has_missed_rows() const { return false; }
 
-  // Follows the edge while the objective falls. Every row that is crossed takes a part of the
-  // descent; with no descent the first row stops the step. Empty if no row blocks.
-  // The step must be taken before the next test, unless it is negligible and may be refused.
+  // The long-step ratio test of Barrodale and Roberts, which follows the edge while the objective
+  // falls. Each row that is crossed uses up part of the descent; with no descent, the first row
+  // stops the step. The result is empty if no row blocks. The step must be taken before the next
+  // test, unless it is negligible and may be refused.
   std::optional<Step> ratio_test(const Edge& edge, const Costs& costs, Real parameter);
   // Whether the last test has seen an observation move faster than this.
   [[nodiscard]] bool moves_an_observation(double rate) const;
@@ -73,34 +75,36 @@ class Residuals {
   // Moves the slacks. The statuses must be the new ones already.
   void advance(const Edge& edge, const Step& step, Index leaving);
 
-  // Penalties and constraints that are nonbasic with a zero residual.
+  // How many penalty and constraint rows are degenerate: nonbasic, with a zero residual.
   [[nodiscard]] Index degenerate_penalties_and_constraints() const { return degenerate_count_; }
-  // How often a row has joined or left them.
+  // How often such a row has become degenerate or ceased to be.
   [[nodiscard]] Offset tie_changes() const { return tie_changes_; }
-  // Whether one of them has come so near zero, since `reset`, that it may be a tie.
+  // Whether, since `reset`, the residual of a penalty or constraint row has come so near zero that
+  // only a recomputation can tell if it is zero.
   [[nodiscard]] bool has_doubtful_tie() const { return has_doubtful_tie_; }
   // Hands over the penalties and constraints that may have become tight or loose since last asked.
   void take_changed_rows(std::vector<Index>& rows);
 
  protected:
   virtual void forget_candidates() = 0;
-  // Puts the rows that are likely to block in the candidates, and ranks them.
+  // Makes candidates of the rows that are likely to block, with their rates and closeness.
   virtual void fill_candidates(const Edge& edge) = 0;
-  // Whether no row outside the candidates can block a step this long. If one might, it adds to
-  // them.
+  // Whether no row outside the candidates can block a step this long. If one might, this adds
+  // candidates, and the test must be repeated.
   virtual bool try_step(const Edge& edge, Real length) = 0;
   [[nodiscard]] virtual bool holds_all_rows() const = 0;
   // What a candidate's rate is divided by, to compare it with the direction's entries.
   [[nodiscard]] virtual double rate_scale(const Edge& /*edge*/, Index /*candidate*/) const {
     return 1;
   }
-  // The entering row's candidate is vacant by now.
+  // Updates the slacks for the step. The entering row's slot is already vacant.
   virtual void move_slacks(const Edge& edge, const Step& step, Index leaving) = 0;
 
-  // Turns the products with the direction into rates, in the candidates from `first` on.
+  // From slot `first` on, turns each product with the direction into a rate and a closeness.
   void rank_candidates(Index first, double orientation, Real least_rate);
   void lower_slacks(Index first, Real length);
-  // `scale` multiplies the row's tie tolerance.
+  // Stores a row's slack, and notes whether the row is degenerate. `scale` multiplies its tie
+  // tolerance.
   void store(Index row, Real slack, double scale) {
     const Real before = std::exchange(states.slack[row], slack);
     if (!model_.is_penalty_or_constraint(row)) return;
@@ -124,7 +128,7 @@ class Residuals {
     Real gain;
     Index candidate;
 
-    // Equally close rows, which counts make by the thousand, go in a scrambled order.
+    // Equally close rows, of which count data make thousands, go in a scrambled order.
     bool operator<(const Crossing& other) const {
       const auto scrambled = [](Index index) {
         return static_cast<std::uint32_t>(index) * 2654435761U;
@@ -137,7 +141,8 @@ class Residuals {
   void choose_entering_candidate(const Edge& edge, const Costs& costs, Real parameter);
   void pass_over_rounding(const Edge& edge, const Costs& costs, Real parameter);
   bool avoid_small_pivot(const Edge& edge);
-  // The part of the descent that crossing this candidate's row takes.
+  // By how much the descent falls when this candidate's row is crossed: its rate times the jump in
+  // its multiplier.
   [[nodiscard]] Real gain_of(Index candidate, const Costs& costs, Real parameter) const {
     const Index row = candidates_.row[candidate];
     const Box<Real> box = costs.of<Real>(model_, row);

@@ -3,14 +3,17 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr Index kFewestScreened = 384;  // rows, below which all are packed
+constexpr Index kFewestScreened = 384;  // with fewer rows, all are in the working set
 constexpr double kSmallestSet = 64;
 constexpr Index kLevelRatio = 4;
-constexpr double kLocalRatio = 3;     // of a set to what one step adds, and of the grown set to it
+// A step is local if it adds under 1 / kLocalRatio of the usual working set. The set is rebuilt
+// once such steps have made it kLocalRatio times as large as wanted.
+constexpr double kLocalRatio = 3;
 constexpr double kWideLifetime = 12;  // steps that cost about as much as packing the rows again
 constexpr double kUnboundedRadius = 1e100;
 constexpr Index kSampledKeys = 128;
-constexpr Index kRowsPerStep = 8;  // a level without ties lasts about one step for this many rows
+// Without degeneracy, a level lasts about one step for every so many of its rows.
+constexpr Index kRowsPerStep = 8;
 
 }  // namespace
 
@@ -50,7 +53,8 @@ void RowScreen::measure(const Direction& direction) {
     rebuild(wanted_);
   } else if (lifetime_ > (wanted_ > usual_size_ ? kWideLifetime : 6 * target_lifetime()) &&
              wanted_ > kSmallestSet && count(levels_[0].rows) >= kFewestScreened) {
-    // The set has outlived its cost, so a smaller one will do.
+    // The working set has lasted much longer than it takes to repay a rebuild, so a smaller one
+    // will do.
     usual_size_ = std::max(kSmallestSet, usual_size_ * (wanted_ > usual_size_ ? 1 : 0.6));
     wanted_ = static_cast<Index>(usual_size_);
     rebuild(wanted_);
@@ -61,8 +65,8 @@ void RowScreen::measure(const Direction& direction) {
                    candidates_.rate.data());
 }
 
-// A rare column moves far, and would use up any ball. If the direction touches few rows, they all
-// join the working set instead, and the others never learn of the step.
+// A rare column moves far, and would use up any ball. If the direction moves few rows, they all
+// join the working set instead, and the step does not count against the radii.
 bool RowScreen::gather_local_rows(const Direction& direction) {
   const SparseMatrix& rows = by_column_;
   Offset entries = 0;
@@ -144,14 +148,14 @@ void RowScreen::rebuild(Index wanted) {
   if (!is_stale_) store_candidates();
   is_stale_ = false;
   lifetime_ = 0;
-  // Basic rows are in every level, but take no candidate.
+  // Basic rows are in every level, but take no slot among the candidates.
   const Index size = wanted + moving_;
   if (depth_ > 0) pop_level();
   while (depth_ > 0) {
     const Level& level = levels_[depth_];
-    const double share = static_cast<double>(size) / count(level.rows);
-    if (share <= 0.5 &&
-        (is_trusted(level) || room_left(depth_) > 0.7 * share * larger(level.radius, 0)))
+    const double wanted_fraction = static_cast<double>(size) / count(level.rows);
+    if (wanted_fraction <= 0.5 &&
+        (is_trusted(level) || room_left(depth_) > 0.7 * wanted_fraction * larger(level.radius, 0)))
       break;
     pop_level();
   }
@@ -215,23 +219,22 @@ void RowScreen::pop_level() {
 }
 
 void RowScreen::store_candidates() {
-  for (Index candidate = 0; candidate < candidates_.screened; ++candidate) {
-    if (candidates_.row[candidate] >= 0)
-      states_.slack[candidates_.row[candidate]] = candidates_.slack[candidate];
+  for (Index slot = 0; slot < candidates_.screened; ++slot) {
+    if (candidates_.row[slot] >= 0) states_.slack[candidates_.row[slot]] = candidates_.slack[slot];
   }
 }
 
-// Most of the working set stays from one rebuild to the next, and keeps its candidates.
+// Most of the working set stays from one rebuild to the next, and keeps its slots.
 void RowScreen::refill_candidates() {
   vacant_.clear();
-  for (Index candidate = candidates_.screened - 1; candidate >= 0; --candidate) {
-    const Index row = candidates_.row[candidate];
+  for (Index slot = candidates_.screened - 1; slot >= 0; --slot) {
+    const Index row = candidates_.row[slot];
     if (row >= 0 && depth_of_row_[row] == depth_ && states_.status[row] != kBasic) {
-      candidates_.sign[candidate] = states_.status[row];
-      candidates_.slack[candidate] = states_.slack[row];
+      candidates_.sign[slot] = states_.status[row];
+      candidates_.slack[slot] = states_.slack[row];
     } else {
-      candidates_.vacate(candidate);
-      release(candidate, row);
+      candidates_.vacate(slot);
+      release(slot, row);
     }
   }
   const std::vector<Index>& rows = levels_[depth_].rows;
@@ -243,19 +246,19 @@ void RowScreen::refill_candidates() {
   for (; !vacant_.empty(); vacant_.pop_back()) {
     while (candidates_.screened > 0 && candidates_.row[candidates_.screened - 1] < 0)
       --candidates_.screened;
-    const Index candidate = vacant_.back();
-    if (candidate >= candidates_.screened) continue;
+    const Index slot = vacant_.back();
+    if (slot >= candidates_.screened) continue;
     const Index last = --candidates_.screened;
-    candidates_.row[candidate] = candidates_.row[last];
-    candidates_.sign[candidate] = candidates_.sign[last];
-    candidates_.slack[candidate] = candidates_.slack[last];
-    for (Index k = 0; k < count(packed_columns_); ++k) packed_(candidate, k) = packed_(last, k);
+    candidates_.row[slot] = candidates_.row[last];
+    candidates_.sign[slot] = candidates_.sign[last];
+    candidates_.slack[slot] = candidates_.slack[last];
+    for (Index k = 0; k < count(packed_columns_); ++k) packed_(slot, k) = packed_(last, k);
   }
 }
 
-void RowScreen::release(Index candidate, Index row) {
+void RowScreen::release(Index slot, Index row) {
   if (row >= 0) is_packed_[row] = 0;
-  vacant_.push_back(candidate);
+  vacant_.push_back(slot);
 }
 
 void RowScreen::add(Index row, Real slack) {
@@ -264,18 +267,18 @@ void RowScreen::add(Index row, Real slack) {
     candidates_.reserve(candidates_.screened);
     packed_.reserve(candidates_.screened, count(packed_columns_));
   }
-  const Index candidate = vacant_.back();
+  const Index slot = vacant_.back();
   vacant_.pop_back();
-  candidates_.row[candidate] = row;
-  candidates_.sign[candidate] = states_.status[row];
-  candidates_.slack[candidate] = slack;
+  candidates_.row[slot] = row;
+  candidates_.sign[slot] = states_.status[row];
+  candidates_.slack[slot] = slack;
   is_packed_[row] = 1;
-  if (model_.plan.packs_rows) pack(candidate, 0, count(packed_columns_));
+  if (model_.plan.packs_rows) pack(slot, 0, count(packed_columns_));
 }
 
-void RowScreen::pack(Index candidate, Index first, Index columns) {
-  reader_.read(candidates_.row[candidate], packed_columns_.data() + first, columns,
-               [entries = packed_.column(first) + candidate, stride = packed_.stride()](
+void RowScreen::pack(Index slot, Index first, Index columns) {
+  reader_.read(candidates_.row[slot], packed_columns_.data() + first, columns,
+               [entries = packed_.column(first) + slot, stride = packed_.stride()](
                    Index k, double value) { entries[k * stride] = value; });
 }
 
@@ -310,7 +313,8 @@ void RowScreen::admit_columns(const Direction& direction) {
     if (!metric_.covers(direction.columns[k])) columns.push_back(direction.columns[k]);
   }
   if (columns.empty()) return;
-  // A column that only its artificial row holds is about to move too.
+  // A column that only its artificial row holds is about to move too, so it is admitted in the same
+  // pass.
   for (Index column = 0; column < model_.columns; ++column) {
     if (states_.status[model_.first_artificial + column] == kBasic && !metric_.covers(column)) {
       columns.push_back(column);

@@ -7,16 +7,18 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// Keeps the observations nearest to the fit packed in the first candidates, and proves that no
-// other can block a step.
+// Keeps a working set of the observations nearest to the fit in the first slots of the candidates,
+// and proves that no other can block a step. Portnoy and Koenker's preprocessing likewise sets
+// aside the rows that are far from the fit.
 //
-// By Cauchy-Schwarz a row cannot reach zero before theta has moved by slack / reach. A level holds
-// the rows for which that is below its radius, so the rest can be forgotten while theta stays in
-// that ball. Levels nest; leaving a ball costs a pass over the next level up, not over all rows.
+// By Cauchy-Schwarz, a row's residual cannot reach zero before theta has moved by slack / reach
+// (see MoveMetric), which is called the row's key. A level holds the rows whose key is below its
+// radius, so the others can be ignored while theta stays in a ball of that radius. Levels nest, so
+// leaving a ball costs a pass over the next larger level, not over all rows.
 //
 // Among degenerate pivots that proof is both weak and needless. It is weak because the perturbed
-// theta grows without bound before the vertex is left. It is needless because a tied row that is
-// missed still has a zero residual, and is merely perturbed anew.
+// theta grows without bound before the vertex is left. It is needless because a degenerate row that
+// is missed still has a zero residual, and is merely perturbed anew.
 class RowScreen {
  public:
   RowScreen(const Model& model, RowStates& states, Candidates& candidates);
@@ -24,28 +26,29 @@ class RowScreen {
   // Starts afresh from slacks that are all up to date.
   void reset();
 
-  // The ball is for the worst direction; in a typical one theta can go further by the root of the
-  // number of moving columns. An optimistic screen allows this share of that, and may miss rows.
-  void set_optimism(double share) { optimism_ = share; }
+  // The ball allows for the worst direction. In a typical one, theta can go sqrt(moving columns)
+  // times as far. An optimistic screen stretches the radius by `optimism` times that factor, and
+  // may miss rows.
+  void set_optimism(double optimism) { optimism_ = optimism; }
   [[nodiscard]] bool has_missed_rows() const { return has_missed_rows_; }
 
-  // Writes each packed row's product with the direction to its candidate's rate.
+  // Writes the product of each row of the working set with the direction to that candidate's rate.
   void measure(const Direction& direction);
   // Takes the step if no row outside the candidates can block it. If one might, it rebuilds the
   // working set, and the direction must be measured again.
   bool try_step(const Direction& direction, Real step);
   [[nodiscard]] bool holds_all_rows() const { return depth_ == 0 || is_local_; }
 
-  // The candidate, which held this row, is vacant.
-  void release(Index candidate, Index row);
+  // Notes that this slot, which held this row, is vacant.
+  void release(Index slot, Index row);
   void add(Index row, Real slack);
 
  private:
   struct Level {
     std::vector<Index> rows;
     Real radius = 0;
-    Vector moved;              // since it was built, less what the levels within it hold
-    Offset trusted_until = 0;  // the step up to which it serves degenerate pivots without proof
+    Vector moved;              // theta's move since it was built, less the inner levels' moves
+    Offset trusted_until = 0;  // until this step, degenerate pivots need no proof
   };
 
   void rebuild(Index wanted);
@@ -56,7 +59,7 @@ class RowScreen {
   bool gather_local_rows(const Direction& direction);
   void move_slack(Index row, Real fitted, double tie);
   void measure_sparse_rows(const Direction& direction);
-  void pack(Index candidate, Index first, Index columns);
+  void pack(Index slot, Index first, Index columns);
   void match_columns(const Direction& direction);
   void admit_columns(const Direction& direction);
   void shrink_radii();
@@ -91,7 +94,7 @@ class RowScreen {
   bool has_missed_rows_ = false;
   bool is_stale_ = true;
   bool is_local_ = false;  // the last direction moves no row outside the candidates
-  Index moving_ = 0;       // columns, in the last direction
+  Index moving_ = 0;       // how many columns the last direction moves
   double usual_size_ = 0;
   Index wanted_ = 0;
   Index lifetime_ = 0;  // steps since the working set was built

@@ -24,22 +24,22 @@ class ScoreTree {
 
   Real* scores() { return levels_[0].data(); }
 
-  // The first `leading` scores have changed.
+  // Call this when the first `leading` scores have changed.
   void update(Index leading) {
     for (Index level = 1; level < count(levels_); ++level) {
       leading = (leading + kFanOut - 1) / kFanOut;
       for (Index group = 0; group < leading; ++group) summarise(level, group);
     }
   }
-  // These scores have changed.
+  // Call this when the listed scores have changed.
   void update(const Index* changed, Index size) { update_from(1, changed, size); }
 
-  // A group can stand for scores that are out of date, by a bound on them.
+  // While a group's scores are out of date, an upper bound on them can stand for their largest.
   void set_group(Index group, Real bound) { levels_[1][group] = bound; }
   void summarise_group(Index group) { summarise(1, group); }
   void update_groups(const Index* changed, Index size) { update_from(2, changed, size); }
 
-  // The first of the largest, or -1 if none is positive.
+  // The index of the first largest score, or -1 if none is positive.
   [[nodiscard]] Index best() const { return best_at(0); }
   [[nodiscard]] Index best_group() const { return best_at(1); }
 

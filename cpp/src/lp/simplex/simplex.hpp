@@ -11,6 +11,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
+// Whether a row that pricing has chosen really leaves the basis.
 enum class Verdict : std::uint8_t {
   kLeaves,
   kStays,     // the violation was rounding, and has been snapped to the bound
@@ -41,10 +42,13 @@ class Simplex {
   void recompute();
   [[nodiscard]] bool is_fresh() const { return stale_pivots_ == 0; }
   [[nodiscard]] bool is_due_for_recomputation() const;
-  // Whether the last pivot has magnified the rounding errors so much that it must be recomputed.
+  // Whether the last pivot has magnified the rounding errors so much that the vertex must be
+  // recomputed.
   [[nodiscard]] bool has_grown() const { return has_grown_; }
 
-  // The steps of a pivot, in order.
+  // The steps of a pivot, in order. `open_edge` solves for the direction (FTRAN) and judges the
+  // violation at the parameter `judged_at`. `pivot` makes the transposed solve (BTRAN) and the
+  // exchange.
   Verdict open_edge(const Leaving& leaving, Real judged_at);
   std::optional<Step> ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot);
   void pivot(const Leaving& leaving, const Step& step);
@@ -53,20 +57,21 @@ class Simplex {
   // flat and theta goes back to zero along it.
   void release_artificial(Index position);
 
-  // For a recomputed vertex: wherever a multiplier is outside its box by more than `least`, and its
-  // edge is flat, takes the rounding out of it. Pricing comes next.
+  // Call this at a recomputed vertex. Wherever a multiplier is outside its box by more than `least`
+  // and its edge is flat, it cancels the rounding error in that multiplier. Pricing comes next.
   void cancel_flat_noise(Real parameter, double least);
-  // After a ratio test that found no row. Returns whether the descent was rounding, and is gone.
+  // Call this after a ratio test that found no row. If the descent was rounding error, it snaps the
+  // multiplier to its bound and returns true.
   bool excuse_unblocked(const Leaving& leaving, Real judged_at);
-  // After a ratio test that found no row. Whether the objective at `parameter` really falls without
-  // bound along the open edge, as only a linear term can make it.
+  // After a ratio test that found no row, tells whether the objective at `parameter` really falls
+  // without bound along the open edge. Only a linear term can make it do so.
   [[nodiscard]] bool is_unbounded(Status side, Real parameter) const;
   // Whether the objective falls without bound along a direction that no row can identify.
   bool is_unbounded_along_aliased_columns();
-  // What has been added to the gradient in order to cancel such rounding, as far as rounding
-  // can account for it.
+  // What has been added to the gradient to cancel the noise along flat edges, cut off at the most
+  // that the rounding of the data can explain.
   [[nodiscard]] Vector gradient_shift(Real parameter) const;
-  // What the steps along flat edges may have done to the loss, unseen by `objective`.
+  // A bound on what steps along flat edges have changed in the loss without `objective` showing it.
   [[nodiscard]] double unaccounted_loss() const;
 
   [[nodiscard]] Affine<Real> nonbasic_multiplier(Index row) const {
@@ -84,7 +89,7 @@ class Simplex {
   [[nodiscard]] const Direction& direction() const { return direction_; }
   [[nodiscard]] const RowStates& states() const { return residuals_->states; }
   [[nodiscard]] const Recomputation& recomputed() const { return recomputed_; }
-  // Kept up to date by pivots that cross no rows.
+  // Only pivots that cross no rows keep this up to date.
   [[nodiscard]] const Affine<Real>& objective() const { return objective_; }
   // The linear term's part of the objective's constant, and the rest of that constant.
   [[nodiscard]] Real linear_value() const { return linear_value_; }
@@ -103,6 +108,7 @@ class Simplex {
   void log_to(Recorder& recorder) { recorder_ = &recorder; }
 
  private:
+  // A basic row whose edge is flat, with the rounding noise in its multiplier.
   struct FlatRow {
     Index row;
     Index position;  // where it was last seen
@@ -116,7 +122,7 @@ class Simplex {
   [[nodiscard]] Affine<double> noise_of_multiplier() const;
   // Each returns whether a multiplier has changed.
   bool snap(const FlatRow& flat, bool may_disturb_others);
-  bool snap_if_flat(Index position);  // that of the open edge
+  bool snap_if_flat(Index position);  // `position` is that of the open edge
   bool snap_flat_rows();
   void track_all_positions();
   [[nodiscard]] Box<Real> box_of(Index row) const;
