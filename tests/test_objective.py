@@ -203,6 +203,19 @@ def test_cross_validation_scores_the_objective_without_the_penalty(scale):
     assert_optimal(case, cv.best)
 
 
+def test_the_default_choice_of_a_classifier_does_not_separate_its_rows():
+    ratios = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2200, 20))
+        y = np.sign(X[:, :4] @ [4, -4, 2, 2] + rng.logistic(size=2200))
+        path = qp.fit_path(X[:200], y[:200], qp.PerRow(y[:200] > 0))
+        predictions = path.predict(X[200:], [path.select().lam, *path.lambdas])
+        hinge = np.maximum(1 - y[200:, None] * predictions, 0).mean(axis=0)
+        ratios.append(hinge[0] / hinge.min())
+    assert np.mean(ratios) < 1.2
+
+
 def test_a_nonconvex_fit_solves_its_last_weighted_problem():
     fit = qp.fit_nonconvex(**CASE.arguments(), lam=6.0)
     weighted = replace(CASE, D=np.diag(fit.weights))

@@ -17,20 +17,23 @@ from .noise import Observations, variance_inflation
 
 _LEAST_SERIES_MULTIPLE = 1.15
 _LEAST_MULTIPLE = 1.05
-# A row is an outlier if it gains this many optimisms, and a fit reaches for outliers if it owes
-# this share of its gain to them.
+# An interpolated row is an outlier if its loss has fallen by more than _FAR optimisms. A fit is
+# said to reach for outliers if they account for _SHARE_OF_OUTLIERS of the fall in its whole loss.
 _FAR = 15.0
 _SHARE_OF_OUTLIERS = 0.8
 _MOST_PILOTS = 20
 _SETTLED = 0.97
 _SERIAL_PILOTS = 3
-# An estimated correlation has a standard error of about 1 / sqrt(n). It counts from this many
-# above 0, and is kept this many below 1, where its error would swamp the price.
+# An estimated correlation has a standard error of about 1 / sqrt(n). It is ignored unless it is
+# _ERRORS_ABOVE_ZERO standard errors above 0. It is capped at _ERRORS_BELOW_ONE standard errors
+# below 1, because the price grows without bound near 1.
 _ERRORS_ABOVE_ZERO = 2.25
 _ERRORS_BELOW_ONE = 3.0
-# Above this the residuals are smoother than a random walk, so they are signal.
+# The estimate of Observations.serial_correlation is 1 for a random walk and 3 for a smooth curve.
+# Above this value the residuals are taken for signal that the fit has missed, not for noise.
 _SMOOTH_CURVE = 1.5
 _SHORTEST_CURVE = 20
+_SEGMENTS_MEASURED = 24
 
 
 class Noise(NamedTuple):
@@ -39,12 +42,14 @@ class Noise(NamedTuple):
     cap: int  # the largest df to consider
     correlation: float = 0.0
     first_spike: int | None = None  # the segment from which fits are known to reach for outliers
+    by_segment: Floats | None = None  # each segment's own optimism, where the rows' levels differ
 
 
 def scores(loss: Floats, df: Indices, noise: Noise) -> Floats:
-    """On the scale of the loss."""
+    """The loss of each segment, plus the price of its degrees of freedom."""
+    optimism = np.maximum(noise.optimism, 0.0 if noise.by_segment is None else noise.by_segment)
     # The df of a path jitters as it rises, and a dip in it does not make a fit simpler.
-    values: Floats = loss + noise.multiple * noise.optimism * np.maximum.accumulate(df)
+    values: Floats = loss + noise.multiple * optimism * np.maximum.accumulate(df)
     if noise.first_spike is not None:  # what the loss gains from here on is no gain for new data
         rest = values[noise.first_spike - 1 :]
         np.maximum.accumulate(rest, out=rest)
@@ -90,7 +95,19 @@ class NoiseSearch:
             noise = self._noise(pilot, math.sqrt(1 - at_lag_one))._replace(cap=int(self._df.max()))
         elif correlation > _ERRORS_ABOVE_ZERO / math.sqrt(length):
             noise = self._correlated(pilot) or noise
-        return noise._replace(first_spike=self._first_spike)
+        by_segment = None if self._data.has_one_level else self._optimism_by_segment()
+        return noise._replace(first_spike=self._first_spike, by_segment=by_segment)
+
+    def _optimism_by_segment(self) -> Floats:
+        """Measured on a few segments, and interpolated between them.
+
+        As a classifier comes to separate its rows, its hinge loss falls because its coefficients
+        grow. The residuals spread with them, so the pilot's optimism is then far too low.
+        """
+        last = len(self._loss) - 1
+        measured = np.unique(np.linspace(0, last, _SEGMENTS_MEASURED).astype(np.int64))
+        optimisms = [self._noise(self._pilot(segment)).optimism for segment in measured]
+        return np.asarray(np.interp(np.arange(last + 1), measured, optimisms))
 
     def _pilot(self, segment: int) -> _Pilot:
         return _Pilot(segment, self._residuals(segment))

@@ -18,15 +18,17 @@ from .._csr import Csr, Floats
 from .._input.problem import Arrays
 from .series import series_positions
 
-# A residual is zero within these shares of the numbers that formed it, and of the spread of y.
+# A residual counts as zero up to _ROUNDING * (|y| + |intercept|) + _NEGLIGIBLE * (the spread of y).
 _ROUNDING = 1e-14
 _NEGLIGIBLE = 1e-9
 # The half-width of the window, in logits, is 4 / (n tau (1 - tau))^(1/3), and at most 2.
 _WINDOW_FACTOR = 4.0
 _WIDEST_WINDOW = 2.0
-_MOST_LOPSIDED = 3.5  # the slope over a window, at most, in slopes of its flatter half
-_CLIPPED_SHARE = 0.05
-_LEAST_PER_LOSS = 1.2  # the optimism, at least, in typical losses of a row
+# The slope over a window is capped at this multiple of the slope over its flatter half.
+_MOST_LOPSIDED = 3.5
+_CLIPPED_TAIL = 0.05
+# The optimism is at least this multiple of the typical loss of a row.
+_LEAST_PER_LOSS = 1.2
 _LEAST_BLOCK, _MOST_BLOCKS = 30, 32
 _LAGS_SUMMED = 200
 _QUADRATURE_NODES = np.array([0.125, 0.375, 0.625, 0.875])
@@ -73,7 +75,7 @@ class _Quantiles:
 
     def clipped(self, tau: float) -> Floats:
         """The residuals in their first order, with the outermost on each side drawn in."""
-        shares = min(_CLIPPED_SHARE, tau), max(1 - _CLIPPED_SHARE, tau)
+        shares = min(_CLIPPED_TAIL, tau), max(1 - _CLIPPED_TAIL, tau)
         low, high = (self._at(self._level(share * self.size)) for share in shares)
         return np.clip(self._residuals, min(low, 0.0), max(high, 0.0))
 
@@ -119,14 +121,15 @@ class Observations:
         self.size = sample_size or float(shares.sum() ** 2 / (shares @ shares))
         self.unit = self.total / self.size
         self._levels = arrays.levels()[self._kept]
-        self.tau = arrays.tau if arrays.row_tau is None else self._share(self._levels)
+        self.has_one_level = not np.ptp(self._levels)
+        self.tau = arrays.tau if arrays.row_tau is None else self._mean_fraction(self._levels)
         positions = series_positions(arrays)
         self.positions = None if positions is None else positions[self._kept]
         deviations = np.abs(self.y - _middle(self.y))
         spread = _middle(deviations[deviations > 0]) if deviations.any() else 0.0
         self._zero = _ROUNDING * np.abs(self.y) + _NEGLIGIBLE * spread
 
-    def _share(self, fractions: Floats) -> float:
+    def _mean_fraction(self, fractions: Floats) -> float:
         """Their weighted mean, kept half an observation away from 0 and from 1."""
         margin = 0.5 / max(self.size, 1.0)
         return float(np.clip(self.weights @ fractions / self.total, margin, 1 - margin))
@@ -173,11 +176,11 @@ class Observations:
         its residual is negative, and an interpolated row counts as half negative.
         """
         levels = self._levels
-        if not np.ptp(levels):
+        if self.has_one_level:
             return self.tau, 1.0
         below = (1 - np.sign(residuals)) / 2
-        level = self._share(below)
-        variance = self._share(below * (1 - levels) ** 2 + (1 - below) * levels**2)
+        level = self._mean_fraction(below)
+        variance = self._mean_fraction(below * (1 - levels) ** 2 + (1 - below) * levels**2)
         return level, variance / (level * (1 - level))
 
     def _typical_loss(self, clipped: Floats) -> float:
