@@ -1,11 +1,12 @@
 from functools import partial
 
 import numpy as np
+import pandas
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, TimeSeriesSplit
 
 import quantilepath as qp
 from cases import regression
@@ -167,3 +168,44 @@ def test_segments_that_fit_an_outlier_leave_the_others_exact(seed):
     inside = np.r_[2 * result.lambdas[0], (result.lambdas[1:] + result.lambdas[:-1]) / 2]
     residuals = y[test, None] - qp.fit_path(X[train], y[train]).predict(X[test], inside / 1.5)
     assert_allclose(result.mean_loss, [mean_loss(column, 0.5) for column in residuals.T], rtol=1e-9)
+
+
+def test_a_wide_curve_is_the_loss_of_every_prediction():
+    X, y = regression(61, 900)
+    train, test = np.arange(41), np.arange(41, 61)
+    result = qp.cross_validate(X, y, cv=[(train, test)], lambda_min=0)
+    inside = np.r_[2 * result.lambdas[0], (result.lambdas[1:] + result.lambdas[:-1]) / 2]
+    residuals = y[test, None] - qp.fit_path(X[train], y[train]).predict(X[test], inside * 41 / 61)
+    assert_allclose(result.mean_loss, [mean_loss(column, 0.5) for column in residuals.T])
+
+
+def test_the_folds_share_one_design_unless_the_penalty_is_standardised(monkeypatch):
+    solve, designs = qp._core.fit_path, []
+
+    def noting(problem, *arguments):
+        designs.extend(problem[14:])
+        return solve(problem, *arguments)
+
+    monkeypatch.setattr(qp._core, "fit_path", noting)
+    qp.cross_validate(X, y, penalty=qp.Fused(), lambda_min=0)
+    assert designs == 6 * designs[:1] != []
+    designs.clear()
+    qp.cross_validate(X, y, penalty=qp.Lasso(standardize=True), lambda_min=0)
+    assert len(designs) == 1
+
+
+@pytest.mark.parametrize("kind", ["number", "splitter", "pairs"])
+def test_folds_of_a_formula_count_the_rows_as_given(kind):
+    X, y = regression(45, 2)
+    data = pandas.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y, "g": np.arange(45) % 3})
+    data.loc[[0, 7, 44], "a"] = np.nan
+    complete = data.dropna()
+
+    def options(frame, groups):
+        pairs = [(np.flatnonzero(frame.g != k), frame.g == k) for k in range(3)]
+        cv = {"number": 3, "splitter": LeaveOneGroupOut(), "pairs": pairs}[kind]
+        return {"tau": 0.31, "cv": cv, "groups": None if kind == "pairs" else groups}
+
+    found = qp.cross_validate("y ~ a + b", data, **options(data, "g"))
+    expected = qp.cross_validate(complete[["a", "b"]], complete.y, **options(complete, complete.g))
+    assert_allclose(found.mean_loss, expected.mean_loss)

@@ -50,6 +50,8 @@ def test_page_runs(page):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda file: file.name)
 def test_example_runs(example, monkeypatch, capsys):
+    if "skfolio" in example.read_text(encoding="utf-8"):
+        pytest.importorskip("skfolio")  # no extra has it, since its cvxpy-base overwrites cvxpy
     monkeypatch.setattr(sys, "argv", [str(example)])
     runpy.run_path(str(example), run_name="__main__")
     output = capsys.readouterr().out

@@ -1,4 +1,5 @@
 import contextlib
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -135,3 +136,22 @@ def test_summaries_of_large_results_stay_short():
     assert len(path.summary().splitlines()) < 20
     assert len(path[-1].summary().splitlines()) < 40
     assert "170 smaller or zero coefficients" in path[-1].summary()
+
+
+@pytest.mark.parametrize(
+    "solve", [qp.fit, qp.fit_path, qp.least_squares.fit_path, qp.least_squares.sqrt_lasso]
+)
+def test_statistics_tell_what_ran_and_outlive_a_pickle(solve):
+    result = solve(*regression(40, 5))
+    statistics = result.statistics
+    assert (statistics["precisions"], statistics["recoveries"]) == (("double",), ())
+    assert statistics["pivots"] > 0
+    result.statistics.clear()
+    assert pickle.loads(pickle.dumps(result)).statistics == statistics != {}
+
+
+def test_a_fit_of_a_path_has_the_statistics_of_the_path():
+    path = qp.fit_path(None, regression(40)[1], penalty=qp.Trend())
+    assert path.statistics["basis"] == "spline"
+    assert path.statistics["pivots"] >= len(path) - 1
+    assert path[3].statistics == path.statistics

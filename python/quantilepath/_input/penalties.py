@@ -242,6 +242,12 @@ def _stacked(penalty: Any) -> Any:
     )
 
 
+def is_standardized(penalty: Any) -> bool:
+    """Whether D depends on the rows of X and their weights."""
+    terms = penalty if isinstance(penalty, (list, tuple)) else [penalty]
+    return any(isinstance(term, Lasso) and term.standardize for term in terms)
+
+
 def penalty_name(penalty: Any) -> str:
     """A penalty that ``build_penalty`` has accepted, as a summary shows it."""
     if penalty is None:

@@ -23,6 +23,7 @@ from .penalties import build_penalty, penalty_name
 from .per_row import PerRow
 from .points import trend_points
 from .room import check_room_to_solve
+from .shared_design import SharedDesign
 from .terms import one_each, stored_values
 
 
@@ -56,6 +57,16 @@ class Problem(NamedTuple):
     design: Design
     model: Model
     reading: Reading | None = None  # of the formula, if there is one
+    shared: SharedDesign | None = None
+
+    def sharing_design(self) -> Problem:
+        """The core then reads the matrices once, for all derived problems that keep them."""
+        return self._replace(shared=SharedDesign(self.arrays))
+
+    def for_core(self) -> tuple[Any, ...]:
+        if self.shared and self.shared.serves(self.arrays):
+            return *self.arrays, self.shared.prepared()
+        return self.arrays
 
     def by_row(self, name: str, value: Any) -> Any:
         """An argument that was in ``build_problem``'s ``by_row``, for the problem's own rows."""

@@ -24,7 +24,7 @@ def run_core(
     *arguments: Any,
     report: Callable[[int, float], None] | None = None,
 ) -> _Result:
-    """``call(problem.arrays, *arguments, poll)``; the core polls about twenty times a second."""
+    """``call(problem.for_core(), *arguments, poll)``; the core polls about 20 times a second."""
     memory = MemoryWatch(_WHAT, _ADVICE)
 
     def poll(segments: int, parameter: float) -> None:
@@ -37,7 +37,7 @@ def run_core(
     if call is not _core.fit:
         _check_room_for_copy(problem)
     try:
-        return call(problem.arrays, *arguments, poll)
+        return call(problem.for_core(), *arguments, poll)
     except MemoryError as error:
         if memory.has_refused:
             raise

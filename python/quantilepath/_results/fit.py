@@ -47,6 +47,7 @@ class Optimum(NamedTuple):
     df: int
     aliased: Indices
     linear: float = 0.0
+    statistics: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -186,6 +187,11 @@ class Fit:
     def pivots(self) -> int:
         """The number of pivots that a direct fit took."""
         return self._certified().pivots
+
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """What the solver ran: its plan, pivots and precisions. A path's fits have the path's."""
+        return dict(self._optimum.statistics or {})
 
     def _certified(self) -> Solution:
         solution = self._solution

@@ -86,6 +86,11 @@ class Path:
     def feature_names(self) -> tuple[str, ...] | None:
         return self._model.feature_names
 
+    @property
+    def statistics(self) -> dict[str, Any]:
+        """What the solver ran: its plan, pivots and precisions."""
+        return dict(self._segments.statistics)
+
     @cached_property
     def sic(self) -> Floats:
         """``log(loss / n) + df log(n) / (2 n)``, and infinite where ``df >= n``."""
@@ -343,11 +348,12 @@ class Path:
     def __setstate__(self, state: dict[str, Any]) -> None:
         model, sample = model_from_state(state), Sample(*state["sample"])
         core = _core.restore_path(state["core"])
-        vars(self).update(vars(quantile_path(core, model, sample, state["lambda_max"])))
+        segments = ConstantSegments(core, state["lambda_max"], state["core"].get("statistics", {}))
+        Path.__init__(self, segments, CheckCriteria(segments, model, sample), model)
 
 
 def quantile_path(core: _core.Path, model: Model, sample: Sample, lambda_max: float) -> Path:
-    segments = ConstantSegments(core, lambda_max)
+    segments = ConstantSegments(core, lambda_max, core.statistics)
     return Path(segments, CheckCriteria(segments, model, sample), model)
 
 

@@ -43,6 +43,7 @@ class Segments(Protocol):
     penalty: Floats
     intercept: Floats
     aliased: Indices
+    statistics: dict[str, Any]
 
     def coefficients(self, segments: Indices) -> Floats:
         """A row of coefficients for the lower end of each of these segments."""
@@ -66,8 +67,8 @@ class ConstantSegments:
     noun = "segment"
     is_constant = True
 
-    def __init__(self, core: _core.Path, lambda_max: float) -> None:
-        self.core = core
+    def __init__(self, core: _core.Path, lambda_max: float, statistics: dict[str, Any]) -> None:
+        self.core, self.statistics = core, statistics
         self.lambda_max = lambda_max
         self.lambdas, self.df = core.breakpoints, core.df
         self.loss, self.linear, self.penalty = core.loss, core.linear, core.penalty
@@ -100,6 +101,7 @@ class ConstantSegments:
             int(self.df[segment]),
             self.aliased,
             float(self.linear[segment]),
+            self.statistics,
         )
         # The multipliers of the penalty grow with lambda, so a certificate needs a finite one.
         finite = min(max(lam, low), high) if lam < math.inf else lambda_between(low, high)
@@ -107,7 +109,7 @@ class ConstantSegments:
         return Point(lam, (low, high), optimum, certify)
 
     def state(self) -> dict[str, Any]:
-        return self.core.state()
+        return self.core.state() | {"statistics": self.statistics}
 
 
 def certified(certify: Callable[..., _Answer], *arguments: Any) -> _Answer:

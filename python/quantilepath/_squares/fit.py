@@ -33,7 +33,15 @@ class SqrtFit(Fit):
 
     def __init__(self, fit: AnyFit, lam: float, size: float, mean_weight: float) -> None:
         loss = math.sqrt(2 * fit.loss / (size * mean_weight))
-        optimum = Optimum(fit.coef, fit.intercept, loss, fit.penalty, fit.df, fit.aliased)
+        optimum = Optimum(
+            fit.coef,
+            fit.intercept,
+            loss,
+            fit.penalty,
+            fit.df,
+            fit.aliased,
+            statistics=fit.statistics,
+        )
         super().__init__(fit._model, lam, (lam, lam), optimum, fit._solution)
         self._path_lam = fit.lam
         self._size = size

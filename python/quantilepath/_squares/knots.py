@@ -34,11 +34,12 @@ class Knots:
     log_lambda: Floats
     log_row: Indices
     log_status: Indices
+    statistics: dict[str, Any]
 
     def __init__(self, problem: _core._Problem, columns: int, **arrays: Any) -> None:
         self.problem = problem
         self.columns = columns
-        vars(self).update(arrays)
+        vars(self).update({"statistics": {}} | arrays)  # older pickles have no statistics
 
     def state(self) -> dict[str, Any]:
         # Named tuples would put their private modules into a pickle.

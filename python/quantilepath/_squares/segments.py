@@ -35,7 +35,7 @@ class LinearSegments:
     is_constant = False
 
     def __init__(self, knots: Knots, lambda_max: float) -> None:
-        self._knots = knots
+        self._knots, self.statistics = knots, knots.statistics
         self.lambda_max = lambda_max
         self.lambdas, self.df = knots.breakpoints, knots.df
         self.loss, self.linear, self.penalty = knots.loss, np.zeros(len(knots.loss)), knots.penalty
@@ -76,6 +76,7 @@ class LinearSegments:
             float(places.interpolate(self.penalty)[0]),
             int((self._knots.df_above if is_between else self.df)[knot]),
             self.aliased,
+            statistics=self.statistics,
         )
         finite = max(lam, low) if lam < math.inf else lambda_between(low, lam)
         lam_range = (lam, lam) if knot else (low, self.lambda_max)

@@ -167,7 +167,7 @@ def cross_validate(
         linear=linear,
         by_row={"groups": groups},
     )
-    groups = problem.by_row("groups", groups)
+    problem, groups = problem.sharing_design(), problem.by_row("groups", groups)
     limits = [max_df]
     if lambda_min is None and lambda_min_ratio is None and max_df is None:
         rows = int(np.count_nonzero(problem.row_weights()))

@@ -11,7 +11,7 @@ from .._input.arrays import as_count, as_nonnegative, read_only
 from .._input.design import Design
 from .._input.losses import as_loss_by_row
 from .._input.model import Model
-from .._input.penalties import build_penalty
+from .._input.penalties import build_penalty, is_standardized
 from .._input.per_row import PerRow
 from .._input.problem import build_problem
 from .._quantile.solve import checked_start, solve, warn_of_aliased
@@ -100,8 +100,7 @@ def adaptive_weights(
     """
     if not isinstance(fit, Fit):
         raise TypeError(f"fit must be a Fit, not {type(fit).__name__}")
-    terms = penalty if isinstance(penalty, (list, tuple)) else [penalty]
-    if any(getattr(term, "standardize", False) for term in terms):
+    if is_standardized(penalty):
         raise ValueError("penalty cannot standardize here: adaptive weights undo any scale")
     model = fit._model
     labels = model.column_labels()
