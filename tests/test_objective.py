@@ -1,5 +1,6 @@
 """A linear term, a level for each row and a centred lasso, against HiGHS and as users pass them."""
 
+import itertools
 import pickle
 from dataclasses import replace
 
@@ -214,6 +215,20 @@ def test_the_default_choice_of_a_classifier_does_not_separate_its_rows():
         hinge = np.maximum(1 - y[200:, None] * predictions, 0).mean(axis=0)
         ratios.append(hinge[0] / hinge.min())
     assert np.mean(ratios) < 1.2
+
+
+@pytest.mark.parametrize("weights", [None, np.linspace(0, 2, len(y))])
+@pytest.mark.parametrize("levels", [LEVELS, np.minimum(4 * LEVELS, 1)])
+def test_pseudo_r2_is_measured_against_the_best_constant(levels, weights):
+    fit = qp.fit(X, y, qp.PerRow(levels), sample_weight=weights)
+    constant = optimum(Case(0 * X, y, levels, weights=weights), 0.0)
+    assert pickle.loads(pickle.dumps(fit)).pseudo_r2 == close(1 - fit.loss / constant)
+
+
+def test_the_best_subset_under_levels_by_row():
+    pairs = itertools.combinations(range(4), 2)
+    least = min(optimum(Case(X[:, pair], y, LEVELS), 0.0) for pair in pairs)
+    assert qp.best_subset(X, y, 2, tau=qp.PerRow(LEVELS)).loss == close(least)
 
 
 def test_a_nonconvex_fit_solves_its_last_weighted_problem():

@@ -19,14 +19,16 @@ class Baseline(NamedTuple):
     def of(cls, y: Floats, weights: Floats | None) -> Baseline:
         return cls(y.copy(), None if weights is None else weights.copy())
 
-    def loss(self, tau: float) -> float:
+    def loss(self, tau: float | Floats) -> float:
+        """With a level for each row, the best constant is the quantile at their mean."""
+        level = float(np.average(tau, weights=self.weights) if np.ndim(tau) else tau)
         if self.weights is None:
-            place = int(tau * len(self.y))
+            place = min(int(level * len(self.y)), len(self.y) - 1)
             quantile = np.partition(self.y, place)[place]
         else:
             order = np.argsort(self.y)
             below = np.cumsum(self.weights[order])
-            quantile = self.y[order[below.searchsorted(tau * below[-1])]]
+            quantile = self.y[order[below.searchsorted(level * below[-1])]]
         residuals = self.y - quantile
         losses = residuals * (tau - (residuals < 0))
         return float(losses.sum() if self.weights is None else losses @ self.weights)

@@ -16,7 +16,7 @@ from .formula import Formula
 from .formula_data import Table
 from .frames import Labels, is_sparse
 from .labels import select_columns
-from .losses import CheckLoss, Loss
+from .losses import CheckLoss, Loss, RowCheckLoss
 
 
 class NewRows(NamedTuple):
@@ -59,7 +59,8 @@ class Model(NamedTuple):
         return self.loss.tau
 
     def baseline_loss(self) -> float:
-        tau, baseline = self.tau, self.baseline
+        tau = self.loss.tau.values if isinstance(self.loss, RowCheckLoss) else self.tau
+        baseline = self.baseline
         if baseline is None:
             raise AttributeError("version 0.1 did not store what pseudo_r2 needs; fit again")
         return baseline.loss(tau) if isinstance(baseline, Baseline) else baseline

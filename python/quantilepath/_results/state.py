@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from .._input.baseline import Baseline
 from .._input.feasible_set import Block
 from .._input.formula import Formula
-from .._input.losses import CheckLoss, Loss, stored_check_loss
+from .._input.losses import CheckLoss, Loss, RowCheckLoss, stored_check_loss
 from .._input.model import Model
 from .checksum import checksum
 
@@ -33,7 +33,7 @@ def to_state(model: Model, *, at_any_level: bool = False, **contents: Any) -> di
     plain = model._asdict() | {"blocks": [block._asdict() for block in model.blocks]}
     plain["formula"] = model.formula.state() if model.formula else None
     if isinstance(model.baseline, Baseline):
-        own = model.baseline_loss() if isinstance(model.loss, CheckLoss) else None
+        own = model.baseline_loss() if isinstance(model.loss, (CheckLoss, RowCheckLoss)) else None
         plain["baseline"] = tuple(model.baseline) if at_any_level else own
     del plain["loss"]
     return versioned(model=model.loss.state() | plain, **contents)

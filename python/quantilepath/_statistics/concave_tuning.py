@@ -1,6 +1,6 @@
 """Lambda for SCAD, MCP and the adaptive lasso, in a way that no unit of X or y affects.
 
-Their thresholds are in the units of ``D coef``, and lambda is not. Here the threshold is a share
+Their thresholds are in the units of ``D coef``, and lambda is not. Here the threshold is a fraction
 of the amount by which the convex penalty shrinks a row at that lambda.
 """
 
@@ -173,10 +173,10 @@ def cross_validate_concave(
 def _fold_steps(
     problem: Problem, penalty: Any, concave: Concave, lambdas: Floats, fold: Fold
 ) -> Steps:
-    training, share = restricted(problem, fold.train)
+    training, fraction = restricted(problem, fold.train)
     held_out = Observations(restricted(problem, fold.test)[0].arrays)
     losses = [
         held_out.losses(held_out.residuals(fit.intercept, fit.coef)).sum() / held_out.total
-        for _, fit, _ in Tuner(training, penalty, concave).fits(lambdas * share)
+        for _, fit, _ in Tuner(training, penalty, concave).fits(lambdas * fraction)
     ]
     return Steps(lambdas, np.array(losses))

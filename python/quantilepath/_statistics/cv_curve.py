@@ -43,15 +43,15 @@ class Curve(NamedTuple):
 
 
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
-    training, share = restricted(problem, fold.train)
+    training, fraction = restricted(problem, fold.train)
     if is_standardized(penalty):  # its scales must not see the held-out rows
         training = training.with_penalty(build_penalty(penalty, training.design).D)
-    path = trace(training, high * share, low * share)
-    lambdas = np.clip(path.lambdas / share, low, high)
+    path = trace(training, high * fraction, low * fraction)
+    lambdas = np.clip(path.lambdas / fraction, low, high)
     # Only a linear term can end a path early, where the objective ceases to have a minimum.
     if not problem.model.has_linear or lambdas[-1] <= low * (1 + _SAME_LAMBDA):
         lambdas[-1] = low
-    # The training problem has its share of both the linear term and the weight.
+    # The training problem has the same fraction of both the linear term and the weight.
     linear = path.linear / training.row_weights().sum()
     return Steps(lambdas, held_out_loss(path, problem, fold.test) + linear)
 

@@ -46,14 +46,14 @@ def _present_labels(values: np.ndarray[Any, Any], name: str, kept: Indices) -> l
 
 
 def restricted(problem: Problem, rows: Indices) -> tuple[Problem, float]:
-    """The problem with weight on ``rows`` alone, and their share of the total weight.
+    """The problem with weight on ``rows`` alone, and their fraction of the total weight.
 
-    A linear term shrinks by that share, so that it keeps its balance with the loss.
+    A linear term shrinks by that fraction, so that it keeps its balance with the loss.
     """
     weights, linear = problem.row_weights(), problem.arrays.linear
     kept = weights * np.bincount(rows, minlength=len(weights))
-    part, share = problem.with_weights(kept), float(kept.sum() / weights.sum())
-    return part if linear is None else part.with_linear(share * linear), share
+    part, fraction = problem.with_weights(kept), float(kept.sum() / weights.sum())
+    return part if linear is None else part.with_linear(fraction * linear), fraction
 
 
 def dealt(rows: Indices, turns: Indices, count: int) -> list[Fold]:

@@ -37,30 +37,30 @@ class _HeldOut:
         self._matrix, self._rows = problem.design.matrix, rows
         weights = problem.row_weights()[rows]
         self._y, self._tau = problem.arrays.y[rows], problem.arrays.levels()[rows]
-        self._shares = weights / weights.sum()
+        self._weights = weights / weights.sum()  # they sum to 1, so every loss below is a mean
 
     @cached_property
     def _all_columns(self) -> _Rows:
         matrix: Any = self._matrix
         X = matrix.take(self._rows).to_scipy() if isinstance(matrix, Csr) else matrix[self._rows]
-        return _Rows(X, self._y, self._shares, self._tau)
+        return _Rows(X, self._y, self._weights, self._tau)
 
     def loss(self, intercepts: Floats, coefs: Floats) -> Floats:
         """The mean loss under each row of ``coefs``."""
         if self._matrix is None:
-            return _loss(coefs[:, self._rows] - self._y, self._shares, self._tau)
+            return _loss(coefs[:, self._rows] - self._y, self._weights, self._tau)
         if isinstance(self._matrix, np.ndarray):
             used = np.flatnonzero(coefs.any(axis=0))
             if len(used) < _FEW_COLUMNS * coefs.shape[1]:
                 X = self._matrix[np.ix_(self._rows, used)]
-                return _Rows(X, self._y, self._shares, self._tau).loss(intercepts, coefs[:, used])
+                return _Rows(X, self._y, self._weights, self._tau).loss(intercepts, coefs[:, used])
         return self._all_columns.loss(intercepts, coefs)
 
 
-def _loss(excess: Floats, shares: Floats, tau: Floats) -> Floats:
+def _loss(excess: Floats, weights: Floats, tau: Floats) -> Floats:
     """Overwrites ``excess``, the predictions less y. rho_tau(-e) is max(e, 0) - tau e."""
-    signed = excess @ (tau * shares)
-    return np.asarray(np.maximum(excess, 0.0, out=excess) @ shares - signed)
+    signed = excess @ (tau * weights)
+    return np.asarray(np.maximum(excess, 0.0, out=excess) @ weights - signed)
 
 
 class _Rows:
@@ -72,8 +72,8 @@ class _Rows:
     and only the others are evaluated at every segment.
     """
 
-    def __init__(self, X: Any, y: Floats, shares: Floats, tau: Floats) -> None:
-        self.X, self.y, self.shares, self.tau = X, y, shares, tau
+    def __init__(self, X: Any, y: Floats, weights: Floats, tau: Floats) -> None:
+        self.X, self.y, self.weights, self.tau = X, y, weights, tau
         sizes = abs(X)
         means = sizes.T @ np.full(len(y), 1 / len(y))
         self.scales = np.where(means > 0, means, 1.0)
@@ -90,7 +90,7 @@ class _Rows:
         radius = np.linalg.norm(moves * self.scales[used], axis=1).max()
         is_far = np.abs(excess) > np.abs(shifts).max() + radius * self.reach
 
-        slopes = is_far * self.shares * ((excess > 0) - self.tau)
+        slopes = is_far * self.weights * ((excess > 0) - self.tau)
         loss: Floats = slopes @ excess + shifts * slopes.sum() + moves @ (slopes @ self.X)[used]
         near = np.flatnonzero(~is_far)
         for part in slices(len(near), len(coefs)):
@@ -99,5 +99,5 @@ class _Rows:
             changes = moves @ self.X[rows][:, used].T
             changes += shifts[:, None]
             changes += excess[rows]
-            loss += _loss(changes, self.shares[rows], self.tau[rows])
+            loss += _loss(changes, self.weights[rows], self.tau[rows])
         return loss

@@ -10,8 +10,9 @@ import numpy as np
 from .. import _csr
 from .._csr import Floats
 from .._input.arrays import as_count
-from .._input.losses import SquaredLoss
+from .._input.losses import SquaredLoss, as_loss_by_row
 from .._input.penalties import Lasso
+from .._input.per_row import PerRow
 from .._input.problem import Problem, build_problem
 from .._quantile.solve import solve, trace, warn_of_aliased
 from .._results.fit import Fit
@@ -28,7 +29,7 @@ def best_subset(
     y: Any,
     size: int,
     loss: str = "quantile",
-    tau: float = 0.5,
+    tau: float | PerRow = 0.5,
     *,
     sample_weight: Any = None,
     fit_intercept: bool = True,
@@ -50,7 +51,8 @@ def best_subset(
         raise ValueError(f"loss must be 'quantile' or 'sqrt', not {loss!r}")
     if X is None:
         raise ValueError("best_subset needs the columns of X to choose from, but X is None")
-    problem = build_problem(X, y, tau, None, (), sample_weight, fit_intercept)
+    check_loss = as_loss_by_row(tau)
+    problem = build_problem(X, y, check_loss, None, (), sample_weight, fit_intercept)
     size, columns = as_count(size, "size", 0), problem.design.columns
     if size > columns:
         raise ValueError(f"size is {size}, but X has {columns} columns")
@@ -59,7 +61,7 @@ def best_subset(
     weights = np.full(columns, np.inf)
     weights[list(support)] = 0.0
     X = problem.reading or X  # a formula is read once
-    problem = build_problem(X, y, tau, Lasso(weights), (), sample_weight, fit_intercept)
+    problem = build_problem(X, y, check_loss, Lasso(weights), (), sample_weight, fit_intercept)
     fit: Fit
     if loss == "sqrt":
         fit = solve_sqrt(problem.with_loss(SquaredLoss()), 0.0)

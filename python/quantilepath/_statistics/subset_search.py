@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._csr import Csr, Floats
-from .._input.problem import Arrays, Problem
+from .._input.problem import Problem
 from .._quantile.solve import solve
 
 Support = tuple[int, ...]
@@ -110,8 +110,7 @@ class QuantileSearch(SquaredSearch):
 
     def _fit(self, columns: Floats, start: Floats | None = None, intercept: float = 0.0) -> Any:
         no_penalty: Any = np.empty((0, columns.shape[1]))
-        tau = self._problem.model.tau
-        arrays = Arrays(columns, self._y, self._weights, self._has_intercept, tau, D=no_penalty)
+        arrays = self._problem.arrays._replace(X=columns, y=self._y, D=no_penalty)
         return solve(self._problem._replace(arrays=arrays), 0.0, start, intercept)
 
     def _best_swap(self, support: Support) -> tuple[float, Support]:
