@@ -27,7 +27,7 @@ struct FitOptions {
 struct PathOptions {
   double lambda_max = std::numeric_limits<double>::infinity();
   double lambda_min = 0;
-  double lambda_min_ratio = 0;  ///< Stop at this share of the first breakpoint.
+  double lambda_min_ratio = 0;  ///< Stop at this fraction of the first breakpoint.
   double max_df = std::numeric_limits<double>::infinity();  ///< Stop before a segment above it.
   Progress progress;
   Overrides overrides{};

@@ -54,7 +54,7 @@ struct PathRecord {
   std::vector<double> penalty;
   std::vector<double> intercept;
   std::vector<std::int64_t> df;
-  std::vector<std::int8_t> extended;  ///< Its precision: 2 to this power doubles a number.
+  std::vector<std::int8_t> extended;  ///< Its precision: each number is 2^extended doubles.
   std::vector<std::int64_t> log_begin;
   std::vector<std::int64_t> log_end;
 

@@ -60,7 +60,7 @@ void require_plain_costs(const Problem& problem) {
           "least squares takes no linear term, levels by row or center");
 }
 
-// Throws Infeasible if there is no such vertex. Empty if zero is one.
+// A feasible vertex of least penalty, or nothing if zero is one. Throws Infeasible.
 std::optional<Solution> least_penalty_vertex(const Problem& problem, const Model& model,
                                              const Progress& progress) {
   if (!model.excludes_zero()) return std::nullopt;

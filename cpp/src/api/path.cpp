@@ -86,7 +86,8 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
       }
     } else if (segment != held) {
       rebuild(is_restored_, precision_of(record_, segment), unreported, [&](Precision precision) {
-        // Taken out for the call, so that one that fails is not used again.
+        // The replay is taken out of its slot for the call, so that one that fails is not used
+        // again.
         auto& slot = replays.at(precision);
         auto replay = std::move(slot);
         if (!replay) replay = solver_in(precision).make_replay(*model_, record_, monitor);

@@ -5,7 +5,7 @@
 
 namespace quantilepath::detail {
 
-// For work that finds no segments.
+// A monitor for work that finds no segments, which reports a fixed parameter.
 inline Monitor reporting(const Progress& progress, double parameter) {
   return Monitor([&progress, parameter] {
     if (progress) progress(0, parameter);

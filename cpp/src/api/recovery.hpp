@@ -68,8 +68,9 @@ class Recovery {
           precision = wider(precision);
         } else if (least_ < kWidest && failure.cause != Cause::kLargeCoefficients &&
                    walker.start_over()) {
-          // The basis that a narrower precision has handed over may itself be at fault. That is not
-          // so if the optimum has coefficients too large to be returned.
+          // The basis that a narrower precision has handed over may itself be at fault, so the path
+          // starts over in a wider one. That cannot help if the optimum has coefficients too large
+          // to be returned.
           precision = least_ = wider(least_);
         } else {
           walker.go_back();

@@ -24,8 +24,8 @@ class Spread {
   double most_ = 0;
 };
 
-// Between knots at nearly tied points, a jump of any size hardly moves the fit, and so would pass
-// for a tie. This is the most by which a gap is smaller than its surroundings.
+// Between knots at nearly equal points, a jump of any size hardly moves the fit, and so could be
+// taken for zero. The crowding is the largest ratio of the span of a gap's neighbours to the gap.
 double crowding(const TrendLayout& trend) {
   constexpr Index kNeighbours = 6;
   const std::vector<double>& points = trend.points;
@@ -39,8 +39,9 @@ double crowding(const TrendLayout& trend) {
   return most;
 }
 
-// How far apart the units of the columns lie that rows tie together. Rows that were written in
-// those units, and chance small entries, do no harm.
+// The ratio of the largest to the smallest scale among the columns that penalty or constraint rows
+// couple. A row counts only if scaling has made its entries far more unequal than the user's were,
+// so rows written in the columns' own units, and entries that are small by chance, do not.
 double coupled_spread(const Design& design) {
   constexpr double kUnlikeEntries = 10;
   Spread scales;
@@ -79,7 +80,8 @@ double largest_entry(const Design& design, Index row) {
   return largest;
 }
 
-// By how much a few huge rows, which set the columns' units, dwarf a typical one.
+// A few huge rows can set the columns' scales. This is the factor by which they exceed a typical
+// row.
 double leverage(const Programme& programme) {
   constexpr Index kSamples = 9;
   const Index rows = programme.first_penalty;
@@ -132,23 +134,25 @@ void choose_precision(const Programme& programme, double faintest_difference, Pl
   double coupled = std::max(coupled_spread(design), leverage(programme));
   plan.has_fine_scales =
       coupled > kWidestCoupling || programme.least_bound_above(0) < 1 / kWidestScales;
-  // A heavy penalty that is tied outside the basis drowns the light ones in rounding. Only a spline
-  // basis, or a plain lasso, has no such ties.
+  // The multiplier of a heavy penalty row that is degenerate (nonbasic at zero) swamps those of the
+  // light rows with its rounding error. Only a spline basis, or a plain lasso, has no such rows.
   Spread weights;
   Spread units;
-  bool can_tie = programme.first_constraint < programme.first_artificial ||
-                 programme.shape.penalties > programme.shape.features;
+  bool can_be_degenerate = programme.first_constraint < programme.first_artificial ||
+                           programme.shape.penalties > programme.shape.features;
   for (Index row = programme.first_penalty; row < programme.first_constraint; ++row) {
     if (programme.weight[row] == 0) continue;
     weights.add(programme.weight[row]);
     units.add(design.column_scale[design.sparse.indices[design.begin(row)]]);
-    can_tie |= programme.entries(row) > 1;
+    can_be_degenerate |= programme.entries(row) > 1;
   }
-  if (can_tie && !plan.trend && weights.ratio() > kWidestScales) {
+  if (can_be_degenerate && !plan.trend && weights.ratio() > kWidestScales) {
     plan.has_fine_scales = true;
     coupled = std::max(coupled, std::min(weights.ratio(), units.ratio()));
   }
-  const auto is_tiny = [](double share) { return share > 0 && share < 1 / kWidestScales; };
+  const auto is_tiny = [](double magnitude) {
+    return magnitude > 0 && magnitude < 1 / kWidestScales;
+  };
   const auto is_extreme = [](double level) {
     const double distance = std::min(level, 1 - level);
     return distance > 0 && distance < kExtremeLevel;
@@ -166,8 +170,8 @@ void choose_precision(const Programme& programme, double faintest_difference, Pl
     plan.has_fine_scales = true;
     faintest_difference = std::pow(crowded, -plan.trend->order);
   }
-  // On a smooth trend over uneven or very many points, differences that matter look like zeros.
-  // Long before that, their multipliers are large enough to magnify what the entries lack.
+  // On a smooth trend over uneven or very many points, differences that matter are below the tie
+  // tolerance. Long before that, their multipliers are large enough to magnify the entries' tails.
   constexpr double kFaintestRounded = 1e-5;
   if (!plan.tails.empty() && faintest_difference < kFaintestRounded)
     plan.least_precision = kExtended;

@@ -18,7 +18,8 @@ Index middle_point(const Programme& programme, Index row, Index order) {
   return first_point(programme, row) + (degree > order ? degree + 1 : degree) / 2;
 }
 
-// There must also be enough weighted points to fix a polynomial.
+// Whether each observation reads one point with the entry 1, in the order of the points, and enough
+// points have weight to fix a polynomial.
 bool reads_points_in_order(const Programme& programme, Index order) {
   Index weighted_points = 0;
   Index last_weighted = -1;
@@ -52,8 +53,8 @@ bool has_trend_penalty(const Programme& programme, Index order) {
   return true;
 }
 
-// Sorts the constraints into runs, and finds the constants that meet them. False if there are none,
-// or if the constraints do not suit a spline.
+// Sorts the constraints into runs, and finds the range of constant trends that meet them. Returns
+// false if that is empty, or if the constraints do not suit a spline.
 bool read_constraints(const Programme& programme, TrendLayout& layout) {
   constexpr Index kMostRuns = 12;  // every pivot visits each run
   layout.highest_constant = std::numeric_limits<double>::infinity();

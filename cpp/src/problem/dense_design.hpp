@@ -11,11 +11,12 @@ namespace quantilepath::detail {
 
 enum class Ownership : std::uint8_t { kBorrow, kCopy };
 
-// A dense X in row-major order. It is the caller's own array where that will do.
+// A dense X in row-major order. It borrows the caller's own array if that is row-major, needs no
+// centring, and need not outlive the call.
 class DenseDesign {
  public:
   DenseDesign() = default;
-  // A copy would point into this one.
+  // It cannot be copied, because the copy's `values_` would point into the original.
   DenseDesign(const DenseDesign&) = delete;
   DenseDesign& operator=(const DenseDesign&) = delete;
   DenseDesign(DenseDesign&&) = default;
@@ -25,8 +26,8 @@ class DenseDesign {
   DenseDesign(const DenseView& X, const double* weights, bool has_intercept, Ownership ownership,
               Monitor& monitor);
 
-  // A centred column whose spread is within the rounding of its entries repeats the intercept. Its
-  // entries become the centre, so that scaling does not make a column of the noise.
+  // A centred column whose spread is within the rounding of its entries repeats the intercept. This
+  // makes it exactly constant, so that scaling does not magnify the noise into a real column.
   void flatten_constant_columns(Index rows);
 
   [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }

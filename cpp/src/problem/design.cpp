@@ -123,7 +123,8 @@ Design::Magnitudes Design::magnitudes(const double* weights) const {
   return found;
 }
 
-// A huge entry in a row that is left out would make the rest of its column look like rounding.
+// Scales that were chosen with other weights may not fit. If a row with a huge entry has lost its
+// weight, the rest of that column would look like rounding error.
 bool Design::suits(const double* weights) const {
   constexpr double kLargestMisfit = 64;
   if (weighted_rows_ == first_penalty && count_weighted(weights, first_penalty) == first_penalty) {
@@ -139,9 +140,12 @@ bool Design::suits(const double* weights) const {
   return true;
 }
 
-// A column that X says nothing about takes its scale from the columns that it shares a row with.
-// Entries as unlike as those of a difference do not tell of other units. Nor do any along a run of
-// such columns, where their ratios would multiply, or between the points of a series.
+// A column with no entries in X takes its scale from a column with which it shares a penalty or
+// constraint row. Normally it is scaled so that its entry in that row is as large as the other's.
+// It copies the other's scale instead in three cases. If the two scales would be within
+// kAlikeEntries, as in a difference, the entries are no sign of different units. If the other's
+// scale was itself inferred, the ratios would multiply along a run of empty columns. And in a
+// series, where each observation reads one column, all columns have one unit.
 void Design::scale_empty_columns() {
   constexpr double kAlikeEntries = 1e3;
   std::vector<std::uint8_t> is_inferred(columns);

@@ -10,7 +10,7 @@
 namespace quantilepath::detail {
 
 // What a problem is read for. A path outlives the call, so it copies a dense X. A stored path also
-// takes the data just as they are, since its bases were chosen for those very numbers.
+// keeps nearly constant columns as they are, since its bases were chosen for those very numbers.
 enum class Purpose : std::uint8_t { kFit, kPath, kStoredPath, kSquares };
 
 inline bool is_path(Purpose purpose) {
@@ -27,11 +27,11 @@ double power_of_two(double magnitude);
 // which is constant but for rounding is made constant.
 class Design : public RowLayout {
  public:
-  // Rows whose weight is zero have no say in the scales.
+  // Rows whose weight is zero do not affect the scales.
   Design(const Problem& problem, const RowLayout& layout, const double* weights, Purpose purpose,
          Monitor& monitor);
 
-  // Whether the scales also fit the rows to which these weights give a say.
+  // Whether the scales also fit the observations that have a positive weight in `weights`.
   [[nodiscard]] bool suits(const double* weights) const;
 
   // A sparse row's entries are sparse.indices and sparse.values in [begin, end).
@@ -59,13 +59,14 @@ class Design : public RowLayout {
   bool has_given_points = false;
 
   bool reads_single_columns = false;  // each observation has one entry, as with no X
-  bool is_network = false;  // besides, each other row has one entry or is the difference of two
-  // The entries, less one, of the longest short penalty or constraint. Such rows are usually
-  // differences, and this is then their order.
+  bool is_network = false;  // also, every other row has one entry or is a first difference
+  // The number of entries, less one, of the longest penalty or constraint row that is short beside
+  // the number of columns. Such rows are usually differences, and this is then their order.
   Index difference_order = 0;
 
  private:
-  // Of each column's nonzero entries in the observations with weight, in the units of `sparse`.
+  // The sum of the magnitudes of each column's entries, and their number, over the observations
+  // with weight and in the units of `sparse`.
   struct Magnitudes {
     std::vector<double> total, nonzeros;
   };

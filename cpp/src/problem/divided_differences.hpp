@@ -12,7 +12,7 @@
 
 namespace quantilepath::detail {
 
-// What an entry lacks of its exact value, as a sum of doubles of falling size.
+// An entry's exact value less its stored double, as a sum of doubles of falling size.
 using Tail = std::array<double, 3>;
 
 // A row's entries in rising columns, with each column's point and scale.
@@ -27,7 +27,7 @@ struct RowOverPoints {
   [[nodiscard]] bool is_divided_difference() const;
   // That multiple, worked out from one entry. It is the row's value on the polynomial x^(size - 1).
   [[nodiscard]] double multiple(Index entry) const;
-  // Writes what each entry lacks, taking the last as exact. Returns whether any lacks something.
+  // Writes each entry's tail, taking the last entry as exact. Returns whether any is not zero.
   bool find_tails(Tail* tails) const;
 };
 

@@ -21,7 +21,7 @@ double median(std::vector<double>& values) {
   return *middle;
 }
 
-// The median of a few nonzero |value(row)|, spread over the rows where there are any.
+// The median of a sample of the nonzero |value(row)|, taken at about even steps through the rows.
 template <class Value>
 double typical_magnitude(Index first, Index last, Value value) {
   constexpr Index kSamples = 31;
@@ -85,7 +85,7 @@ SharedDesign Programme::design_for(const Problem& problem, Purpose purpose,
   return std::make_shared<const Design>(problem, *this, weight.data(), purpose, monitor);
 }
 
-// A penalty's weight puts back the size that the design has taken out of its entries.
+// The design has divided each penalty row by its unit, and the row's weight makes up for that.
 void Programme::weigh_penalties_and_constraints() {
   for (Index row = first_penalty; row < first_constraint; ++row) {
     weight[row] = entries(row) > 0 ? design.row_unit(row) / design.penalty_unit : 0;

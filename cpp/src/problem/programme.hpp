@@ -18,14 +18,16 @@ class Programme : public RowLayout {
   [[nodiscard]] Offset begin(Index row) const { return design.begin(row); }
   [[nodiscard]] Offset end(Index row) const { return design.end(row); }
   [[nodiscard]] Index entries(Index row) const { return design.entries(row); }
-  // The one column of a penalty, constraint or artificial row that has no other; otherwise -1.
+  // A unit row is a penalty, constraint or artificial row with one entry. This is the column of
+  // that entry, or -1 for any other row.
   [[nodiscard]] Index unit_column(Index row) const {
     return !is_observation(row) && entries(row) == 1 ? design.sparse.indices[begin(row)] : -1;
   }
 
   [[nodiscard]] double target_of(Index row) const { return is_artificial(row) ? 0 : target[row]; }
   [[nodiscard]] double level(Index row) const { return row_tau.empty() ? tau : row_tau[row]; }
-  // The user's value of the coefficient at which a penalty row with one entry costs nothing.
+  // For a penalty row with one entry, the value of its coefficient at which it costs nothing, in
+  // the user's units.
   [[nodiscard]] double center(Index row) const {
     return penalty_center.empty() ? 0 : penalty_center[row - first_penalty];
   }

@@ -10,9 +10,8 @@ namespace quantilepath::detail {
 // The rows come in this order:
 //   observations     Those with a zero residual are the set 𝓔.
 //   penalties        Those with a zero residual are the set 𝓐.
-//   constraints      a_j . theta >= b_j. Those that bind are the set 𝓑. The inequalities come
-//   first,
-//                    then the equalities, then the equalities again with their signs changed.
+//   constraints      a_j . theta >= b_j. The inequalities come first, and those that bind are the
+//                    set 𝓑. Then come the equalities, and the same again with their signs changed.
 //   artificial rows  One unit row without cost for each column. It stands in the basis until a
 //                    real row replaces it, as an artificial variable does in the simplex method.
 //

@@ -23,7 +23,7 @@ struct Sizes {
   }
 
   double data;
-  double terms;  // of the residuals, as far as their rounding goes
+  double terms;  // the size of the residuals' terms, which sets their rounding
   double gradient;
 };
 
@@ -33,7 +33,7 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
                    const std::vector<Status>& status, const Vector& theta, Real lambda) {
   Certificate proof;
   proof.residual = observations.response - observations.times(theta);
-  // A perfect fit needs no multipliers, and those of its rounding error prove nothing.
+  // A perfect fit needs no multipliers, and those that come from its rounding error prove nothing.
   if (lambda == 0 &&
       proof.residual.norm() <= kDoubleTolerances.squares_tie * (observations.response_norm + 1)) {
     proof.residual.setZero();
@@ -71,7 +71,7 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
     }
 
     const Real residual = residual_of(model, row, theta);
-    if (sizes.is_tied(row, residual)) {
+    if (sizes.is_tight(row, residual)) {
       // At a huge lambda, a jump that is taken for zero may be a real part of the objective.
       if (is_nonbasic(status[row])) gap += limit * abs(residual);
       continue;

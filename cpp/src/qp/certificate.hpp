@@ -7,7 +7,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// In the model's units.
+// The residuals and multipliers that prove a point optimal, in the model's units.
 struct Certificate {
   Vector residual;
   Vector multipliers;  // from the first penalty on

@@ -6,7 +6,7 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 namespace {
 
-// Where a violation of `excess` at lambda = 0, which shrinks at `rate`, is gone.
+// The lambda at which a violation is gone, if it is `excess` at lambda = 0 and shrinks at `rate`.
 Real crossing(Real excess, Real rate) { return rate > 0 ? excess / rate : kInfinity; }
 
 }  // namespace
@@ -66,7 +66,8 @@ void EventSearch::confirm_end() {
     return;
   const Vector multipliers = face_.multipliers().base;
   const double noise = face_.multiplier_noise();
-  // Each costs as much as a knot. A design with many more than df of them is simply rank deficient.
+  // Each test costs as much as a knot. A design with many more than df columns to test is simply
+  // rank deficient.
   Index left = std::max(face_.working.dimension(), kFewestTried);
   for (const Index row : terms_) {
     if (face_.status[row] != kBasic || abs(multipliers[face_.working.position(row)]) > noise)

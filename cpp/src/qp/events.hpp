@@ -8,11 +8,12 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// As lambda falls, a working row's multiplier meets its bound, or another row's residual zero.
+// An event happens as lambda falls: a working row's multiplier meets its bound, or another row's
+// residual reaches zero.
 struct Event {
   Real lambda;
   Index row = -1;
-  Status status = kBasic;  // the row's new one
+  Status status = kBasic;  // the row's new status
 };
 
 // Residuals and multipliers are linear in lambda and valid at its present value. So a row has an
@@ -22,8 +23,8 @@ class EventSearch {
  public:
   explicit EventSearch(Face& face);
 
-  // The first event in (stop, lambda], or `stop` with no row. Of those at `lambda` itself it is the
-  // one of least index, which rules out cycles.
+  // The first event in (stop, lambda], or `stop` with no row. Of the events at `lambda` itself, it
+  // takes the one of least index, which rules out cycling (Bland's rule).
   Event next(Real lambda, Real stop);
 
   // At lambda = 0, a column whose multiplier is lost in rounding may yet be distinct from the
@@ -42,7 +43,7 @@ class EventSearch {
   Face& face_;
   const Model& model_;
   std::unique_ptr<Screen> screen_;
-  double usual_step_ = 0.01;  // between events, as a share of lambda
+  double usual_step_ = 0.01;  // between events, as a fraction of lambda
   std::vector<Index> terms_, dismissed_;
 };
 

@@ -35,18 +35,18 @@ Face::Face(const Model& problem, const WeightedColumns& data, const Vector& star
   refine();
 }
 
-Vector Face::combine(const Vector& shares) const {
+Vector Face::combine(const Vector& amounts) const {
   const Index size = working.dimension();
   Vector coordinates(padded(size));
-  directions_.multiply(0, size, size, shares.data(), coordinates.data());
+  directions_.multiply(0, size, size, amounts.data(), coordinates.data());
   return coordinates.head(size);
 }
 
 Vector Face::project(const Vector& slopes) const {
   const Index size = working.dimension();
-  Vector shares(size);
-  directions_.multiply_transposed(size, size, with_padding(slopes).data(), shares.data());
-  return shares;
+  Vector amounts(size);
+  directions_.multiply_transposed(size, size, with_padding(slopes).data(), amounts.data());
+  return amounts;
 }
 
 Vector Face::reduced_correlations(const Vector& vector) {
@@ -75,15 +75,15 @@ Edge Face::edge(Index row) {
     edge.is_delicate = true;
   }
   const double unit = observations.norms.maxCoeff() * largest_magnitude(edge.direction);
-  const double share = length == 0 ? 0 : rounded(length) / unit;
-  edge.is_flat = is_flat(edge, share);
+  const double relative_length = length == 0 ? 0 : rounded(length) / unit;
+  edge.is_flat = is_flat(edge, relative_length);
   if (edge.is_flat) {
     constexpr double kMagnification = 1e3;  // of the noise in the fitted values, by the face
     edge.uncertainty =
-        at_least_data_rounding(model, std::min(kMagnification * share, kOrdinaryRate));
+        at_least_data_rounding(model, std::min(kMagnification * relative_length, kOrdinaryRate));
     return edge;
   }
-  if (!(share >= kTolerance.shortest_edge)) {
+  if (!(relative_length >= kTolerance.shortest_edge)) {
     throw PrecisionFailure(Cause::kNearlyRepeatedColumns,
                            "columns of X are distinct, but too close to tell apart");
   }
@@ -92,10 +92,11 @@ Edge Face::edge(Index row) {
   return edge;
 }
 
-// `share` is the norm of the edge's fitted values, as a share of what its entries could give.
-bool Face::is_flat(const Edge& edge, double share) {
-  if (share <= kSquaresNoise / 8) return true;
-  if (share > 2 * rounding_.of_any_direction()) return false;
+// `relative_length` is the norm of the edge's fitted values, divided by the largest column norm
+// times the direction's largest entry.
+bool Face::is_flat(const Edge& edge, double relative_length) {
+  if (relative_length <= kSquaresNoise / 8) return true;
+  if (relative_length > 2 * rounding_.of_any_direction()) return false;
   return (edge.fitted.cast<double>().array().abs() <=
           rounding_.of_observations(edge.direction).array() *
               observations.root_weight.cast<double>().array())
@@ -118,10 +119,10 @@ bool Face::can_move(Index row) {
   const Real rate = abs(dot(model, row, probe_));
   if (rate == 0 || working.is_diagonal()) return rate > 0;
   // A constraint that repeats others but for rounding must not join them.
-  const double share =
+  const double tolerance =
       model.is_constraint(row) ? at_least_data_rounding(model, kSquaresTie) : kSquaresTie;
   const double size = RowSizes(model, probe_).of_product(row);
-  if (rate <= share * size || rate > kOrdinaryRate * size) return rate > share * size;
+  if (rate <= tolerance * size || rate > kOrdinaryRate * size) return rate > tolerance * size;
   // A row that depends on the working ones, with large weights, magnifies their rounding errors.
   if (probe_error_.size() == 0) probe_error_ = working.likely_error(probe_);
   return rate > abs(dot(model, row, probe_error_));
@@ -185,8 +186,8 @@ void Face::release(const Edge& edge, Status side) {
 void Face::bind(Index row) {
   const Index last = working.dimension() - 1;
   const Vector slopes = working.reduce_row(row);
-  Vector shares = project(slopes).normalized();
-  const Vector normal = combine(shares);
+  Vector amounts = project(slopes).normalized();
+  const Vector normal = combine(amounts);
   const Vector direction = working.extend(normal);
   const Real rate = dot(model, row, direction);
   move(direction, observations.times(direction), residual_of(model, row, theta.base) / rate,
@@ -194,9 +195,9 @@ void Face::bind(Index row) {
   meet_unit_row(model, row, 1, theta.base);
   meet_unit_row(model, row, 0, theta.slope);
   // A Householder reflection turns `normal` into the last direction.
-  const Real sign = std::copysign(1.0, rounded(shares[last]));
-  shares /= 1 + abs(shares[last]);
-  remove(row, slopes, normal + sign * directions_.corner(last + 1, last + 1).col(last), shares);
+  const Real sign = std::copysign(1.0, rounded(amounts[last]));
+  amounts /= 1 + abs(amounts[last]);
+  remove(row, slopes, normal + sign * directions_.corner(last + 1, last + 1).col(last), amounts);
 }
 
 void Face::swap(const Edge& flat_edge, Status side, Index entering) {
@@ -209,10 +210,11 @@ void Face::swap(const Edge& flat_edge, Status side, Index entering) {
 
 void Face::refine() {
   pull = pull_of(model, status);
-  const auto improve = [this](Vector& point, Vector& errors, double share) {
-    working.settle(point, share);
-    errors = Real{share} * observations.response - observations.times(point);
-    const Vector slopes = reduced_correlations(errors) + Real{1 - share} * working.reduce(pull);
+  const auto improve = [this](Vector& point, Vector& errors, double target_factor) {
+    working.settle(point, target_factor);
+    errors = Real{target_factor} * observations.response - observations.times(point);
+    const Vector slopes =
+        reduced_correlations(errors) + Real{1 - target_factor} * working.reduce(pull);
     const Vector step = working.extend(combine(project(slopes)));
     point += step;
     errors -= observations.times(step);
@@ -233,26 +235,26 @@ double Face::multiplier_noise() const {
          observations.norms.mean();
 }
 
-std::vector<Index> Face::tied_rows(const Vector& point) const {
+std::vector<Index> Face::tight_rows(const Vector& point) const {
   const RowSizes sizes(model, point);
-  std::vector<Index> tied;
+  std::vector<Index> tight;
   for (const Index row : loose) {
-    if (sizes.looks_tied(row, residual_of(model, row, point))) tied.push_back(row);
+    if (sizes.looks_tight(row, residual_of(model, row, point))) tight.push_back(row);
   }
-  return tied;
+  return tight;
 }
 
-Index Face::freedom(Vector point) {
+Index Face::degrees_of_freedom(Vector point) {
   flush_to_zero(model, point);
-  std::vector<Index> tied;
-  for (const Index row : tied_rows(point)) {
-    if (can_move(row)) tied.push_back(row);
+  std::vector<Index> tight;
+  for (const Index row : tight_rows(point)) {
+    if (can_move(row)) tight.push_back(row);
   }
-  if (tied.size() <= 1) return working.dimension() - count(tied);
+  if (tight.size() <= 1) return working.dimension() - count(tight);
   constexpr double kDependent = 1e-11;
-  Eigen::MatrixXd slopes(working.dimension(), count(tied));
-  for (Index k = 0; k < count(tied); ++k) {
-    slopes.col(k) = working.reduce_row(tied[k]).cast<double>().normalized();
+  Eigen::MatrixXd slopes(working.dimension(), count(tight));
+  for (Index k = 0; k < count(tight); ++k) {
+    slopes.col(k) = working.reduce_row(tight[k]).cast<double>().normalized();
   }
   Eigen::FullPivLU<Eigen::MatrixXd> elimination(slopes);
   return working.dimension() - static_cast<Index>(elimination.setThreshold(kDependent).rank());

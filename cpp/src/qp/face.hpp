@@ -8,16 +8,17 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
+// A vector that is affine in lambda.
 struct Line {
   [[nodiscard]] Vector at(Real lambda) const { return base + lambda * slope; }
 
   Vector base, slope;
 };
 
-// A way off the face, orthogonal to it in the fitted values.
+// A direction that leaves the face, with fitted values orthogonal to those of every move within it.
 struct Edge {
   Index row = -1;     // the row that it raises
-  Index column = -1;  // whose artificial row would take that row's place
+  Index column = -1;  // the column whose artificial row would take that row's place
   Vector direction;
   Vector fitted;             // X direction; of norm 1 unless the edge is flat
   bool is_flat = false;      // by the rule of rows/data_rounding.hpp
@@ -25,11 +26,12 @@ struct Edge {
   bool is_delicate = false;  // whether it lies so near the face that digits were lost
 };
 
-// The minimiser on the working set's face, as a line in lambda.
+// The face is the set of points at which every row of the working set has a zero residual. This is
+// the minimiser on that face, as a line in lambda.
 //
-// It keeps directions that span the face and have orthonormal fitted values, which is to say a
-// factor J of the inverse Hessian J J'. Each change of the working set adds or takes one direction,
-// and moves the line along that one alone.
+// It keeps directions that span the face and have orthonormal fitted values. They are the columns
+// of a factor J of the inverse reduced Hessian J J', as in the method of Goldfarb and Idnani. Each
+// change of the working set adds or removes one direction, and moves the line along that one alone.
 class Face {
  public:
   // The face starts as the one point `start`, with all artificial rows held. `sides` has no basic
@@ -58,9 +60,9 @@ class Face {
   // A multiplier's base below this is rounding. Above it, `descends` decides.
   [[nodiscard]] double multiplier_noise() const;
   // The rows outside the working set whose residual at `point` is zero but for rounding.
-  [[nodiscard]] std::vector<Index> tied_rows(const Vector& point) const;
-  // The dimension of the face that is left once the rows tied at `point` hold too.
-  [[nodiscard]] Index freedom(Vector point);
+  [[nodiscard]] std::vector<Index> tight_rows(const Vector& point) const;
+  // The dimension of the face that is left once all rows that are tight at `point` hold too.
+  [[nodiscard]] Index degrees_of_freedom(Vector point);
 
   const Model& model;
   const WeightedColumns& observations;
@@ -72,11 +74,11 @@ class Face {
 
  private:
   // Products with J and its transpose.
-  [[nodiscard]] Vector combine(const Vector& shares) const;
+  [[nodiscard]] Vector combine(const Vector& amounts) const;
   [[nodiscard]] Vector project(const Vector& slopes) const;
   [[nodiscard]] Vector reduced_correlations(const Vector& vector);
 
-  [[nodiscard]] bool is_flat(const Edge& edge, double share);
+  [[nodiscard]] bool is_flat(const Edge& edge, double relative_length);
   void append(const Edge& edge, Status side);
   void remove(Index row, const Vector& slopes, const Vector& left, const Vector& right);
   void move(const Vector& direction, const Vector& fitted, Real base_step, Real slope_step);
@@ -86,7 +88,7 @@ class Face {
   Panel directions_;  // J: a column for each direction, a row for each coordinate
   Vector probe_;      // a random direction within the face; empty until it is needed
   bool is_fresh_ = false;
-  Vector probe_error_;  // what rounding may have added to the probe; likewise
+  Vector probe_error_;  // what rounding may have added to it; also empty until needed
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

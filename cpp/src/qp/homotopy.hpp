@@ -5,7 +5,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// Follows the optimal face down from lambda = infinity, and records the knots.
+// The homotopy, a parametric active-set method: it follows the optimal face down from lambda =
+// infinity, and records the knots.
 class Homotopy {
  public:
   // The face is the one of the task's checkpoint, or the optimum at infinity if it has none.

@@ -51,13 +51,13 @@ Solution solution_of(const Model& model, const WeightedColumns& observations, co
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     const double value = rounded(proof.multipliers[row - model.first_penalty]) * model.loss_unit() /
                          model.design.row_unit(row);
-    const bool is_tied = sizes.looks_tied(row, residual_of(model, row, theta));
+    const bool is_tight = sizes.looks_tight(row, residual_of(model, row, theta));
     if (row < model.first_constraint) {
       solution.penalty_multipliers.push_back(-value);
-      if (is_tied) solution.zero_penalty_rows.push_back(row - model.first_penalty);
+      if (is_tight) solution.zero_penalty_rows.push_back(row - model.first_penalty);
     } else if (row < model.first_equality) {
       solution.inequality_multipliers.push_back(value);
-      if (is_tied) solution.binding_inequalities.push_back(row - model.first_constraint);
+      if (is_tight) solution.binding_inequalities.push_back(row - model.first_constraint);
     } else {
       solution.equality_multipliers.push_back(value);
     }

@@ -13,7 +13,7 @@ namespace quantilepath::detail {
 // A verified place on a least-squares path, from which any precision can go on.
 struct SquaresCheckpoint {
   double lambda = std::numeric_limits<double>::infinity();  // infinite before the first one
-  std::vector<Status> status;  // just below lambda; the basic rows include the artificial rows
+  std::vector<Status> status;  // just below lambda; artificial rows count as basic
   std::size_t knots = 0;
   std::size_t log_size = 0;
   Index df_above = 0;

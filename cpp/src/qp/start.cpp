@@ -63,17 +63,18 @@ class Descent {
       if (abs(rate) <= least_rate * rates.of_product(row)) continue;
       if (side != kIdle && side * rate < 0) continue;
       const Real residual = residual_of(model_, row, point_);
-      const bool is_tied = side == kIdle || sizes.is_tied(row, residual);
-      const Real step = is_tied ? 0 : larger(residual / rate, 0);
+      const bool is_tight = side == kIdle || sizes.is_tight(row, residual);
+      const Real step = is_tight ? 0 : larger(residual / rate, 0);
       if (step < block.step && (!within_face || face_.can_move(row))) block = {row, step};
     }
     return block;
   }
 
-  // Returns false if a row was met on the way, and bound.
+  // Moves towards the minimiser on the face. Returns false if a row blocked the way, and has joined
+  // the working set.
   bool reach_minimiser() {
     const bool lowers_penalty = largest_magnitude(face_.working.reduce(face_.pull)) >
-                                flat_share_ * largest_magnitude(face_.pull);
+                                slope_tolerance_ * largest_magnitude(face_.pull);
     const Vector direction = lowers_penalty ? face_.theta.slope : face_.theta.base - point_;
     const bool has_arrived = !lowers_penalty && largest_magnitude(direction) <=
                                                     kSquaresNoise * largest_magnitude(point_);
@@ -124,7 +125,7 @@ class Descent {
     for (Index row = model_.first_penalty; row < end_of_terms(model_); ++row) {
       if (face_.status[row] != kBasic) continue;
       const Index at = face_.working.position(row);
-      const double flat = flat_share_ * (price(model_, row) + largest_pull);
+      const double flat = slope_tolerance_ * (price(model_, row) + largest_pull);
       for (const Status side : {kLower, kUpper}) {
         if (!has_bound(model_, row, side)) continue;
         const Real slope = side * multipliers.slope[at] - price(model_, row);
@@ -136,7 +137,8 @@ class Descent {
         }
       }
     }
-    // The largest violation is the fastest choice, but only the least index rules out cycles.
+    // The largest violation is the fastest choice, but only the least index (Bland's rule) rules
+    // out cycling.
     constexpr Index kMostStalls = 20;
     std::sort(violations.begin(), violations.end(), [this](const auto& a, const auto& b) {
       if (a.in_penalty != b.in_penalty) return a.in_penalty;
@@ -157,9 +159,9 @@ class Descent {
 
   Face& face_;
   const Model& model_;
-  const double flat_share_ = at_least_data_rounding(model_, kTolerance.flat_slope);
+  const double slope_tolerance_ = at_least_data_rounding(model_, kTolerance.flat_slope);
   Vector point_;      // always feasible
-  Index stalls_ = 0;  // rows bound since the point last moved
+  Index stalls_ = 0;  // rows that have joined since the point last moved
   std::vector<std::int64_t> aliased_;
 };
 
@@ -181,11 +183,11 @@ Face least_penalty_point(const Model& model, const WeightedColumns& observations
       status[model.first_penalty + row] = kIdle;
     }
   }
-  std::vector<Index> tied;
+  std::vector<Index> tight;
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
-    if (status[row] == kIdle) tied.push_back(row);
+    if (status[row] == kIdle) tight.push_back(row);
   }
-  WorkingSet working(model, tied);
+  WorkingSet working(model, tight);
   working.spread_artificials();
   return {model, observations, point, std::move(status), std::move(working)};
 }

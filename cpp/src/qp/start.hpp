@@ -20,7 +20,7 @@ Face restored_face(const Model& model, const WeightedColumns& observations,
 // Returns the aliased columns, whose artificial rows stay held.
 std::vector<std::int64_t> optimise_at_infinity(Face& face, Monitor& monitor);
 
-// More changes of the working set than this, with no change in lambda, are a cycle.
+// More changes of the working set than this, with no change in lambda, are taken for cycling.
 inline Offset most_pivots(const Model& model) {
   return 1000 + Offset{100} * (model.rows - model.first_penalty);
 }

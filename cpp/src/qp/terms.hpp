@@ -3,7 +3,8 @@
 // With residuals r of the observations, the KKT conditions are X'r + sum_j z_j a_j = 0. A row in
 // the working set has status kBasic: its residual is zero and its multiplier z_j is free within its
 // bounds. Any other has its multiplier at the bound of its side, or is kIdle: its residual is zero
-// and so is its multiplier, until something moves it and it joins the working set.
+// and so is its multiplier, until something moves it and it joins the working set. A row with a
+// zero residual is tight: the tight penalty rows are the set 𝓐, and the tight inequalities 𝓑.
 #pragma once
 
 #include <limits>
@@ -19,11 +20,13 @@ inline constexpr double kSquaresTie = kTolerance.squares_tie;
 
 // The wider precisions resolve what only the rounding of the data has caused. This raises a
 // relative tolerance to that level, unless the problem's own scales go so far down.
-inline double at_least_data_rounding(const Model& model, double share) {
-  return model.plan.has_fine_scales || model.plan.trend ? share : std::max(share, kRoundedData);
+inline double at_least_data_rounding(const Model& model, double tolerance) {
+  return model.plan.has_fine_scales || model.plan.trend ? tolerance
+                                                        : std::max(tolerance, kRoundedData);
 }
 
-// An equality is taken once, with a multiplier of either sign.
+// The end of the rows that the homotopy uses. It takes each equality once, with a multiplier of
+// either sign.
 inline Index end_of_terms(const Model& model) {
   return model.first_equality + model.shape.equalities;
 }
@@ -41,10 +44,11 @@ inline Real residual_of(const Model& model, Index row, const Vector& theta) {
   return model.target[row] - dot(model, row, theta);
 }
 
-// Puts a coefficient exactly on its bound, or on zero, if the row is a unit row.
-inline void meet_unit_row(const Model& model, Index row, double target_share, Vector& theta) {
+// If the row is a unit row, this puts its coefficient exactly on its bound (`target_factor` 1) or
+// on zero (`target_factor` 0).
+inline void meet_unit_row(const Model& model, Index row, double target_factor, Vector& theta) {
   if (const Index column = model.unit_column(row); column >= 0) {
-    theta[column] = pinned_value(model, row) * target_share;
+    theta[column] = pinned_value(model, row) * target_factor;
   }
 }
 
@@ -57,8 +61,8 @@ inline Vector pull_of(const Model& model, const std::vector<Status>& status) {
   return pull;
 }
 
-// Coefficients that are all rounding have no size to measure their rounding by, so they become
-// zero.
+// If all coefficients are as small as rounding error, no tolerance can be relative to their size,
+// so they are set to zero.
 inline void flush_to_zero(const Model& model, Vector& theta) {
   auto coefficients = theta.head(model.shape.features);
   const double largest = largest_magnitude(coefficients);
@@ -92,11 +96,11 @@ class RowSizes {
   [[nodiscard]] double of_residual(Index row) const {
     return abs(model_.target[row]) + of_product(row);
   }
-  [[nodiscard]] bool is_tied(Index row, Real residual) const {
+  [[nodiscard]] bool is_tight(Index row, Real residual) const {
     return abs(residual) <= kSquaresTie * of_residual(row);
   }
-  // Whether it is reported as tied, in the sets and in df.
-  [[nodiscard]] bool looks_tied(Index row, Real residual) const {
+  // Whether the row is reported as tight, in 𝓐 and 𝓑 and in df.
+  [[nodiscard]] bool looks_tight(Index row, Real residual) const {
     return abs(residual) <= at_least_data_rounding(model_, kSquaresTie) * of_residual(row);
   }
 

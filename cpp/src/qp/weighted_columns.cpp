@@ -2,7 +2,7 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// Without a branch, which a sparse solution would make unpredictable.
+// The loop has no branch, because a sparse solution would make one unpredictable.
 std::vector<Index> nonzero_places(const Eigen::Ref<const Vector>& vector) {
   std::vector<Index> places(vector.size());
   Index found = 0;

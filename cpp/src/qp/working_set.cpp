@@ -117,17 +117,17 @@ Vector WorkingSet::likely_error(const Vector& direction) {
   return error;
 }
 
-void WorkingSet::settle(Vector& theta, double target_share) {
+void WorkingSet::settle(Vector& theta, double target_factor) {
   Vector correction = Vector::Zero(model_.columns);
   for (Index at = 0; at < model_.columns; ++at) {
     const Index row = rows_[at];
     if (model_.is_artificial(row)) continue;
-    correction[at] = target_share * model_.target[row] - dot(model_, row, theta);
+    correction[at] = target_factor * model_.target[row] - dot(model_, row, theta);
   }
   solve<false>(correction);
   theta += correction;
   for (const Index row : rows_) {
-    if (!model_.is_artificial(row)) meet_unit_row(model_, row, target_share, theta);
+    if (!model_.is_artificial(row)) meet_unit_row(model_, row, target_factor, theta);
   }
 }
 

@@ -8,11 +8,12 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// Independent rows with zero residual, which artificial rows complete to a basis B.
+// The working set of an active-set method: independent penalty and constraint rows with a zero
+// residual, which artificial rows complete to a basis B.
 //
-// An artificial row is either held or free. The values in the free artificial rows' columns are the
-// coordinates of the face on which the working rows hold. Where every row is a unit row, B is
-// diagonal and needs no factorisation.
+// An artificial row is either held, which fixes its column, or free. The values in the free
+// artificial rows' columns are the coordinates of the face on which the working rows hold. Where
+// every row is a unit row, B is diagonal and needs no factorisation.
 class WorkingSet {
  public:
   // Takes independent rows from `candidates`. All artificial rows start held.
@@ -31,14 +32,14 @@ class WorkingSet {
 
   // The direction within the face that has these coordinates.
   [[nodiscard]] Vector extend(const Vector& coordinates);
-  // The direction that raises one row of the basis by 1, and no other.
+  // The direction that raises one row of the basis by 1, and no other (FTRAN).
   [[nodiscard]] Vector direction(Index row);
   // What generous rounding errors, of random signs, in the working rows do to such a direction.
   [[nodiscard]] Vector likely_error(const Vector& direction);
-  // Moves theta onto the working rows, or with `target_share` 0 a direction into the face.
-  void settle(Vector& theta, double target_share);
+  // With `target_factor` 1, this moves a point onto the face. With 0, it moves a direction into it.
+  void settle(Vector& theta, double target_factor);
 
-  // A vector as a combination of the basic rows, by position.
+  // Writes a vector as a combination of the basic rows, by position (BTRAN).
   [[nodiscard]] Vector solve_transposed_for(Vector vector);
   // The slope of a linear function along each coordinate.
   [[nodiscard]] Vector reduce(const Vector& gradient);

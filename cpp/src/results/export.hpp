@@ -8,10 +8,10 @@
 
 namespace quantilepath::detail {
 
-// For the model of a path. The views last for that call of `visit` only.
+// Calls visit(problem) for the model of a path. The views last for that call only.
 void visit_problem(const Model& model, const std::function<void(const Problem&)>& visit);
 
-// A lasso at lambda = 1 under the same constraints, whose one observation is all zeros.
+// A model with the same constraints and no data: a lasso whose one observation is all zeros.
 std::unique_ptr<Model> without_data(const Model& model);
 
 }  // namespace quantilepath::detail

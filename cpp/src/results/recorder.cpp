@@ -34,7 +34,8 @@ bool Recorder::has_length() const {
 }
 
 bool Recorder::is_new_segment() const {
-  // A path in lambda keeps its first vertex even without length: it is the one of least penalty.
+  // A path in lambda keeps its first vertex even if its segment has no length, because it is the
+  // vertex of least penalty.
   if (record.breakpoints.empty()) {
     return record.in_tau ? has_length() : now_.parameter < kInfiniteParameter;
   }

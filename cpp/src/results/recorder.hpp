@@ -11,7 +11,7 @@ namespace quantilepath::detail {
 struct PathRange {
   double start = kInfiniteParameter;
   double end = 0;
-  double end_ratio = 0;  // of the first breakpoint
+  double end_ratio = 0;  // the path also ends at this fraction of the first breakpoint
   double max_df = std::numeric_limits<double>::infinity();
 };
 
@@ -24,7 +24,7 @@ class Recorder {
     double parameter = 0;
     double end = 0;
     double last_breakpoint = 0;
-    double moved = 0;  // by the vertex since the last segment was written
+    double moved = 0;  // how far theta has moved since the last segment was written
     Offset open_since = 0;
     Offset log_size = 0;
     Offset last_log_end = 0;
@@ -49,9 +49,9 @@ class Recorder {
   void end_at(double parameter) { now_.end = parameter; }
 
   void log(Index row, Status status);
-  // The vertex is about to move by this much, after its segment has been closed.
+  // Notes that theta is about to move by this much. Its segment must have been closed.
   void note_move(double distance);
-  // The log has caught up with that move.
+  // Begins the next segment, once the pivot of that move has been logged.
   void open_segment() { now_.open_since = count(record.log_row); }
 
   // Whether closing the current vertex's segment at the current parameter starts a new entry.

@@ -76,7 +76,7 @@ std::vector<double> returned_residuals(const Model& model, const Returned& retur
 double returned_violation(const Model& model, const std::vector<double>& coef, double floor) {
   if (model.first_constraint == model.first_artificial) return 0;
   const std::vector<double> theta = scaled_coefficients(model, coef);
-  constexpr double kUnseen = 1e-30;  // the share of the terms that 31 digits may lose
+  constexpr double kUnseen = 1e-30;  // the fraction of the terms that 31 digits may lose
   double violation = 0;
   for (Index row = model.first_constraint; row < model.first_artificial; ++row) {
     double terms = std::abs(model.target[row]);

@@ -1,5 +1,6 @@
 // What the user gets: coefficients and an intercept, rounded to double precision, in the user's
-// units. The solvers certify their own unrounded numbers, and these functions close the gap.
+// units. The solvers certify their own unrounded numbers, and these functions measure what the
+// rounding changes.
 #pragma once
 
 #include <vector>
@@ -23,8 +24,8 @@ double rounding_of_fit(const Model& model, const Returned& returned);
 // The observations' residuals in the model's units, worked out with 31 digits.
 std::vector<double> returned_residuals(const Model& model, const Returned& returned);
 
-// The largest amount by which the coefficients miss a constraint, as a share of that row's terms.
-// A miss of no more than `floor` times the row's entries, in the model's units, counts as none.
+// The largest amount by which the coefficients miss a constraint, relative to that row's terms. A
+// miss of no more than `floor` times the row's entries, in the model's units, counts as none.
 double returned_violation(const Model& model, const std::vector<double>& coef, double floor);
 
 }  // namespace quantilepath::detail

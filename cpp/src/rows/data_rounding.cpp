@@ -50,14 +50,14 @@ void DataRounding::measure_typical_entries() {
 Eigen::VectorXd DataRounding::of_observations(const Vector& direction) {
   if (typical_.empty()) measure_typical_entries();
   const Eigen::VectorXd sizes = direction.cast<double>().cwiseAbs();
-  double shared = 0;
+  double common = 0;
   for (Index column = 0; column < model_.columns; ++column) {
-    shared = std::max(shared, kCancelledEntries * sizes[column] * typical_[column]);
+    common = std::max(common, kCancelledEntries * sizes[column] * typical_[column]);
   }
   for (const Index column : model_.design.centred_columns) {
-    shared += sizes[column] * std::abs(centre_of(model_, column));
+    common += sizes[column] * std::abs(centre_of(model_, column));
   }
-  Eigen::VectorXd terms = Eigen::VectorXd::Constant(model_.first_penalty, shared);
+  Eigen::VectorXd terms = Eigen::VectorXd::Constant(model_.first_penalty, common);
   for (Index row = 0; row < model_.first_penalty; ++row) {
     for_each_entry(model_, row, [&](Index column, double value) {
       terms[row] += sizes[column] * std::abs(value);

@@ -19,8 +19,8 @@ class DataRounding {
  public:
   explicit DataRounding(const Model& model);
 
-  // Upper estimates of the right-hand side for an ordinary row, which cost no pass over the data.
-  // The first holds for every direction whose largest entry is 1.
+  // Upper estimates of the right-hand side of that rule for an ordinary row, which cost no pass
+  // over the data. The first holds for every direction whose largest entry is 1.
   [[nodiscard]] double of_any_direction() const { return of_any_direction_; }
   [[nodiscard]] double of_direction(const Vector& direction) const;
 

@@ -38,12 +38,13 @@ struct Spline {
     double resolution = 1;
   };
 
-  // About the largest divided difference, of this degree, that moving the values by 1 can cause.
+  // The resolution: about the largest divided difference of this degree that a change of 1 in the
+  // fit can cause in this piece. It scales the tolerances of the rows there.
   [[nodiscard]] double resolution(Index piece, Index degree) const {
     return degree == 0 ? 1 : resolutions[piece][degree - 1];
   }
 
-  Index leaving_key = 0;  // if it is a direction
+  Index leaving_key = 0;  // of the leaving row, if this is a direction
   std::vector<Piece> pieces;
   std::vector<Jump> jumps;  // at its knots, from the last to the first
   std::vector<std::array<double, TrendLayout::kHighestOrder>> resolutions;  // if a shape needs them

@@ -69,7 +69,7 @@ inline auto linear_gradient(const Model& model) {
   return Eigen::Map<const Eigen::VectorXd>(model.linear.data(), count(model.linear)).cast<Real>();
 }
 
-// Where a unit row with no residual puts its column.
+// The value of a unit row's column at which that row's residual is zero.
 inline Real pinned_value(const Model& model, Index row) {
   return Real{model.target[row]} / model.design.sparse.values[model.begin(row)];
 }
@@ -99,8 +99,9 @@ inline double term_size(const Model& model, Index row, const Vector& theta) {
   return size;
 }
 
-// Extended precision resolves residuals that the rounding of the data alone has caused. They are
-// reported as zero, unless the model's own scales or bounds go that far down.
+// The size below which a residual is reported as zero. Extended precision resolves residuals that
+// the rounding of the data alone has caused, so this is above its tie tolerance, unless the model's
+// own scales or bounds go that far down.
 inline double visible_tie(const Model& model, double theta_magnitude) {
   const double visible = model.plan.has_fine_scales ? kTolerance.finest_visible : kRoundedData;
   return std::max(tie_tolerance(theta_magnitude),

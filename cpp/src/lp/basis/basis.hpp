@@ -29,9 +29,11 @@ struct Term {
 };
 using Combination = std::vector<Term>;
 
-// A combination of rows in terms of the basic ones. `values` is indexed by position, and holds
-// at the first `leading` positions and at those in `scattered`; the other tracked ones are zero,
-// unless `spline` gives them.
+// The expansion of a combination v of rows is its coefficients w on the basic rows: B' w = v. For
+// the entering row, w is its row of the simplex tableau.
+//
+// `values` is indexed by position. It is valid at the first `leading` positions and at those in
+// `scattered`. At the other tracked positions w is zero, unless `spline` gives it.
 struct Expansion {
   explicit Expansion(Index capacity) : values(Vector::Zero(padded(capacity))) {}
 
@@ -60,8 +62,9 @@ inline constexpr Index kVacant = -1;  // a position without a row
 using RowMultiplier = std::function<Real(Index row)>;
 using Swaps = std::vector<std::pair<Index, Index>>;
 
-// As many independent rows as there are columns, each at a position, with a factorisation of
-// their matrix B. The pivot sees no more of the linear algebra than this.
+// As many independent rows as there are columns, with a factorisation of their matrix B. A row's
+// position is its place in B. Basic rows have a zero residual: they are rows of 𝓔, 𝓐 and 𝓑,
+// equalities, or artificial rows. The pivot sees no more of the linear algebra than this.
 class Basis {
  public:
   Basis(const Model& model, Index positions) : model_(model), rows_(positions) {
@@ -85,27 +88,29 @@ class Basis {
     factorize(rows);
   }
 
-  // B direction = e_position.
+  // Solves B direction = e_position for the edge on which that row leaves (FTRAN).
   virtual void solve_for_edge(Index position, Direction& out) = 0;
-  // B' expansion = the combination.
+  // Solves B' expansion = combination (BTRAN).
   virtual void solve_transposed_for(const Combination& combination, Expansion& out) = 0;
-  // Replaces the row at `position`, given the last direction and the last expansion, which are
-  // its own and that of the entering row. Returns where the entering row stands; the row that
-  // stood there has moved to `position`.
+  // Replaces the row at `position`. `direction` and `expansion` must come from the last solve of
+  // each kind, for that row and for the entering one. Returns the entering row's position; the row
+  // that stood there has moved to `position`.
   virtual Index exchange(Index position, Index entering, const Direction& direction,
                          const Expansion& expansion) = 0;
 
-  // Moves theta onto the basic rows. Artificial rows hold it where it is.
+  // Moves theta so that the basic rows' residuals are zero. Artificial rows hold it where it is.
   virtual void refine(Vector& theta) = 0;
-  // Of a penalty or constraint, at the theta that `refine` gave.
+  // The residual of a penalty or constraint row, at the theta that `refine` gave.
   [[nodiscard]] virtual Residual penalty_or_constraint_residual(Index row,
                                                                 const Vector& theta) const = 0;
-  // By position: B' z = -gradient, where the gradient sums nonbasic(row) times each row.
+  // The basic multipliers z, by position, from B' z = -gradient. The gradient is the sum of each
+  // nonbasic row times its multiplier, nonbasic(row).
   virtual Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) = 0;
 
   // Whether a direction can be expanded like a row, as steepest-edge pricing needs.
   [[nodiscard]] virtual bool has_edge_lengths() const { return true; }
-  // The last direction's products with the others, at least where the entering row has weight.
+  // The inner products of the last direction with the other edges, which update the steepest-edge
+  // weights. They are needed only where the entering row's expansion is not zero.
   virtual void overlap(const Direction& direction, Index /*entering*/, Expansion& out) {
     artificials_.resize(direction.size);
     for (Index k = 0; k < direction.size; ++k) {
@@ -118,7 +123,7 @@ class Basis {
   // caller leave out those from `first_optional` on.
   [[nodiscard]] virtual Index tracked() const { return count(rows_); }
   [[nodiscard]] virtual Index first_optional() const { return count(rows_); }
-  // Tracks these optional positions, by the swaps that it reports, and no others.
+  // Tracks these optional positions and no others. That reorders the positions, as `swaps` reports.
   virtual void track(const std::vector<Index>& /*positions*/, Swaps& swaps) { swaps.clear(); }
 
   // About how many exchanges cost as much as `factorize`.

@@ -7,7 +7,8 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr double kPivotShare = 0.3;  // of the largest entry in its row
+// A pivot's least size, relative to the largest entry in its row.
+constexpr double kPivotThreshold = 0.3;
 constexpr int kCandidatesSearched = 3;
 
 }  // namespace
@@ -110,7 +111,8 @@ void Elimination::retire(Index index) {
   }
 }
 
-// A column that one candidate alone holds needs no arithmetic, so any pivot is stable.
+// A singleton column, in which only one candidate has an entry, needs no arithmetic, so any pivot
+// there is stable.
 Elimination::Choice Elimination::choose_lone_column() {
   while (!lone_columns_.empty()) {
     const Index column = lone_columns_.back();
@@ -128,6 +130,8 @@ Elimination::Choice Elimination::choose_lone_column() {
   return {};
 }
 
+// Markowitz's rule with threshold pivoting: among a few of the shortest rows, it takes the entry
+// with the least (row count - 1) * (column count - 1).
 Elimination::Choice Elimination::choose_by_fill() {
   while (first_with_count_[smallest_count_] < 0) ++smallest_count_;
   Choice best;
@@ -148,7 +152,7 @@ Elimination::Choice Elimination::choose_by_fill() {
     for (Index at = candidate.settled; at < count(candidate.entries); ++at) {
       const Entry& entry = candidate.entries[at];
       const Offset fill = Offset{candidate.active - 1} * (holder_count_[entry.column] - 1);
-      if (fill < least_fill && abs(entry.value) >= kPivotShare * largest) {
+      if (fill < least_fill && abs(entry.value) >= kPivotThreshold * largest) {
         least_fill = fill;
         best = {index, entry.column};
       }
@@ -158,10 +162,11 @@ Elimination::Choice Elimination::choose_by_fill() {
   return best;
 }
 
-// With tied observations to spare, the choice decides the basis and not only its factors. The
-// sparsest rows of a spline basis each extrapolate from those before, so errors grow exponentially
-// along them; a row near the peak of its column interpolates. A row that must pivot in a dense
-// column, while it still has a rare one, would fill in all the others.
+// Whether this observation should stay out of the basis. When more rows are tight than a basis
+// needs, the order of elimination decides the basis and not only its factors. Two kinds of row are
+// poor choices. With B-spline columns, the sparsest rows each extrapolate from those before, so
+// errors grow exponentially along them, while a row near the peak of its column interpolates. And a
+// row that must pivot in a dense column, while it still has a rare one, would fill in all others.
 bool Elimination::is_better_spared(Choice choice) const {
   constexpr Index kPlenty = 6;  // of candidates in a column
   constexpr double kNearPeak = 0.8;

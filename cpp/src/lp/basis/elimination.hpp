@@ -18,7 +18,7 @@ class Elimination {
 
   void run(const std::vector<Index>& candidates);
 
-  // One entry or line for each step.
+  // Each of these has one entry, or one line, for each step of the elimination.
   std::vector<Index> pivot_column;
   std::vector<Index> pivot_candidate;  // -1 for an artificial row
   std::vector<Real> pivot;

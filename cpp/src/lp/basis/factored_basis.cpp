@@ -21,7 +21,7 @@ void FactoredBasis::refine(Vector& theta) {
     theta += correction;
     if (largest_magnitude(correction) <= tie_tolerance(largest_magnitude(theta))) return;
   }
-  // Rounding in the residuals can keep the corrections from settling. In extended precision what
+  // Rounding in the residuals can keep the corrections from converging. In extended precision what
   // is left of them is far below the precision of the answer.
   if (!kIsExtended || !(largest_magnitude(correction) <= kRoundedData * largest_magnitude(theta))) {
     throw PrecisionFailure(Cause::kIllConditioned, "the basis is too ill-conditioned to solve");

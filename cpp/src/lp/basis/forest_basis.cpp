@@ -30,7 +30,7 @@ ForestBasis::Link ForestBasis::outward_link(Index row, const Direction& directio
   return is_inside ? link : Link{link.other, link.node, -link.value};
 }
 
-// Breadth first, which keeps the subtrees small.
+// Builds the tree breadth first, which keeps the subtrees small.
 void ForestBasis::crash(const std::vector<Index>& candidates) {
   SparseMatrix ends;
   for (const Index row : candidates) {
@@ -120,7 +120,7 @@ void ForestBasis::solve_transposed_for(const Combination& combination, Expansion
     climb(link.node, link.other, [&](Index node, int sign) { carry(node, flow * sign, out); });
     return;
   }
-  // The nodes on the ways to the ground, each after its parent.
+  // Collects the nodes on the paths from the rows' columns to the ground, each after its parent.
   reached_.clear();
   for (const auto& [row, factor] : combination) {
     for_each_entry(model_, row, [this, scale = factor](Index node, double value) {
@@ -143,7 +143,9 @@ void ForestBasis::solve_transposed_for(const Combination& combination, Expansion
   sums_[ground_] = 0;
 }
 
-// On the way up from within the direction, each subtree lies in it or holds it.
+// Two edges overlap in the nodes that their subtrees have in common. On the way up from the
+// entering row's end within the direction, each subtree lies inside the direction's or contains it.
+// On the way up from its other end, there is no overlap.
 void ForestBasis::overlap(const Direction& direction, Index entering, Expansion& out) {
   const Link link = outward_link(entering, direction);
   climb(link.node, link.other, [&](Index node, int sign) {
@@ -165,8 +167,8 @@ Index ForestBasis::exchange(Index position, Index entering, const Direction& dir
         [&](Index node, int sign) { nodes_[node].size += sign * size; });
   join(previous_[subtree[0]], next_[subtree[size - 1]]);
 
-  // From there up to the old root, each node becomes the child of the one before. In the ring it
-  // brings along what lay before and after that one's subtree.
+  // From that end up to the old root, each node becomes the child of the one before. In the ring,
+  // it brings along the parts of its subtree that lay before and after that one's subtree.
   const Index rest = next_[link.other];
   Index tail = link.other;
   const auto append = [&](Index first, Index last) {

@@ -6,10 +6,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The basis of a network: each row is an edge between two columns, or from one to the ground.
-//
-// The basic rows then form a tree that hangs from the ground. A direction is a subtree, an
-// expansion is a path, and nothing needs to be factorised.
+// The basic rows then form a tree that hangs from the ground, as in the network simplex method. A
+// direction is a subtree, an expansion is a path, and nothing needs to be factorised.
 class ForestBasis final : public FactoredBasis {
  public:
   explicit ForestBasis(const Model& model);
@@ -41,7 +39,7 @@ class ForestBasis final : public FactoredBasis {
   };
 
   [[nodiscard]] Link link_of(Index row) const;
-  // From its end within the last direction.
+  // The row's link, written so that `node` is its end within the last direction's subtree.
   [[nodiscard]] Link outward_link(Index row, const Direction& direction) const;
   void join(Index first, Index second) {
     next_[first] = second;

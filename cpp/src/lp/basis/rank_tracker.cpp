@@ -20,9 +20,9 @@ RankTracker::RankTracker(const Model& model)
     : model_(model), basis_(model), direction_(model.columns), expansion_(model.columns) {}
 
 void RankTracker::span(const std::vector<Index>& wanted) {
-  // Artificial rows between stretches of higher differences can make a rank tracker exponentially
-  // ill-conditioned. The missing differences themselves cannot, so with those the rank tracker
-  // starts from all of them.
+  // Artificial rows between stretches of higher differences can make the basis exponentially
+  // ill-conditioned. The differences themselves are safe placeholders, so if there are any, the
+  // basis starts from all of them.
   const std::vector<Index> start = higher_differences(model_);
   basis_.crash(start.empty() ? wanted : start);
   position_of_row_.assign(model_.rows, -1);
@@ -66,7 +66,8 @@ bool RankTracker::hold(Index row) {
 const Direction& RankTracker::solve_for_edge(Index position) {
   basis_.solve_for_edge(position, direction_);
   if (!(direction_.largest * kTolerance.singular <= kLargestRankError)) {
-    throw PrecisionFailure(Cause::kIllConditioned, "a frame is too ill-conditioned");
+    throw PrecisionFailure(Cause::kIllConditioned,
+                           "the basis of the penalties and constraints is too ill-conditioned");
   }
   return direction_;
 }

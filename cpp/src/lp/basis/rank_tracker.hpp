@@ -4,19 +4,20 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// A basis of sparse rows of which only some matter. The others are placeholders: they complete it,
-// and give way to any row that is independent of those that matter.
+// Tracks the rank of a changing set of sparse rows. It *holds* independent rows of that set in a
+// basis. The other rows of the basis are placeholders: they complete it, and give way to any row
+// that is independent of those held.
 class RankTracker {
  public:
   explicit RankTracker(const Model& model);
 
   // Holds as many of `wanted` as are independent, and no other row.
   void span(const std::vector<Index>& wanted);
-  // Holds this row too, unless it depends on those held. Returns whether it does.
+  // Holds this row too, unless it depends on those held. Returns whether it is held.
   bool hold(Index row);
   // Leaves a held row in place as a placeholder.
   void let_go(Index row) { is_held_[row] = 0; }
-  // Puts a row at a position, where it must have weight, and holds it.
+  // Puts a row at a position, where its expansion must not be zero, and holds it.
   void replace(Index position, Index row);
 
   [[nodiscard]] bool holds(Index row) const { return is_held_[row] != 0; }

@@ -117,7 +117,8 @@ void SchurBasis::solve_transposed_for(const Combination& combination, Expansion&
   out.values.head(out.leading) = work_;
 }
 
-// As in the dense basis, a sparse row joins the kernel to leave, and is taken out of it to enter.
+// As in the dense basis, a leaving sparse row first joins the kernel, and an entering one is taken
+// out of it afterwards.
 Index SchurBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
                            const Expansion& expansion) {
   const Index old_size = inverse_.size();

@@ -6,11 +6,12 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// For a dense X with many sparse penalties or constraints that are not unit rows.
+// The basis for a dense X with many sparse penalty or constraint rows that are not unit rows.
 //
-// The sparse basic rows, filled up with placeholders, make a rank tracker: a change of coordinates
-// in which they are unit rows. The basic observations meet the placeholders' coordinates in a dense
-// kernel, the Schur complement, and stand at the placeholders' positions.
+// A rank tracker holds the sparse basic rows, and completes them with placeholders. Its basis is a
+// change of coordinates, in which those rows are unit rows. The basic observations stand at the
+// placeholders' positions. Their entries in the placeholders' coordinates make a dense kernel, the
+// Schur complement.
 class SchurBasis final : public FactoredBasis {
  public:
   SchurBasis(const Model& model, Monitor& monitor);
@@ -29,7 +30,8 @@ class SchurBasis final : public FactoredBasis {
 
  private:
   void invert_kernel();
-  // From the coordinates in `vector` and the observations' targets in `scratch_`.
+  // Completes a solve in `vector`, given the sparse rows' right-hand sides there and what is left
+  // of the observations' in `scratch_`.
   void solve_kernel(Vector& vector);
 
   RankTracker rank_tracker_;

@@ -19,8 +19,8 @@ void SparseBasis::crash(const std::vector<Index>& candidates) {
 }
 
 // Among dependent higher differences, elimination can choose rows that extrapolate from one another
-// without bound. A row that was passed over then has a large weight on one of them, and replaces
-// it.
+// without bound. A row that was passed over then has a large coefficient on one of them, and
+// replaces it.
 void SparseBasis::strengthen(const std::vector<Index>& candidates) {
   constexpr Index kMostSwaps = 50;
   std::vector<std::uint8_t> is_basic(model_.rows);

@@ -6,10 +6,12 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// B' = L U with Forrest-Tomlin updates, and solves that touch only what they change.
+// A sparse factorisation B' = L U in Markowitz order, with the updates of Forrest and Tomlin, and
+// solves that touch only the nonzeros.
 //
-// Each elimination step is a node. An exchange retires the leaving row's node and appends one for
-// the entering row: its edges in L clear the retired row of U, and its edges in U are the spike.
+// The factors are held as graphs, in which each elimination step is a node. An exchange retires the
+// leaving row's node and appends one for the entering row: its edges in L clear the retired row of
+// U, and its edges in U are the spike.
 class SparseBasis final : public FactoredBasis {
  public:
   explicit SparseBasis(const Model& model) : FactoredBasis(model), elimination_(model) {}

@@ -5,8 +5,9 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// A sequence of rows in blocks of neighbours. A polynomial's effect on a whole block is a few
-// numbers, so it can wait there, with a bound, until the block matters.
+// A sequence of rows in blocks of neighbours. A polynomial's effect on a whole block is described
+// by its few coefficients. So an update can wait in that form, with a bound on its size, until the
+// block's rows are needed.
 class Blocks {
  public:
   static constexpr Index kSize = TrendLayout::kBlock;

@@ -7,8 +7,9 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The keys at which a spline has a knot or is held, with key 0 and the end.
-// A bit marks each of them, and a second level of bits the words that are not empty.
+// The set of events: the keys at which a spline has a knot or is held (has its value fixed by a
+// basic row), with key 0 and the end. A bit marks each of them, and a second level of bits marks
+// the words that are not empty.
 class Events {
  public:
   explicit Events(Index keys)

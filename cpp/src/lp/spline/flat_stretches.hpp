@@ -9,10 +9,11 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 // Keeps the inside of a long run of basic shape constraints out of the events.
 //
-// Along such a run the fit is flat or straight, yet each point has a constraint that holds it and
-// a tied knot that frees it again. Those two cancel: the basis spans the same rows with that knot's
-// difference in place of the constraint. So both events are left out, and the constraint is called
-// *sealed*. Its multiplier is a sum over the earlier rows, as a jump row's is.
+// Along such a run the fit is flat or straight, yet each point has a constraint that holds it and a
+// degenerate knot, with a jump of zero, that frees it again. Those two cancel: the basis spans the
+// same rows with that knot's difference in place of the constraint. So both events are left out,
+// and the constraint is called *sealed*. Its multiplier is a sum over the earlier rows, as a jump
+// row's is.
 //
 // With q = order + 1 - degree, difference i - q combines constraints i - q to i. The sum is right
 // for those if every difference that covers them is nonbasic, so constraint i is sealed once i - 2q
@@ -32,15 +33,16 @@ class FlatStretches {
   // `rows` is the basis, by position.
   FlatStretches(const Model& model, const std::vector<Index>& rows, Events& events);
 
-  // The events have been rebuilt, with nothing sealed.
+  // Call this when the events have been rebuilt, with nothing sealed.
   void forget() { std::fill(is_sealed_.begin(), is_sealed_.end(), 0); }
   void seal_all();
   void unseal_all();
-  // After a row has entered, and before one leaves.
+  // Call the first after a row has entered the basis, and the second before one leaves.
   void seal_around(Index row, Change& change);
   void unseal_around(Index row, Change& change);
 
-  // Whether a sealed constraint's difference covers this one. Its multiplier is then that sum too.
+  // Whether a sealed constraint's difference covers this constraint, whose multiplier is then a sum
+  // over the earlier rows too.
   [[nodiscard]] bool precedes_sealed(Index row) const;
 
  private:

@@ -7,7 +7,7 @@ Interpolation::Interpolation(const Model& model, const Events& events, Side side
       layout_(*model.plan.trend),
       events_(events),
       sweep_(model, events, side, Sweep::Purpose::kSolve),
-      // A long piece can magnify what is left by its length to the power of the order.
+      // A long piece can magnify a dropped remainder by its length to the power of the order.
       negligible_(kTolerance.drop / std::pow(model.columns, layout_.order)) {}
 
 void Interpolation::solve(const std::vector<Source>& sources, Spline& out) {
@@ -39,7 +39,7 @@ void Interpolation::substitute_forwards(const std::vector<Source>& sources) {
       particular += sweep_.spent(key) * visit.miss;
     }
     peak_ = larger(peak_, particular.abs().maxCoeff());
-    // Past the last event, what is free at the one before must make up for the sources.
+    // Past the last event, the free polynomials of the event before must cancel the sources.
     const Sweep::Degrees degrees = sweep_.degrees(is_end ? previous : key);
     for (Index degree = layout_.order; degree >= 0; --degree) {
       if (!Sweep::has(degrees, degree)) continue;
@@ -48,7 +48,8 @@ void Interpolation::substitute_forwards(const std::vector<Source>& sources) {
                             : sweep_.free(key, degree)) *
                     visit.removed[degree];
     }
-    // Along a flat stretch nothing fades, so the rounding of a cancelled slope must not enter it.
+    // An error does not fade along a flat stretch, so a coefficient that has cancelled to rounding
+    // error is made exactly zero.
     if (layout_.has_shape) {
       particular = (particular.abs() > arrived.abs() * Real{kTolerance.drop}).select(particular, 0);
     }
@@ -76,7 +77,8 @@ Real Interpolation::undo_knot(Index key, Polynomial& amounts) const {
   return newer;
 }
 
-// Likewise for a held value, which restores the free polynomial that it took away.
+// Turns the amounts after a held value into those before it, which restores the free polynomial
+// that it took away.
 void Interpolation::undo_hold(Index key, Real miss, Polynomial& amounts) const {
   const Polynomial multipliers = sweep_.multipliers(key);
   Index degree = layout_.order;

@@ -4,11 +4,13 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// Solves for one of a basis's two splines, by substitution forwards and back through its sweep.
-// Effects fade along the line, and each pass stops when they have.
+// Solves for one of a basis's two splines (see row_polynomials.hpp), by forward and back
+// substitution through its sweep. The solution decays with the distance from its sources, and each
+// pass stops once it is negligible.
 class Interpolation {
  public:
-  // At an event that holds the spline, its value there; at any other key, a forced jump.
+  // A source is an entry of the right-hand side. At an event that holds the spline, it is the
+  // spline's value there; at any other key, it is a forced jump.
   struct Source {
     Index key;
     Real amount;
@@ -16,19 +18,21 @@ class Interpolation {
 
   Interpolation(const Model& model, const Events& events, Side side);
 
-  // The events from `first_key` to `last_key` have changed. Throws PrecisionFailure if singular.
+  // Call this when the events from `first_key` to `last_key` have changed. Throws PrecisionFailure
+  // if the system is singular.
   void update(Index first_key, Index last_key) { sweep_.update(first_key, last_key); }
 
-  // There must be some sources, with rising keys. The jumps are those at the events.
+  // There must be at least one source, and their keys must rise. `out.jumps` gets the jumps at the
+  // events, not the forced ones.
   void solve(const std::vector<Source>& sources, Spline& out);
 
  private:
   // The forward pass's state after an event.
   struct Visit {
     Index key;
-    Polynomial particular;  // a solution so far, without the degrees of the free polynomials
-    Polynomial removed;     // by degree, the multiples of those that were taken out of it
-    Real miss;              // of the held value
+    Polynomial particular;  // a solution so far, zero at the free polynomials' degrees
+    Polynomial removed;     // by degree, the multiples of them that were subtracted
+    Real miss;              // the held value less that of the solution so far
   };
 
   [[nodiscard]] Real distance(Index from, Index to) const {

@@ -16,7 +16,8 @@ Polynomial with_roots(const double* roots, Index degree, double centre) {
   return p;
 }
 
-// That of a row's inner points. A penalty's are found without a look at the row.
+// The monic polynomial that vanishes at a row's inner points, all but its first and last. A
+// penalty's are found without reading the row.
 Polynomial inner_roots(const Model& model, Index row, double centre) {
   const TrendLayout& layout = *model.plan.trend;
   return row < model.first_constraint

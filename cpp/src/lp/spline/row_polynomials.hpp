@@ -19,15 +19,16 @@ inline Index first_point(const Model& model, Index row) {
   return model.design.sparse.indices[model.begin(row)];
 }
 
-// These are weights on a polynomial's coefficients, about `centre`.
+// The next three give weights on the coefficients of a polynomial about `centre`.
 
-// On the fit, they give a value row's divided difference.
+// Applied to the fit, these weights give a value row's divided difference.
 Polynomial difference_weights(const Model& model, Index row, double centre);
-// On the multipliers' spline, they give the sum of z_j a_j over the earlier rows, applied to the
-// monic polynomial that vanishes at this row's inner points. If no other row straddles them, the
-// row's multiplier is that sum over its `sum_unit`.
+// Applied to the multipliers' spline, these give the sum of z_j a_j over the earlier rows, applied
+// to the monic polynomial that vanishes at this row's inner points. If no other row straddles those
+// points, the row's multiplier is that sum divided by its `sum_unit`.
 Polynomial sum_weights(const Model& model, Index row, double centre);
-// Whichever of the two is held at this key.
+// The weights of whichever spline is held at this key: `sum_weights` at a jump, and
+// `difference_weights` at a value row.
 inline Polynomial value_weights(const Model& model, Index key, double centre) {
   const TrendLayout::Station& station = model.plan.trend->stations[key];
   if (station.degree > model.plan.trend->order) return sum_weights(model, station.row, centre);
@@ -39,17 +40,19 @@ inline Polynomial value_weights(const Model& model, Index key, double centre) {
 // The monic polynomial whose multiple a knot at this key adds, about the key's centre.
 Polynomial knot_polynomial(const Model& model, Index key);
 
-// What a row makes of its inner points' polynomial, cut off before them.
+// The row's product with the truncated polynomial that is zero up to its last inner point, and from
+// there on is the monic polynomial that vanishes at its inner points.
 Real sum_unit(const Model& model, Index row);
-// From the first penalty on: each value row is this multiple of its divided difference, and each
-// jump row of its jump.
+// The unit of each row from the first penalty on. A value row is its unit times its divided
+// difference, and a jump row is its unit times its jump.
 std::vector<Real> penalty_and_constraint_units(const Model& model);
 // What a row's tie tolerance is multiplied by, given its unit and the resolution of the spline
 // there. No row changes by more than the fit does, since its largest entry is about 1.
 inline double tie_scale(Real unit, double resolution) {
   return std::min(std::abs(rounded(unit)) * resolution, 1.0);
 }
-// A value row with the multiplier 1 adds its knot polynomial times this and its unit.
+// A value row with the multiplier 1 adds this factor times its unit times its knot polynomial to
+// the multipliers' spline.
 inline double knot_factor(Index order, Index degree) {
   const double binomial = degree == 0 || degree == order ? 1 : order;  // up to order 3
   return degree % 2 == 0 ? binomial : -binomial;

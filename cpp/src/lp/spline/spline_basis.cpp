@@ -68,7 +68,8 @@ Index SplineBasis::basic_row_at(Index key) const {
   return *std::max_element(rows + before[key], rows + before[key + 1]);
 }
 
-// Cuts off the ends that are only rounding, and returns about the largest value.
+// Cuts off the pieces at either end that are only rounding error, and returns about the spline's
+// largest value.
 double SplineBasis::trim(Spline& spline) {
   std::vector<Piece>& pieces = spline.pieces;
   piece_sizes_.clear();
@@ -78,8 +79,8 @@ double SplineBasis::trim(Spline& spline) {
     const double last = layout_.centre(std::min(pieces[at + 1].first_key, events_.end() - 1));
     const Polynomial middle = pieces[at].about((first + last) / 2).abs();
     // A piece shares points with its neighbours, so even an empty one has some length.
-    const double shared = layout_.order * layout_.stations[pieces[at].first_key].gap;
-    piece_sizes_.push_back(rounded(shifted(middle, (last - first + shared) / 2)[0]));
+    const double overlap_length = layout_.order * layout_.stations[pieces[at].first_key].gap;
+    piece_sizes_.push_back(rounded(shifted(middle, (last - first + overlap_length) / 2)[0]));
     largest = std::max(largest, piece_sizes_.back());
   }
   if (!(largest > 0 && largest < kUnbounded))
@@ -117,8 +118,8 @@ void SplineBasis::solve_for_edge(Index position, Direction& out) {
     jumps.insert(std::partition_point(jumps.begin(), jumps.end(), is_later), {key, amount});
   }
   find_resolutions(out.spline);
-  // The direction of a difference is large for the length of its pieces, and not because the basis
-  // is ill-conditioned. A penalty's multiplier is judged against lambda, which grows likewise.
+  // The direction of a difference is large because its pieces are long, not because the basis is
+  // ill-conditioned. A penalty's multiplier is judged against lambda, which grows likewise.
   const bool is_value = layout_.stations[key].degree == 0;
   const double longest = model_.is_constraint(leaving_) ? kTolerance.largest_direction : 1;
   out.amplification = is_value ? out.largest : std::min(out.largest, longest);
@@ -130,7 +131,8 @@ Real SplineBasis::source_unit(Index row) const {
   return degree > layout_.order ? unit(row) : unit(row) * knot_factor(layout_.order, degree);
 }
 
-// The multipliers' spline sums the basic rows' weights, less the combination's.
+// The multipliers' spline sums the basic rows times their coefficients in the expansion, less the
+// combination. So a row of the combination is a source with the opposite sign.
 template <class Add>
 void SplineBasis::add_source(Index row, Real factor, Add add) {
   const Index key = layout_.key_of_row[row];
@@ -145,7 +147,7 @@ void SplineBasis::add_source(Index row, Real factor, Add add) {
   }
 }
 
-// Leaves the weights of the basic value rows as the spline's jumps.
+// Solves for the multipliers' spline. Its jumps become the coefficients of the basic value rows.
 void SplineBasis::solve_multipliers(Spline& out) {
   out.pieces.clear();
   out.jumps.clear();
@@ -181,7 +183,7 @@ void SplineBasis::solve_transposed_for(const Combination& combination, Expansion
   std::sort(sorted_.begin(), sorted_.end(), [this](const Term& a, const Term& b) {
     return layout_.key_of_row[a.row] < layout_.key_of_row[b.row];
   });
-  // Of the basic jump rows, only the leaving one has moved any row that repeats it.
+  // If a row repeats a basic jump row, that must be the leaving row, since the edge moves no other.
   for (const auto& [row, factor] : sorted_) {
     add_source(row, factor, [&](Index, Real weight) { at_leaving += weight; });
   }
@@ -227,10 +229,10 @@ void SplineBasis::refine(Vector& theta) {
     if (layout_.stations[key].degree == 0)
       theta[first_point(model_, layout_.stations[key].row)] = value;
   }
-  evaluate_structure();
+  evaluate_penalties_and_constraints();
 }
 
-// A point follows the knots that stand at or before it.
+// Each point takes its value from the piece of the last knot at or before it.
 void SplineBasis::evaluate_theta(Vector& theta) const {
   theta.setZero();
   const std::vector<Piece>& pieces = spline_.pieces;
@@ -247,8 +249,9 @@ void SplineBasis::evaluate_theta(Vector& theta) const {
   }
 }
 
-// Differences of theta would lose what the spline's coefficients still hold.
-void SplineBasis::evaluate_structure() {
+// The residuals come from the spline's coefficients, since differences of theta would lose most of
+// their digits to cancellation.
+void SplineBasis::evaluate_penalties_and_constraints() {
   for (Index row = model_.first_penalty; row < model_.first_artificial; ++row) {
     residuals_[row - model_.first_penalty] = {model_.target[row]};
   }
@@ -346,7 +349,7 @@ Residual SplineBasis::penalty_or_constraint_residual(Index row, const Vector& /*
   return residuals_[row - model_.first_penalty];
 }
 
-// The gradient itself is a sum of large differences that cancel, so this goes back to its terms.
+// The gradient is a sum of large differences that cancel, so this solves from its terms instead.
 Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier& nonbasic) {
   Vector values = Vector::Zero(count(rows_));
   const auto add = [&](Index row) {
@@ -354,7 +357,7 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
     if (multiplier == 0) return;
     add_source(row, -multiplier, [&](Index position, Real weight) { values[position] += weight; });
   };
-  // The tied knots within a flat stretch have multipliers too, so here they must be events.
+  // The degenerate knots within a flat stretch have multipliers too, so here they must be events.
   flat_.unseal_all();
   is_dual_current_ &= !layout_.has_shape;
   const Sequence& jump_rows = layout_.jump_rows;
@@ -369,7 +372,9 @@ Vector SplineBasis::multipliers(const Vector& /*gradient*/, const RowMultiplier&
     const Index degree = layout_.stations[jump.key].degree;
     Real& value = values[layout_.position_of_row[row]] = jump.size;
     if (degree == 0) continue;
-    // The tied knots over a constraint mostly cancel, and lambda would magnify their rounding.
+    // The multipliers of the degenerate knots over a constraint mostly cancel, and lambda would
+    // magnify their rounding error. The sum over the earlier rows avoids that, so it is used if it
+    // agrees.
     Real knots = 0;
     const Index last = std::min(first_point(model_, row), model_.shape.penalties - 1);
     for (Index at = std::max(last + degree - layout_.order - 1, 0); at <= last; ++at) {

@@ -6,8 +6,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The basis of a trend filter, by its knots. Directions and expansions are splines, so a pivot
-// costs the pieces that it changes, however long they are.
+// The basis of a trend filter, represented by its knots. Directions and expansions are splines, so
+// a pivot's cost follows the number of pieces that it changes, however long they are.
 class SplineBasis final : public Basis {
  public:
   explicit SplineBasis(const Model& model);
@@ -38,7 +38,7 @@ class SplineBasis final : public Basis {
   void find_resolutions(Spline& spline);
   void list_knots(Spline& spline);
   void evaluate_theta(Vector& theta) const;
-  void evaluate_structure();
+  void evaluate_penalties_and_constraints();
   // Adds a multiple of a row to `sources_`, in the order of the keys. If the row repeats a basic
   // one, this calls add(that row's position, its weight) instead.
   template <class Add>

@@ -5,8 +5,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The dimension of the trends that keep every tight penalty and constraint at zero. They are the
-// splines with a knot at each jump that no tight row forbids, held by each tight value row.
+// The df of a trend: the dimension of the trends that keep every row of 𝓐 and 𝓑 at zero. They are
+// the splines with a knot at each jump that no tight row forbids, held by each tight value row.
 class SplineDegrees {
  public:
   explicit SplineDegrees(const Model& model);

@@ -28,7 +28,8 @@ void SplineMultipliers::reset(double constant_scale, double slope_scale) {
   for (Block& block : state_) block = {block.family};
 }
 
-// Edge lengths belong to the positions here, not to the rows that pass through them.
+// Here an edge length belongs to its position, not to the row that passes through it, so the swap
+// of the lengths is undone.
 void SplineMultipliers::swap(Index first, Index second) {
   catch_up(first);
   catch_up(second);
@@ -43,7 +44,8 @@ void SplineMultipliers::price(Pricing pricing, Real parameter, Index tracked) {
     state_[block] = {state_[block].family};
   }
   touched_.clear();
-  // Without steepest edges, a difference's edge is taken to be as long as lambda makes a piece.
+  // This basis keeps no steepest-edge weights. A difference's edge is given the length that it
+  // would have on a piece of the usual length at this lambda.
   const double bound = parameter < kInfiniteParameter ? rounded(parameter) : 1;
   const auto squared_length = [&](Index degree) {
     return std::pow(std::max(bound, 1.0), 2 * degree / (layout_.order + 0.5));

@@ -5,8 +5,9 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The multipliers of a trend filter. Changes to a whole block of differences wait, and the block
-// is scored by a bound, until that bound is the best score.
+// The multipliers of a trend filter. An update to a whole block of differences waits, as a
+// polynomial. The block is scored by an upper bound until that bound is the best score, and only
+// then is it updated.
 class SplineMultipliers final : public Multipliers {
  public:
   SplineMultipliers(const Model& model, Index positions);
@@ -26,7 +27,8 @@ class SplineMultipliers final : public Multipliers {
     bool is_waiting = false;
     bool is_changed = false;  // other than by what waits
     bool is_touched = false;
-    // When it was last scored: the parameter, its least margin, and that margin's steepest slope.
+    // The parameter at the last exact scoring, the block's least margin then, and a bound on that
+    // margin's slope.
     Real parameter = 0;
     Real margin = 0;
     Real slope = 0;

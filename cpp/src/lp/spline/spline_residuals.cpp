@@ -57,7 +57,7 @@ void SplineResiduals::catch_up(Run& run, Index block) {
   if (run.blocks.bound(block, run.waiting[block]) == 0) return;
   const Index first = block * Blocks::kSize;
   const Index last = std::min(first + Blocks::kSize, run.blocks.size());
-  // The bound has kept every slack clear of a tie.
+  // The block's bound has shown that none of its slacks has come near zero.
   run.blocks.evaluate(
       first, last, run.waiting[block],
       [slack = &states.slack[run.first_row], status = &states.status[run.first_row]](
@@ -117,7 +117,8 @@ void SplineResiduals::open(const Edge& edge, const Part& part) {
   part.run == runs_.data() ? open_observations(edge, part) : open_constraints(edge, part);
 }
 
-// Passes over a part that the direction does not move, and leaves closed a whole block.
+// Skips a part that the direction does not move. A whole block is left closed, with the length of
+// step that is safe for it; any other part is opened.
 void SplineResiduals::consider(const Edge& edge, const Part& part) {
   const Run& run = *part.run;
   const Spline& spline = edge.direction.spline;
@@ -163,8 +164,9 @@ void SplineResiduals::fill_candidates(const Edge& edge) {
     prefer_nearest_constraint(edge, key);
 }
 
-// A knot that would bend a flat stretch is stopped at once, and any tied constraint that it moves
-// may enter. Taking the nearest makes the basic ones grow into unbroken runs, which can be sealed.
+// A knot that would bend a flat stretch is stopped at once, and any degenerate constraint that it
+// moves may enter. Taking the nearest makes the basic ones grow into unbroken runs, which can be
+// sealed.
 void SplineResiduals::prefer_nearest_constraint(const Edge& edge, Index key) {
   constexpr double kSoundRate = 1e-3;
   const auto twice_middle = [this](Index row) {
@@ -191,7 +193,8 @@ void SplineResiduals::prefer_nearest_constraint(const Edge& edge, Index key) {
   candidates_.closeness[nearest] = candidates_.rate[nearest] / candidates_.slack[nearest];
 }
 
-// Opens the blocks that come first, a wider shell of them each time, but none beyond `length`.
+// Opens the closed blocks with the shortest safe lengths, a wider shell of them each time, but none
+// beyond `length`.
 void SplineResiduals::open_within(const Edge& edge, Real length, Index first_candidate) {
   Real nearest = kUnbounded;
   for (const Closed& closed : closed_) {
@@ -217,8 +220,9 @@ bool SplineResiduals::try_step(const Edge& edge, Real length) {
   return true;
 }
 
-// The ties along a flat stretch or a bound are exact, so they hide no small residual that a small
-// pivot would magnify. Their pivots need only be as large as those of other rows.
+// The degenerate rows along a flat stretch or a bound are exactly zero, so they hide no small
+// residual that a small pivot would magnify. Their pivots need only be as large as those of other
+// rows.
 double SplineResiduals::rate_scale(const Edge& /*edge*/, Index candidate) const {
   // A direction that is extrapolated to a distant point dwarfs the rates of all other rows. The
   // last precision has the digits to take such pivots as they come.

@@ -5,8 +5,9 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The residuals of a trend filter. A block of value rows enters the ratio test only if its least
-// slack could be used up; the others just note how the fit has moved.
+// The residuals of a trend filter. A block of value rows is *opened*, which makes its rows
+// candidates in the ratio test, only if the step could use up its least slack. The other blocks
+// stay *closed*, and just note how the fit has moved.
 class SplineResiduals final : public Residuals {
  public:
   explicit SplineResiduals(const Model& model);
@@ -21,7 +22,7 @@ class SplineResiduals final : public Residuals {
     std::vector<Real> least_slack;
     std::vector<double> least_unit, largest_unit;  // of each block's rows
   };
-  // A part of a block, with the direction there.
+  // The part of a block that lies in one piece of the direction.
   struct Part {
     Run* run;
     Index block, first, last;
@@ -29,7 +30,7 @@ class SplineResiduals final : public Residuals {
   };
   struct Closed {
     Part part;
-    Real safe_length;  // of a step along the edge
+    Real safe_length;  // no shorter step can reach a row of this part
     Polynomial direction;
   };
   struct Opened {

@@ -113,7 +113,8 @@ bool Sweep::add_knot(Index key, double gap, Factor& factor) const {
   return true;
 }
 
-// The lowest free polynomial with a value there is spent on making the higher ones vanish.
+// The lowest free polynomial that is not zero at this key is taken away, and multiples of it make
+// the higher ones vanish there.
 template <bool kCancels>
 bool Sweep::hold_value(Index key, Factor& factor) const {
   const Polynomial weights = value_weights(model_, key, layout_.centre(key));

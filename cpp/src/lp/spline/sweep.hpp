@@ -27,12 +27,12 @@ class Sweep {
 
   Sweep(const Model& model, const Events& events, Side side, Purpose purpose);
 
-  // The events from `first_key` to `last_key` have changed. Their effect fades along the line, and
-  // the work stops when it has.
+  // Call this when the events from `first_key` to `last_key` have changed. Their effect fades along
+  // the line, and the work stops once it is gone.
   void update(Index first_key, Index last_key);
 
-  // Of the solutions of the homogeneous equations. A knot that is no longer an event must have
-  // been forgotten.
+  // The dimension of the solutions of the homogeneous equations. `forget` must have been called for
+  // each knot that is no longer an event.
   [[nodiscard]] Index dimension() const;
   void forget(Index key) { set_spare(key, false); }
 
@@ -89,7 +89,8 @@ class Sweep {
   const Events& events_;
   Side side_;
   Purpose purpose_;
-  // The factors by key, each polynomial cut to its terms: on a long line a solve waits on memory.
+  // The factors are stored by key, each polynomial cut to its `terms_` coefficients, because on a
+  // long line a solve is limited by the speed of memory.
   Index terms_;
   Polynomial is_term_;
   Buffer<Real> factors_;

@@ -17,13 +17,15 @@ using standard::Vector;
 constexpr Index kSampleGrowth = 6;
 constexpr Index kRowsPerColumn = 24;  // in the first sample, and in the last band
 constexpr int kSweeps = 20;
-constexpr double kTiedBandwidth = 1e-7;  // so narrow that the band holds only ties
+constexpr double kTiedBandwidth = 1e-7;  // so narrow that the band holds only zero residuals
 
+// Newton's method on the check loss with its kink made quadratic within the band |r| < bandwidth.
+// It works on growing samples of the rows, and narrows the band as it goes.
 class SmoothedNewton {
  public:
   SmoothedNewton(const Model& model, const Costs& costs, double parameter, Vector theta);
 
-  // The start's `tilt`, if theta fits many rows exactly and appears to be the optimum.
+  // If theta fits many rows exactly and appears to be the optimum, this returns the start's `tilt`.
   std::optional<Vector> balance_ties(Monitor& monitor);
   Vector run(Monitor& monitor);
 
@@ -35,11 +37,11 @@ class SmoothedNewton {
     Vector descent;
   };
 
-  [[nodiscard]] double tied_share() const;
+  [[nodiscard]] double tied_fraction() const;
   bool balance_on_sample(Index stride, Monitor& monitor);
   bool descend_on_sample(Index stride, bool is_first, Monitor& monitor);
   [[nodiscard]] double bandwidths_of(const Vector& move) const;
-  bool choose_bandwidth(Index stride, double share);
+  bool choose_bandwidth(Index stride, double fraction);
   Pass pass_over(Index stride, bool collects_band);
   void update_curvature(Monitor& monitor);
   Vector newton_target(const Pass& pass);
@@ -54,7 +56,7 @@ class SmoothedNewton {
   std::vector<Index> band_;
   Matrix curvature_;  // the mean of a a' over the rows in the band
   Eigen::LLT<Matrix> factors_;
-  Matrix responses_;  // of theta to each penalty or constraint row's multiplier
+  Matrix responses_;  // how theta moves with each penalty or constraint row's multiplier
 };
 
 SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double parameter,
@@ -69,22 +71,24 @@ SmoothedNewton::SmoothedNewton(const Model& model, const Costs& costs, double pa
   multipliers_.setZero(count(penalties_and_constraints_));
 }
 
-// So that this share of the sample lies within it. False if all of it is fitted exactly.
-bool SmoothedNewton::choose_bandwidth(Index stride, double share) {
+// Sets the bandwidth so that this fraction of the sample lies in the band. Returns false if the
+// whole sample is fitted exactly.
+bool SmoothedNewton::choose_bandwidth(Index stride, double fraction) {
   constexpr double kWithin = 48;
   const Index rows = model_.first_penalty;
-  share = std::min(share, 0.8 * std::min(model_.tau, 1 - model_.tau) + 0.005);
-  const double probed_share = std::max(share, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
-  stride *= std::max(1, static_cast<Index>(probed_share * rows / stride / kWithin));
+  fraction = std::min(fraction, 0.8 * std::min(model_.tau, 1 - model_.tau) + 0.005);
+  const double probed_fraction =
+      std::max(fraction, std::min(0.1, std::min(model_.tau, 1 - model_.tau)));
+  stride *= std::max(1, static_cast<Index>(probed_fraction * rows / stride / kWithin));
   std::vector<double> sizes;
   for (Index row = 0; row < rows; row += stride) {
     const double size = std::abs(model_.target[row] - standard::dot(model_, row, theta_));
     if (model_.weight[row] > 0 && size > kDoubleTolerances.tie) sizes.push_back(size);
   }
   if (sizes.empty()) return false;
-  const auto cut = sizes.begin() + static_cast<Index>(probed_share * count(sizes));
+  const auto cut = sizes.begin() + static_cast<Index>(probed_fraction * count(sizes));
   std::nth_element(sizes.begin(), cut, sizes.end());
-  bandwidth_ = *cut * share / probed_share;
+  bandwidth_ = *cut * fraction / probed_fraction;
   return true;
 }
 
@@ -135,8 +139,8 @@ void SmoothedNewton::update_curvature(Monitor& monitor) {
   factors_.solveInPlace(responses_);
 }
 
-// Minimises the quadratic model plus the penalty or constraint rows' costs, by ascent on their
-// multipliers.
+// Minimises the quadratic model of the loss plus the costs of the penalty and constraint rows, by
+// coordinate ascent on their multipliers.
 Vector SmoothedNewton::newton_target(const Pass& pass) {
   const double scale = model_.first_penalty * model_.mean_weight / pass.weight;
   const double stiffness =
@@ -189,7 +193,7 @@ double SmoothedNewton::bandwidths_of(const Vector& move) const {
   return std::sqrt(move.dot(curvature_.selfadjointView<Eigen::Lower>() * move)) / bandwidth_;
 }
 
-double SmoothedNewton::tied_share() const {
+double SmoothedNewton::tied_fraction() const {
   constexpr Index kProbes = 128;
   Index ties = 0;
   for (Index probe = 0; probe < kProbes; ++probe) {
@@ -200,8 +204,9 @@ double SmoothedNewton::tied_share() const {
   return static_cast<double>(ties) / kProbes;
 }
 
-// Within the band a tied row's multiplier is linear in theta, so these steps seek multipliers that
-// prove the vertex optimal. If there are none, theta runs off and the band empties.
+// Within the band, the multiplier of a row that the vertex fits exactly is linear in theta. So
+// these steps seek multipliers that prove the vertex optimal. If there are none, theta runs off and
+// the band empties.
 bool SmoothedNewton::balance_on_sample(Index stride, Monitor& monitor) {
   constexpr int kMostSteps = 10;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -221,11 +226,11 @@ bool SmoothedNewton::balance_on_sample(Index stride, Monitor& monitor) {
 
 std::optional<Vector> SmoothedNewton::balance_ties(Monitor& monitor) {
   constexpr double kFewTies = 0.02;
-  const double share = tied_share();
-  starts_tied_ = share > kFewTies;
+  const double fraction = tied_fraction();
+  starts_tied_ = fraction > kFewTies;
   if (!starts_tied_) return std::nullopt;
   Index stride = 1;
-  while (share * model_.first_penalty / (stride * kSampleGrowth) >=
+  while (fraction * model_.first_penalty / (stride * kSampleGrowth) >=
          2 * kRowsPerColumn * model_.columns) {
     stride *= kSampleGrowth;
   }
@@ -264,7 +269,8 @@ bool SmoothedNewton::descend_on_sample(Index stride, bool is_first, Monitor& mon
     }
     const double objective = pass.loss / pass.weight * model_.first_penalty * model_.mean_weight +
                              penalty_and_linear_term();
-    // The first step may raise the objective to meet the constraints, or to get clear of ties.
+    // The first step may raise the objective, to meet the constraints or to leave a degenerate
+    // vertex.
     const bool may_rise = is_first && step == 1 &&
                           (starts_tied_ || model_.first_constraint < model_.first_artificial);
     if (objective > previous_objective && !may_rise) {
