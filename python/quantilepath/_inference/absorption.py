@@ -98,7 +98,7 @@ def absorbing(problem: Problem, labels: dict[str, Any]) -> Absorption:
     return Absorption(wide, factors, kept, within, aliased, labels, names)
 
 
-def _widened(problem: Problem, indicators: sparse.csr_array[np.float64]) -> Problem:
+def _widened(problem: Problem, indicators: Any) -> Problem:
     arrays = problem.arrays
     assert arrays.X is not None
     X = as_design(sparse.hstack([_csr.from_matrix(arrays.X).to_scipy(), indicators], format="csr"))

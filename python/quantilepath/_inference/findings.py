@@ -16,6 +16,7 @@ from .._quantile.solve import solve, warn_of_aliased
 from .._results.fit import Fit
 from . import relaxation
 from .absorption import Absorption
+from .bias import allowances_for_bias
 from .design import FreeDesign
 from .effects import level_positions, summed
 from .intervals import Intervals
@@ -32,6 +33,8 @@ _BINDS = (
     "an inequality binds: the intervals reach beyond both this estimate and the one without "
     "inequalities, and the standard errors are the latter's"
 )
+# A bias of this many standard errors costs a 95% interval a tenth of a point of coverage.
+_NOTABLE_BIAS = 0.1
 _BIASED = "the intervals are extended for the bias of fitting an effect to few rows"
 
 
@@ -73,12 +76,16 @@ def findings_of(
     if len(aliased):
         notes.append(f"aliased: {text.listing('term', [names[term] for term in aliased + first])}")
     notes += [_BINDS] * any(len(solution.binding_inequalities) for solution in solutions)
-    notes += [_BIASED] * any(found.biases is not None for found in levels)
 
     joint = joined(study, levels, is_blank)
     if joint.draws is not None:
         joint.draws[:, np.isnan(coef).ravel()] = np.nan
-    core = np.vstack(list(map(_core_of, coef, samples, levels)))
+    relaxed = np.concatenate([sample.estimate for sample in samples])
+    estimates = [coef.ravel(), relaxed]
+    if method in ("auto", "robust") and (biases := _biases(study, taus, joint.cov)).any():
+        estimates.extend(relaxed - biases)
+        notes.append(_BIASED)
+    core = np.column_stack([np.min(estimates, axis=0), np.max(estimates, axis=0)])
     findings = Findings(
         joint.method,
         coef.ravel(),
@@ -95,11 +102,10 @@ def findings_of(
     return _with_fits(findings, problem, taus, solutions, absorption)
 
 
-def _core_of(coef: Floats, sample: FittedSample, found: Uncertainty) -> Floats:
-    """For each term, the range of its estimates with and without inequalities and bias."""
-    corrected = [] if found.biases is None else sample.estimate - found.biases
-    estimates = np.array([coef, sample.estimate, *corrected])
-    return np.column_stack([estimates.min(axis=0), estimates.max(axis=0)])
+def _biases(study: Study, taus: list[float], cov: Floats) -> Floats:
+    """The allowances that are not lost beside the standard errors, as rows over all terms."""
+    biases = allowances_for_bias(study, taus).reshape(2, -1)
+    return np.where(np.abs(biases) > _NOTABLE_BIAS * np.sqrt(np.diag(cov)), biases, 0.0)
 
 
 def _check_rows(study: Study) -> None:

@@ -39,7 +39,6 @@ class Uncertainty:
     spread: Sandwich | None = None
     profiles: Profiles = field(default_factory=dict)
     draws: Floats | None = None
-    biases: Floats | None = None  # rows of amounts by which the estimates may be too large
     # The terms about whose uncertainty nothing can be said, under the reason.
     unknown: dict[str, Indices] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
@@ -66,7 +65,9 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
         result = _by_rank(sample, terms, options)
     else:
         result = _by_robust(sample, terms, options, may_be_nid=method == "auto")
-        result.biases = panels.allowance_for_bias(sample.study, sample.tau)
+        if sample.rank >= _MANY_TERMS:
+            bias = ", so the estimates are biased if the spread of y depends on X"
+            result.doubts = [doubt + bias for doubt in _thin_tail(sample)]
     stuck = [
         j
         for j, sides in result.profiles.items()
@@ -161,8 +162,4 @@ def _by_robust_test(sample: FittedSample, terms: Indices, options: Options) -> U
     has_ties = len(np.unique(sample.y)) < _DISTINCT_SHARE * sample.size or is_discrete(sample)
     inversion = Inversion(sample, null, INNER if has_ties else MIDDLE)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
-    result = Uncertainty("robust", Sandwich.of(sample, null.hessian), profiles)
-    if sample.rank >= _MANY_TERMS:
-        bias = ", so the estimates are biased if the spread of y depends on X"
-        result.doubts = [doubt + bias for doubt in _thin_tail(sample)]
-    return result
+    return Uncertainty("robust", Sandwich.of(sample, null.hessian), profiles)

@@ -275,7 +275,7 @@ class Inference(Reported):
             report.append(Table([("term", *columns), *zip(self.names, *rows.T, strict=True)]))
             for is_meant, remark in [
                 (inverted, "rank-score test inverted; std_error follows the 95% interval"),
-                (np.isinf(rows[:, -2:]).any(axis=1), "the data set no bound at this level"),
+                (np.isinf(rows[:, -1] - rows[:, -2]), "the data set no bound at this level"),
             ]:
                 if names := [name for name, flag in zip(self.names, is_meant, strict=True) if flag]:
                     terms = "all terms" if is_meant.all() else text.listing("term", names)
