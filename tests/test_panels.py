@@ -81,6 +81,15 @@ def test_a_formula_names_its_factors_and_predicts_with_them():
         result.conf_band(data)
 
 
+@pytest.mark.parametrize("absorb", ["day", {"day": np.datetime64("2020-01-01") + UNIT}])
+def test_one_factor_of_dates_beside_a_dropped_row(absorb):
+    days = pd.Timestamp("2020") + pd.to_timedelta(UNIT, "D")
+    data = pd.DataFrame({"y": np.r_[np.nan, y[1:]], "a": X[:, 0], "day": days})
+    result = qp.inference("y ~ a", data, absorb=absorb)
+    assert_allclose(result.predict(data)[1:], y[1:] - result.residuals)
+    assert_allclose(result.predict(data, absorb=list(days.date)), result.predict(data))
+
+
 def test_columns_that_the_factors_repeat_are_aliased():
     wider = np.column_stack([UNIT**2, X, 3 * X[:, 0] + YEAR, np.ones(603)])
     with pytest.warns(qp.QuantilePathWarning, match="aliased coefficients x0, x4, x5"):
@@ -103,7 +112,8 @@ def test_many_levels_give_the_known_precision():
     # With two rows a unit, the median fit is that of the differences.
     rng = np.random.default_rng(0)
     x, unit = rng.normal(size=(20000, 1)), np.arange(20000) // 2
-    result = qp.inference(x, rng.normal(size=20000) + unit % 7, absorb=unit)
+    with pytest.warns(qp.QuantilePathWarning, match="about 10,000 rows lie beyond"):
+        result = qp.inference(x, rng.normal(size=20000) + unit % 7, absorb=unit)
     assert not result.inverted.any()
     assert_allclose(result.std_error, np.sqrt(np.pi / 2 / 10000), rtol=0.1)
 

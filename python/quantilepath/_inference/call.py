@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -72,13 +73,19 @@ def inference(
     if X is None:
         raise ValueError("inference needs a design X; X=None has a coefficient for every row")
     as_count(n_resamples, "n_resamples", 2)
-    taus, by_row = as_distinct_levels(tau, "tau").tolist(), {"cluster": cluster, "absorb": absorb}
+    taus = as_distinct_levels(tau, "tau").tolist()
+    # A formula drops rows from each vector of labels, and a list of names keeps them as names.
+    factors = list(absorb.values()) if isinstance(absorb, Mapping) else absorb
+    is_name = isinstance(absorb, str) and isinstance(X, str)
+    by_row = {"cluster": cluster, "absorb": [absorb] if is_name else factors}
     # With no penalty at all, the core reports collinear columns rather than choose among them.
     problem = build_problem(
         X, y, taus[0], (), constraints, sample_weight, fit_intercept, by_row=by_row
     )
     _check_width(problem, len(taus))
-    cluster, absorb = (problem.by_row(name, value) for name, value in by_row.items())
+    cluster, factors = (problem.by_row(name, value) for name, value in by_row.items())
+    is_keyed = isinstance(absorb, Mapping) and isinstance(factors, list)
+    absorb = dict(zip(absorb, factors, strict=True)) if is_keyed else factors
     labels = {} if absorb is None else factor_columns(absorb, problem.design.rows)
     if problem.reading is None:
         by_name = {f"absorb[{name!r}]": values for name, values in labels.items()}

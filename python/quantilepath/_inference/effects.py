@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,12 +44,19 @@ def _name(labels: Any, place: int) -> str:
 
 
 def level_names(labels: Any, rows: Indices) -> tuple[str, ...]:
-    """Some labels as text. A whole number reads the same whether it is held as a float or not."""
+    """Some labels as text. A whole number or a date reads the same, whatever type holds it."""
     values = frames.label_array(labels).ravel()[rows]
     if values.dtype.kind == "M":
         return tuple(np.datetime_as_string(values, unit="auto").tolist())
-    plain = values.tolist()
-    return tuple(str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in plain)
+    return tuple(map(_as_label, values.tolist()))
+
+
+def _as_label(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, date) and getattr(value, "tzinfo", None) is None:
+        return str(np.datetime_as_string(np.datetime64(value.isoformat()), unit="auto"))
+    return str(value)
 
 
 class Effects(NamedTuple):

@@ -114,8 +114,8 @@ def _by_bootstrap(sample: FittedSample, options: Options) -> Uncertainty:
 def _thin_tail(sample: FittedSample) -> list[str]:
     beyond, rank = sample.size * min(sample.tau, 1 - sample.tau), sample.rank
     doubt = (
-        f"about {beyond:.2g} rows lie beyond the quantile tau = {sample.tau:g}, "
-        f"fewer than the {rank} free coefficients"
+        f"about {beyond:{'.2g' if beyond < 10 else ',.0f'}} rows lie beyond the quantile tau = {sample.tau:g}, "
+        f"fewer than the {rank:,} free coefficients"
     )
     return [doubt] if beyond < rank else []
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _text as text
 from .._csr import Floats, Indices
+from .._display.report import Report, Reported, Table
 from .._input.arrays import read_only
 from .._input.feasible_set import user_multipliers, user_rows
 from .._input.losses import tau_of
@@ -80,7 +81,7 @@ class Certificate:
         return f"Certificate(gap={self.gap:.2g}, violation={self.violation:.2g})"
 
 
-class Fit:
+class Fit(Reported):
     """An exact optimum, from ``fit`` or from a ``Path``. Its arrays are read-only."""
 
     __slots__ = ("_lam", "_lam_range", "_model", "_optimum", "_solution")
@@ -239,15 +240,15 @@ class Fit:
     def _penalty_name(self) -> str:
         return self._model.penalty_name
 
-    def summary(self) -> str:
-        """The fit as text. Of many coefficients, it shows the largest that are not zero."""
+    def _report(self) -> Report:
+        """Of many coefficients, it shows the largest that are not zero."""
         model, certificate, (low, high) = self._model, self._certified(), self.lam_range
         shown = np.arange(model.columns)
         if model.columns > _LONGEST_SUMMARY:
             largest = np.argsort(-np.abs(self.coef), kind="stable")[:_LONGEST_SUMMARY]
             shown = np.sort(largest[self.coef[largest] != 0])
         parts = ["loss", *["linear"] * model.has_linear, "penalty", "objective"]
-        lines = [
+        lines: Report = [
             self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
             f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
@@ -255,7 +256,7 @@ class Fit:
             ", ".join(f"{part} {getattr(self, part):.6g}" for part in parts),
             f"duality gap {certificate.gap:.1e}, violation {certificate.violation:.1e}",
             "",
-            *text.table([("term", "coef"), *zip(*self._terms(shown), strict=True)]),
+            Table([("term", "coef"), *zip(*self._terms(shown), strict=True)]),
         ]
         if len(shown) < model.columns:
             lines.append(f"({model.columns - len(shown):,} smaller or zero coefficients not shown)")
@@ -266,7 +267,7 @@ class Fit:
             notes.append(f"{block.name} {state}")
         if len(self.aliased):
             notes.append(f"aliased: {text.listing('coefficient', model.labels(self.aliased))}")
-        return "\n".join([*lines, "", *notes]).rstrip()
+        return [*lines, "", *notes]
 
     def __repr__(self) -> str:
         shown = {"lam": f"{self.lam:.6g}", "df": self.df, "objective": f"{self.objective:.6g}"}

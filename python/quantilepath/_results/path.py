@@ -14,6 +14,7 @@ from .. import _core, _csr
 from .. import _text as text
 from .._breakpoints import least_penalty_segments
 from .._csr import Floats, Indices
+from .._display.report import Report, Reported, Table
 from .._input.arrays import (
     as_nonnegative,
     as_vector,
@@ -46,7 +47,7 @@ _SPARE_DF_IN_VIEW = 15
 _MARGIN_OF_VIEW = 1.2
 
 
-class Path:
+class Path(Reported):
     """An exact solution path: K >= 1 segments, from the largest lambda down.
 
     Segment ``k`` is optimal from ``lambdas[k]`` up to ``lambdas[k - 1]``, and segment 0 up to
@@ -253,20 +254,19 @@ class Path:
         loss, count = self._model.loss, text.counted(len(self), self._segments.noun)
         return f"{text.title(loss.path_title, loss.settings())}: {count}"
 
-    def summary(self) -> str:
-        """The path as text, with a table of evenly spaced segments."""
+    def _report(self) -> Report:
+        """A table of evenly spaced segments."""
         model, shown, columns = self._model, self._spaced(), self._columns()
         rows = zip(shown, *(column[shown] for column in columns.values()), strict=True)
-        lines = [
+        return [
             f"{self._title()}, lambda from {self.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             f"{text.counted(model.rows, 'observation')}, "
             f"{text.counted(model.columns, 'coefficient')}",
             *text.penalty_line(model.penalty_name, self.lambda_max),
             *(block.name for block in model.blocks),
             "",
-            *text.table([("segment", *columns), *rows]),
+            Table([("segment", *columns), *rows]),
         ]
-        return "\n".join(lines)
 
     def plot(
         self,

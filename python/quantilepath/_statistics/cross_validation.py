@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _text as text
 from .._breakpoints import lambda_between
+from .._display.report import Report, Reported, Table
 from .._input.arrays import read_only
 from .._input.losses import as_loss_by_row
 from .._input.per_row import PerRow
@@ -32,7 +33,7 @@ _CLEAR_RISE = 0.1
 _CLEAR_STANDARD_ERRORS = 2
 
 
-class CrossValidation:
+class CrossValidation(Reported):
     """The exact cross-validation curve, a step function of lambda. Its arrays are read-only.
 
     Attributes
@@ -77,18 +78,17 @@ class CrossValidation:
         columns = {"lambda": self.lambdas, "mean_loss": self.mean_loss, "std_error": self.std_error}
         return pandas.DataFrame(columns).rename_axis("segment")
 
-    def summary(self) -> str:
-        """The two chosen fits as text."""
+    def _report(self) -> Report:
+        """The two chosen fits."""
         chosen = ("best", self.best, self.best_index), ("one_se", self.one_se, self.one_se_index)
         rows = [(name, f.lam, f.df, self.mean_loss[k], self.std_error[k]) for name, f, k in chosen]
-        lines = [
+        return [
             f"Cross-validation at tau = {self._tau_text()}: {text.counted(self.n_folds, 'fold')}, "
             f"{text.counted(len(self.lambdas), 'segment')}, "
             f"lambda from {self.path.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             "",
-            *text.table([("fit", "lambda", "df", "mean_loss", "std_error"), *rows]),
+            Table([("fit", "lambda", "df", "mean_loss", "std_error"), *rows]),
         ]
-        return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The curve against log lambda, with its standard error and the two choices."""
