@@ -71,7 +71,7 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
     }
 
     const Real residual = residual_of(model, row, theta);
-    if (sizes.is_tight(row, residual)) {
+    if (sizes.is_tied(row, residual)) {
       // At a huge lambda, a jump that is taken for zero may be a real part of the objective.
       if (is_nonbasic(status[row])) gap += limit * abs(residual);
       continue;

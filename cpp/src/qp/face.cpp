@@ -235,19 +235,19 @@ double Face::multiplier_noise() const {
          observations.norms.mean();
 }
 
-std::vector<Index> Face::tight_rows(const Vector& point) const {
+std::vector<Index> Face::tied_rows(const Vector& point) const {
   const RowSizes sizes(model, point);
   std::vector<Index> tight;
   for (const Index row : loose) {
-    if (sizes.looks_tight(row, residual_of(model, row, point))) tight.push_back(row);
+    if (sizes.looks_tied(row, residual_of(model, row, point))) tight.push_back(row);
   }
   return tight;
 }
 
-Index Face::degrees_of_freedom(Vector point) {
+Index Face::freedom(Vector point) {
   flush_to_zero(model, point);
   std::vector<Index> tight;
-  for (const Index row : tight_rows(point)) {
+  for (const Index row : tied_rows(point)) {
     if (can_move(row)) tight.push_back(row);
   }
   if (tight.size() <= 1) return working.dimension() - count(tight);

@@ -60,9 +60,9 @@ class Face {
   // A multiplier's base below this is rounding. Above it, `descends` decides.
   [[nodiscard]] double multiplier_noise() const;
   // The rows outside the working set whose residual at `point` is zero but for rounding.
-  [[nodiscard]] std::vector<Index> tight_rows(const Vector& point) const;
+  [[nodiscard]] std::vector<Index> tied_rows(const Vector& point) const;
   // The dimension of the face that is left once all rows that are tight at `point` hold too.
-  [[nodiscard]] Index degrees_of_freedom(Vector point);
+  [[nodiscard]] Index freedom(Vector point);
 
   const Model& model;
   const WeightedColumns& observations;
@@ -70,7 +70,7 @@ class Face {
   std::vector<Index> loose;  // the rows outside the working set, rising
   WorkingSet working;
   Line theta, residual;
-  Vector pull;
+  Vector pull;  // the penalty's part of the KKT conditions for lambda = 1; see `pull_of`
 
  private:
   // Products with J and its transpose.

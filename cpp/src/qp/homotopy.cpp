@@ -135,8 +135,7 @@ bool Homotopy::advance(Event& event) {
   const Real stop = stopping_point();
   if (event.lambda <= stop) event = {stop};
   const bool is_first = lambda_ == kInfinity;
-  const Index df =
-      face_.degrees_of_freedom(is_first ? base : face_.theta.at((lambda_ + event.lambda) / 2));
+  const Index df = face_.freedom(is_first ? base : face_.theta.at((lambda_ + event.lambda) / 2));
   if (stop >= lambda_ || (df > options_.max_df && !knots_.lambdas.empty())) return false;
   lambda_ = event.lambda;
   df_above_ = df;
@@ -180,9 +179,9 @@ void Homotopy::evaluate_knot() {
   knot_dimension_ = face_.working.dimension();
   if (!face_.working.is_diagonal()) face_.working.settle(knot_, 1);
   flush_to_zero(model_, knot_);
-  for (const Index row : face_.tight_rows(knot_)) meet_unit_row(model_, row, 1, knot_);
+  for (const Index row : face_.tied_rows(knot_)) meet_unit_row(model_, row, 1, knot_);
   knot_penalty_ = penalty();
-  knot_df_ = face_.degrees_of_freedom(knot_);
+  knot_df_ = face_.freedom(knot_);
 }
 
 void Homotopy::check_knot() {
@@ -205,7 +204,7 @@ double Homotopy::penalty() const {
   double sum = 0;
   for (const Index row : face_.loose) {
     const Real residual = residual_of(model_, row, knot_);
-    if (!sizes.looks_tight(row, residual)) sum += price(model_, row) * abs(rounded(residual));
+    if (!sizes.looks_tied(row, residual)) sum += price(model_, row) * abs(rounded(residual));
   }
   return sum * model_.design.penalty_unit * model_.response_unit;
 }

@@ -51,7 +51,7 @@ Solution solution_of(const Model& model, const WeightedColumns& observations, co
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     const double value = rounded(proof.multipliers[row - model.first_penalty]) * model.loss_unit() /
                          model.design.row_unit(row);
-    const bool is_tight = sizes.looks_tight(row, residual_of(model, row, theta));
+    const bool is_tight = sizes.looks_tied(row, residual_of(model, row, theta));
     if (row < model.first_constraint) {
       solution.penalty_multipliers.push_back(-value);
       if (is_tight) solution.zero_penalty_rows.push_back(row - model.first_penalty);

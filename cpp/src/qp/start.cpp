@@ -63,7 +63,7 @@ class Descent {
       if (abs(rate) <= least_rate * rates.of_product(row)) continue;
       if (side != kIdle && side * rate < 0) continue;
       const Real residual = residual_of(model_, row, point_);
-      const bool is_tight = side == kIdle || sizes.is_tight(row, residual);
+      const bool is_tight = side == kIdle || sizes.is_tied(row, residual);
       const Real step = is_tight ? 0 : larger(residual / rate, 0);
       if (step < block.step && (!within_face || face_.can_move(row))) block = {row, step};
     }

@@ -96,11 +96,11 @@ class RowSizes {
   [[nodiscard]] double of_residual(Index row) const {
     return abs(model_.target[row]) + of_product(row);
   }
-  [[nodiscard]] bool is_tight(Index row, Real residual) const {
+  [[nodiscard]] bool is_tied(Index row, Real residual) const {
     return abs(residual) <= kSquaresTie * of_residual(row);
   }
   // Whether the row is reported as tight, in 𝓐 and 𝓑 and in df.
-  [[nodiscard]] bool looks_tight(Index row, Real residual) const {
+  [[nodiscard]] bool looks_tied(Index row, Real residual) const {
     return abs(residual) <= at_least_data_rounding(model_, kSquaresTie) * of_residual(row);
   }
 

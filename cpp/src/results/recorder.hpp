@@ -24,8 +24,8 @@ class Recorder {
     double parameter = 0;
     double end = 0;
     double last_breakpoint = 0;
-    double moved = 0;  // how far theta has moved since the last segment was written
-    Offset open_since = 0;
+    double moved = 0;       // how far theta has moved since the last segment was written
+    Offset open_since = 0;  // the size of the log when the current segment began
     Offset log_size = 0;
     Offset last_log_end = 0;
     Index segments = 0;
