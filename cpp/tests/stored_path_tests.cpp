@@ -174,7 +174,7 @@ void check_malformed_records(Tally& tally) {
   expect_refusal("a short array", [](PathRecord& record) { record.loss.pop_back(); });
   expect_refusal("NaN", [](PathRecord& record) { record.loss[0] = std::nan(""); });
   expect_refusal("rising breakpoints", [](PathRecord& record) { record.breakpoints[0] = 0; });
-  expect_refusal("an anchor with a side",
+  expect_refusal("an artificial row with a side",
                  [](PathRecord& record) { record.first_status.back() = 1; });
   expect_refusal("no entering row", [&](PathRecord& record) { record.log_status[entry] = 1; });
   expect_refusal("half a pivot", [&](PathRecord& record) { record.log_end[0] = entry; });

@@ -81,11 +81,11 @@ class Flatness {
   std::optional<bool> verdict_;
   bool has_passed_over_rows_ = false;
 
-  Eigen::VectorXd observation_allowance_,
-      basic_allowance_;          // the allowances, by observation and by position
-  std::vector<Index> nonbasic_;  // the observations with weight outside the basis
-  double noise_level_ = 0;       // the actual noise over the allowances; tiny for exact repeats
-  Eigen::VectorXd uncertainty_;  // of each entry of the direction
+  Eigen::VectorXd observation_allowance_;
+  Eigen::VectorXd basic_allowance_;  // by position
+  std::vector<Index> nonbasic_;      // the observations with weight outside the basis
+  double noise_level_ = 0;           // the actual noise over the allowances; tiny for exact repeats
+  Eigen::VectorXd uncertainty_;      // of each entry of the direction
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -28,7 +28,7 @@ class GeneralResiduals final : public Residuals {
   void drop_redundant_constraints(const Edge& edge);
 
   RowScreen screen_;
-  // A . direction for each unscreened row; zero outside `fill_candidates`.
+  // Each unscreened row's product with the direction. All are zero outside `fill_candidates`.
   std::vector<Real> products_;
   // Whether a degenerate row is known to stop the step, which is then too short to change any real
   // slack.

@@ -11,7 +11,7 @@ bool is_infinite(Real parameter) { return parameter >= kInfiniteParameter; }
 }  // namespace
 
 // A position that is never given a box stays vacant.
-Multipliers::Multipliers(Index positions, Index first_leaning)
+Multipliers::Multipliers(Index positions, Index first_summed)
     : constant_(Vector::Zero(positions)),
       slope_(constant_),
       lower_constant_(Vector::Constant(positions, -kUnbounded)),
@@ -20,7 +20,7 @@ Multipliers::Multipliers(Index positions, Index first_leaning)
       upper_slope_(constant_),
       edge_length_(Vector::Ones(positions)),
       tree_(positions),
-      first_leaning_(first_leaning) {}
+      first_summed_(first_summed) {}
 
 void Multipliers::set_value(Index position, const Affine<Real>& value) {
   constant_[position] = value.constant;
@@ -66,8 +66,8 @@ void Multipliers::with_scorer(Visit visit) {
     visit([score, scores = tree_.scores(), constant = constant_.data(), slope = slope_.data(),
            lower_constant = lower_constant_.data(), lower_slope = lower_slope_.data(),
            upper_constant = upper_constant_.data(), upper_slope = upper_slope_.data(),
-           length = edge_length_.data(), first = first_leaning_, scale = slope_scale_,
-           accurate = first_leaning_ > 0 ? accurate_slope_scale() : 0](Index at) {
+           length = edge_length_.data(), first = first_summed_, scale = slope_scale_,
+           accurate = first_summed_ > 0 ? accurate_slope_scale() : 0](Index at) {
       const Affine<Real> over{constant[at] - upper_constant[at], slope[at] - upper_slope[at]};
       const Affine<Real> under{lower_constant[at] - constant[at], lower_slope[at] - slope[at]};
       scores[at] = score(over, under,

@@ -18,18 +18,18 @@ enum class Pricing : std::uint8_t {
 struct Leaving {
   Index position = -1;
   Status side = kUpper;
-  // sign * (multiplier - bound)
-  Affine<Real> excess;  // how far the multiplier is past that bound: the objective's descent
+  // How far the multiplier is past that bound, which is the rate at which the objective falls.
+  Affine<Real> excess;
 };
 
 // The dual side of a pivot: the multiplier of the basic row at each position, and pricing. Each
 // multiplier is affine in the parameter, as its bounds are.
 class Multipliers {
  public:
-  // `first_leaning` is zero except in a spline basis. There the slopes of the multipliers before
+  // `first_summed` is zero except in a spline basis. There the slopes of the multipliers before
   // that position shrink as the parameter grows, and so do their rounding errors, so they get a
   // tighter tolerance (`accurate_slope_scale`).
-  Multipliers(Index positions, Index first_leaning);
+  Multipliers(Index positions, Index first_summed);
   Multipliers(const Multipliers&) = delete;
   Multipliers& operator=(const Multipliers&) = delete;
   virtual ~Multipliers() = default;
@@ -102,8 +102,8 @@ class Multipliers {
  private:
   [[nodiscard]] bool is_decided_by_slope(const Leaving& leaving, Real parameter) const;
   [[nodiscard]] double slope_scale(Index position) const {
-    if (first_leaning_ == 0) return slope_scale_;
-    return position < first_leaning_ ? accurate_slope_scale() : rounded(upper_slope_[position]);
+    if (first_summed_ == 0) return slope_scale_;
+    return position < first_summed_ ? accurate_slope_scale() : rounded(upper_slope_[position]);
   }
   [[nodiscard]] double accurate_slope_scale() const {
     return slope_scale_ * constant_scale_ / (constant_scale_ + rounded(parameter_) * slope_scale_);
@@ -111,7 +111,7 @@ class Multipliers {
   template <class Visit>
   void with_scorer(Visit visit);
 
-  Index first_leaning_;
+  Index first_summed_;
   Pricing pricing_ = Pricing::kViolated;
   Index tracked_ = 0;
   bool has_snapped_ = false;
