@@ -42,7 +42,7 @@ class Noise(NamedTuple):
     cap: int  # the largest df to consider
     correlation: float = 0.0
     first_spike: int | None = None  # the segment from which fits are known to reach for outliers
-    by_segment: Floats | None = None  # each segment's own optimism, where the rows' levels differ
+    by_segment: Floats | None = None  # each segment's own optimism, unless the loss is plain
 
 
 def scores(loss: Floats, df: Indices, noise: Noise) -> Floats:
@@ -95,14 +95,15 @@ class NoiseSearch:
             noise = self._noise(pilot, math.sqrt(1 - at_lag_one))._replace(cap=int(self._df.max()))
         elif correlation > _ERRORS_ABOVE_ZERO / math.sqrt(length):
             noise = self._correlated(pilot) or noise
-        by_segment = None if self._data.has_one_level else self._optimism_by_segment()
+        by_segment = None if self._data.is_plain else self._optimism_by_segment()
         return noise._replace(first_spike=self._first_spike, by_segment=by_segment)
 
     def _optimism_by_segment(self) -> Floats:
         """Measured on a few segments, and interpolated between them.
 
         As a classifier comes to separate its rows, its hinge loss falls because its coefficients
-        grow. The residuals spread with them, so the pilot's optimism is then far too low.
+        grow, and so does a linear term as the objective nears having no minimum. The residuals
+        spread with the coefficients, so the pilot's optimism is then far too low.
         """
         last = len(self._loss) - 1
         measured = np.unique(np.linspace(0, last, _SEGMENTS_MEASURED).astype(np.int64))

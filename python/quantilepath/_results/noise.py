@@ -106,6 +106,7 @@ class Observations:
     Attributes
     ----------
     tau : the level, or the mean of the rows' levels.
+    is_plain : whether the objective is the check loss at one level, with no linear term.
     unit : the weight of one independent observation.
     size : the effective number of observations, which is Kish's unless ``sample_size`` is given.
     positions : as ``series_positions`` gives them, for the rows of positive weight.
@@ -121,7 +122,8 @@ class Observations:
         self.size = sample_size or float(shares.sum() ** 2 / (shares @ shares))
         self.unit = self.total / self.size
         self._levels = arrays.levels()[self._kept]
-        self.has_one_level = not np.ptp(self._levels)
+        self._has_one_level = not np.ptp(self._levels)
+        self.is_plain = self._has_one_level and (arrays.linear is None or not arrays.linear.any())
         self.tau = arrays.tau if arrays.row_tau is None else self._mean_fraction(self._levels)
         positions = series_positions(arrays)
         self.positions = None if positions is None else positions[self._kept]
@@ -176,7 +178,7 @@ class Observations:
         its residual is negative, and an interpolated row counts as half negative.
         """
         levels = self._levels
-        if self.has_one_level:
+        if self._has_one_level:
             return self.tau, 1.0
         below = (1 - np.sign(residuals)) / 2
         level = self._mean_fraction(below)
