@@ -10,7 +10,7 @@ from .._csr import Csr, Floats
 from .._input.arrays import as_levels
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
-from .separate import LevelFits, LevelStart, fit_apart
+from .separate import LevelDetails, LevelFits, LevelStart, fit_apart
 
 
 def as_distinct_levels(values: Any, name: str) -> Floats:
@@ -28,11 +28,14 @@ def fit_levels(
     noncrossing: bool = True,
     at: Floats | Csr | None = None,
     start: LevelStart | None = None,
+    detailed: bool = False,
     progress: bool = False,
 ) -> LevelFits:
     """The exact optimum at distinct levels in any order, with no warnings.
 
     With ``noncrossing`` the quantiles are in order at the rows of ``at``, or else at those of X.
+    ``lams`` has a number for each level, or a row with one for each row of D. ``detailed`` asks
+    for ``details``, and does not go with ``at``.
     """
     check_fits_in_memory(
         len(taus) * (24 * problem.model.columns + 100),
@@ -42,13 +45,14 @@ def fit_levels(
     rising = np.argsort(taus)
     taus, lams = taus[rising], lams[rising]
     start = start and LevelStart(start.intercept[rising], start.coef[rising])
-    fits = fit_apart(problem, taus, lams, start, progress)
+    fits = fit_apart(problem, taus, lams, start, detailed, progress)
     if noncrossing and len(taus) > 1:
         from .noncrossing import uncross  # it loads SciPy
 
         fits = uncross(problem, taus, lams, fits, at, progress)
     given = np.argsort(rising)
     return fits._replace(
+        details=fits.details and LevelDetails(*(part[given] for part in fits.details)),
         intercept=fits.intercept[given],
         coef=fits.coef[given],
         loss=fits.loss[given],

@@ -157,12 +157,19 @@ def fit_process(
     constraints: Any = (),
     sample_weight: Any = None,
     fit_intercept: bool = True,
+    linear: None = None,
     progress: bool = False,
 ) -> Process:
     """The exact optimum at every tau between 0 and 1, at one finite ``lam``.
 
-    The problem, the other parameters and the errors are those of ``fit_path``.
+    The problem, the other parameters and the errors are those of ``fit_path``. A ``linear`` term
+    is refused: near tau = 0 and 1 the loss is too flat to keep the objective bounded.
     """
+    if linear is not None:
+        raise ValueError(
+            "linear has no meaning in fit_process: near tau = 0 and 1 the objective may have no "
+            "minimum; pass it to fit_quantiles with noncrossing=False, at the levels you need"
+        )
     problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
     lam = as_nonnegative(lam, "lam")
     if lam == math.inf:

@@ -32,13 +32,18 @@ class Quantiles:
 
     Attributes
     ----------
-    taus, lam, intercept, loss, penalty : one value per level.
+    taus, lam, intercept, loss, linear, penalty : one value per level.
     coef : a row per level.
-    objective : the sum over the levels of ``loss + lam * penalty``.
+    objective : the sum over the levels of ``loss + linear + lam * penalty``.
     """
 
     def __init__(
-        self, model: Model, *arrays: Floats, crossing: str = "", points: Floats | None = None
+        self,
+        model: Model,
+        *arrays: Floats,
+        crossing: str = "",
+        points: Floats | None = None,
+        linear: Floats | None = None,
     ) -> None:
         self._model = model
         self._crossing = crossing  # whether and where the levels were ordered, in words
@@ -46,7 +51,8 @@ class Quantiles:
         self.taus, self.lam, self.intercept, self.coef, self.loss, self.penalty = map(
             read_only, arrays
         )
-        self.objective = float(self.loss.sum() + self.lam @ self.penalty)
+        self.linear = read_only(np.zeros(len(self.taus)) if linear is None else linear)
+        self.objective = float(self.loss.sum() + self.linear.sum() + self.lam @ self.penalty)
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -94,11 +100,11 @@ class Quantiles:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name) for name in _FIELDS}
+        arrays = {name: getattr(self, name) for name in (*_FIELDS, "linear")}
         return to_state(self._model, **arrays, crossing=self._crossing, points=self._points)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        later = {name: state[name] for name in ("crossing", "points") if name in state}
+        later = {name: state[name] for name in ("crossing", "points", "linear") if name in state}
         Quantiles.__init__(self, model_from_state(state), *(state[n] for n in _FIELDS), **later)
 
 
@@ -123,12 +129,13 @@ def fit_quantiles(
     constraints: Any = (),
     sample_weight: Any = None,
     fit_intercept: bool = True,
+    linear: Any = None,
     progress: bool = False,
 ) -> Quantiles:
     """The least sum of the levels' objectives, among fits whose quantiles do not cross.
 
-    The penalty and the constraints hold at each level. They, the other parameters and the errors
-    are those of ``fit_path``.
+    The penalty, the linear term and the constraints apply at each level, which must have a minimum
+    by itself. They, the other parameters and the errors are those of ``fit_path``.
 
     Parameters
     ----------
@@ -137,7 +144,9 @@ def fit_quantiles(
     noncrossing : False fits each level by itself.
     noncrossing_at : rows like those of X at which the quantiles are ordered; by default X itself.
     """
-    problem = build_problem(X, y, 0.5, penalty, constraints, sample_weight, fit_intercept)
+    problem = build_problem(
+        X, y, 0.5, penalty, constraints, sample_weight, fit_intercept, linear=linear
+    )
     model, at = problem.model, None
     taus, lams = levels_and_lambdas(taus, lam, "taus")
     check_finite(lams, "lam")
@@ -157,4 +166,5 @@ def fit_quantiles(
         f"kept from crossing at {where}" if noncrossing else "fitted apart, so they may cross"
     )
     arrays, points = (taus, lams, *fits[:4]), curve_points(problem.arrays)
-    return Quantiles(model, *arrays, crossing=f"levels: {crossing}", points=points)
+    costs = None if problem.arrays.linear is None else fits.coef @ problem.arrays.linear
+    return Quantiles(model, *arrays, crossing=f"levels: {crossing}", points=points, linear=costs)

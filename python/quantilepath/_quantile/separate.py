@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,18 @@ _ENTRIES_PER_BLOCK = 1 << 15
 _DRIFT = 1e-11  # the relative error that a path's coefficients stay well within
 
 
+class LevelDetails(NamedTuple):
+    """A row for each level. With these multipliers, each level by itself meets the conditions
+    that ``_core.Solution`` states, though a row's multiplier may be outside the bounds of its loss.
+    """
+
+    row_multipliers: Floats  # an observation's, plus the ordering's below it, less that above it
+    inequality_multipliers: Floats
+    penalty_by_row: Floats  # not times lambda
+
+
 class LevelFits(NamedTuple):
-    """A value or a row for each level, but for the last three, which are of all together."""
+    """A value or a row for each level; ``aliased``, ``df`` and ``pivots`` are of all together."""
 
     intercept: Floats
     coef: Floats
@@ -30,6 +39,7 @@ class LevelFits(NamedTuple):
     aliased: Indices
     df: int
     pivots: int
+    details: LevelDetails | None = None
 
 
 class LevelStart(NamedTuple):
@@ -40,45 +50,72 @@ class LevelStart(NamedTuple):
 
 
 def fit_apart(
-    problem: Problem, taus: Floats, lams: Floats, start: LevelStart | None, progress: bool
+    problem: Problem,
+    taus: Floats,
+    lams: Floats,
+    start: LevelStart | None,
+    detailed: bool,
+    progress: bool,
 ) -> LevelFits:
     """The optimum of each of some rising levels."""
-    solutions: list[_core.Solution] = []
+    may_walk = start is None and not detailed and lams.ndim == 1 and lams.min() == lams.max()
+    may_walk &= problem.arrays.linear is None
+    intercept, loss, penalty = np.zeros((3, len(taus)))
+    coef, details, df, pivots = np.zeros((len(taus), problem.model.columns)), [], 0, 0
+    near: tuple[Floats | None, float] = None, 0.0
     for level in counting(range(len(taus)), progress, "levels"):
-        near: tuple[Floats | None, float] = None, 0.0
+        # Before the first fit, the number of columns stands in for its degrees of freedom.
+        if may_walk and level < 2 and _path_is_quicker(problem, len(taus), df or coef.shape[1]):
+            if fits := _read_off_path(problem, taus, lams[0], progress):
+                return fits
+            may_walk = False
         if start is not None:
             near = start.coef[level], start.intercept[level]
-        elif solutions:
-            near = solutions[-1].coef, solutions[-1].intercept
-        if start is None and level < 2 and _path_is_quicker(problem, lams, solutions):
-            # The path covers levels that were not asked for, and may fail only at those.
-            with suppress(NumericalError):
-                return _read_off(problem, walk_in_tau(problem, lams[0], progress), taus, lams[0])
-        solutions.append(solve(problem.with_tau(taus[level]), lams[level], *near))
-    intercept, coef, loss, penalty, df, pivots = (
-        np.array([getattr(solution, name) for solution in solutions])
-        for name in ("intercept", "coef", "loss", "penalty", "df", "pivots")
-    )
-    aliased = solutions[-1].aliased
-    return LevelFits(intercept, coef, loss, penalty, aliased, int(df.sum()), int(pivots.sum()))
+        solution, by_row = _solve_level(problem.with_tau(taus[level]), lams[level], *near)
+        near = coef[level], intercept[level] = solution.coef, solution.intercept
+        loss[level], penalty[level] = solution.loss, by_row.sum()
+        df, pivots = df + solution.df, pivots + solution.pivots
+        if detailed:
+            multipliers = solution.observation_multipliers, solution.inequality_multipliers
+            details.append((*multipliers, by_row))
+    stacked = LevelDetails(*map(np.array, zip(*details, strict=True))) if detailed else None
+    return LevelFits(intercept, coef, loss, penalty, solution.aliased, df, pivots, stacked)
 
 
-def _path_is_quicker(problem: Problem, lams: Floats, solved: list[_core.Solution]) -> bool:
+def _solve_level(
+    problem: Problem, lam: Floats, start: Floats | None, start_intercept: float
+) -> tuple[_core.Solution, Floats]:
+    """Under one lambda, or one for each row of D. It also gives each row's penalty."""
+    if np.ndim(lam) == 0:
+        solution = solve(problem, float(lam), start, start_intercept)
+        return solution, solution.penalty_by_row
+    D = problem.penalty_rows()
+    rows = D.entry_rows()
+    weighted = _csr.from_entries(rows, D.indices.astype(np.int64), D.data * lam[rows], D.shape)
+    solution = solve(problem.with_penalty(weighted), 1.0, start, start_intercept)
+    return solution, penalty_by_row(problem, solution.coef, solution.penalty_by_row, lam)
+
+
+def _path_is_quicker(problem: Problem, levels: int, df: int) -> bool:
     """The path costs as much as 5 to 80 fits, the more as rows and degrees of freedom grow."""
-    if lams.min() < lams.max() or len(lams) < 5:
-        return False
     if problem.model.identity_design:
-        return len(lams) > 10
-    df = solved[0].df if solved else problem.model.columns
-    return len(lams) > min(2 + math.sqrt(problem.model.rows * df) / 7, 30 + df / 3)
+        return levels > 10
+    return levels > max(4, min(2 + math.sqrt(problem.model.rows * df) / 7, 30 + df / 3))
 
 
-def _read_off(problem: Problem, path: _core.Path, taus: Floats, lam: float) -> LevelFits:
+def _read_off_path(problem: Problem, taus: Floats, lam: float, progress: bool) -> LevelFits | None:
+    """None where single fits would give another answer."""
+    try:
+        path = walk_in_tau(problem, lam, progress)
+    except NumericalError:  # perhaps only at levels that were not asked for
+        return None
+    if len(path.aliased):  # the path holds these at 0, where a fit has the least penalty
+        return None
     # The segments run from tau = 1 down. A level at an edge takes the segment below it.
     segments = np.searchsorted(-path.breakpoints, -taus, side="right")
     intercept, coef = path.intercept[segments], path.coefficients(segments)
     loss = check_losses(problem, taus, intercept, coef)
-    penalty = penalties(problem, coef)
+    penalty = np.abs(penalty_residuals(problem, coef)).sum(axis=1)
     if lam > 0 and problem.arrays.trend_points is not None:
         # A trend's differences drown in the rounding of its values, which the path's sums avoid.
         rows = problem.penalty_rows()
@@ -89,15 +126,24 @@ def _read_off(problem: Problem, path: _core.Path, taus: Floats, lam: float) -> L
     return LevelFits(intercept, coef, loss, penalty, path.aliased, df, path.pivots)
 
 
-def penalties(problem: Problem, coef: Floats) -> Floats:
-    """The penalty of each row of ``coef``."""
-    return np.asarray(np.abs(_csr.product(problem.arrays.D, coef.T)).sum(axis=0))
+def penalty_residuals(problem: Problem, coef: Floats) -> Floats:
+    """``D (centre - coef)`` for each row of ``coef``. Only rows with one entry have a centre."""
+    D, centre = problem.arrays.D, problem.arrays.penalty_center
+    residuals = -_csr.product(D, coef.T).T
+    if centre is not None:
+        residuals += centre * _csr.product(D, np.ones(problem.model.columns))
+    return residuals
+
+
+def penalty_by_row(problem: Problem, coef: Floats, costs: Floats, lams: Floats) -> Floats:
+    """From the core's costs where they have a lambda: rounded values lose a trend's differences."""
+    return np.divide(costs, lams, out=np.abs(penalty_residuals(problem, coef)), where=lams > 0)
 
 
 def check_losses(problem: Problem, taus: Floats, intercept: Floats, coef: Floats) -> Floats:
     """The loss of each level, from blocks of residuals that stay in the cache."""
     X, y, weights = problem.arrays.X, problem.arrays.y, problem.row_weights()
-    matrix = X.to_scipy() if isinstance(X, _csr.Csr) else X
+    matrix: Any = X.to_scipy() if isinstance(X, _csr.Csr) else X
     columns = np.ascontiguousarray(coef.T)
     above, below = np.zeros((2, len(taus)))
     step = max(_ENTRIES_PER_BLOCK // len(taus), 256)
