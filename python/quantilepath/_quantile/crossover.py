@@ -18,7 +18,7 @@ from scipy import sparse
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import counting
-from .._errors import NumericalError, UnboundedError
+from .._errors import UnboundedError
 from .._input.constraints import Equality, Inequality
 from .._input.problem import Problem, build_problem
 from .joint import Guess, JointProblem, Observations, Orderings
@@ -184,8 +184,7 @@ def cross_over(joint: JointProblem, apart: Floats, guess: Guess | None, progress
     for _ in counting(itertools.count(), progress, "rounds"):
         try:
             solution = solve(_reduced_problem(joint, *foldings), 1.0, terms.ravel())
-        except (UnboundedError, NumericalError):
-            # Rows are missing, or the linear term's rounding tilts a direction that is flat.
+        except UnboundedError:
             if all(folding.is_whole() for folding in foldings):
                 raise
             nearest *= 4

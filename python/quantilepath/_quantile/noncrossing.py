@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _csr
 from .._csr import Csr, Floats
+from .._errors import NumericalError
 from .._input.penalties import Lasso
 from .._input.problem import Problem, build_problem
 from .crossover import cross_over
@@ -76,7 +77,13 @@ def _joint_fits(
     problem, taus = joint.problem, joint.observations.taus
     terms = joint.terms(apart.intercept, apart.coef) - joint.shift
     guess = guess_optimum(joint, terms) if _suits_interior_points(joint) else None
-    vertex = cross_over(joint, terms, guess, progress)
+    try:
+        vertex = cross_over(joint, terms, guess, progress)
+    except NumericalError:
+        if guess is None:
+            raise
+        # Folded rows leave a rounded linear term, which can tilt a direction that is nearly flat.
+        vertex = cross_over(joint, terms, None, progress)
     solution = vertex.solution
 
     terms = solution.coef.reshape(terms.shape) + joint.shift
