@@ -15,7 +15,7 @@ LAYERS = [
     {"_display"},
     {"_results"},
     {"_quantile"},
-    {"_squares"},
+    {"_splines", "_squares"},
     {"_statistics"},
     {"_inference"},
     {"least_squares"},

@@ -32,15 +32,19 @@ from ._quantile.quantiles import Quantiles, fit_quantiles
 from ._quantile.solve import fit, fit_path
 from ._results.fit import Certificate, Fit
 from ._results.path import Path
+from ._statistics.additive import fit_additive
+from ._statistics.additive_fit import AdditiveFit
 from ._statistics.cross_validation import CrossValidation, cross_validate
 from ._statistics.pivotal import pivotal_lambda
 from ._statistics.reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
 from ._statistics.subset import best_subset
 from ._statistics.trend import TrendFit, fit_trend
+from ._statistics.trend_levels import TrendFits
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdditiveFit",
     "Bounds",
     "Certificate",
     "Concave",
@@ -67,12 +71,14 @@ __all__ = [
     "SumTo",
     "Trend",
     "TrendFit",
+    "TrendFits",
     "UnboundedError",
     "WaldTest",
     "adaptive_weights",
     "best_subset",
     "cross_validate",
     "fit",
+    "fit_additive",
     "fit_nonconvex",
     "fit_path",
     "fit_process",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -11,24 +12,22 @@ from .. import _csr
 from .. import _text as text
 from .._csr import Floats, Indices
 from .._input import frames
-from .._input.abscissae import (
-    Abscissae,
-    as_abscissae,
-    axis_of,
-    distance,
-    distinct_points,
-    points_up_to,
-)
-from .._input.arrays import as_vector, check_finite, read_only
+from .._input.abscissae import Abscissae, as_abscissae, axis_of, distinct_points
+from .._input.arrays import as_flag, as_level, as_vector, check_finite, read_only
 from .._input.penalties import Trend, TrendOverDistinct
+from .._input.problem import build_problem
 from .._input.room import check_room_for_trend
 from .._input.trend_constraints import Points, constraints_over
+from .._quantile.quantiles import levels_and_lambdas
 from .._quantile.solve import fit, fit_path
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
+from .._splines.interpolation import starts_of_pieces, trend_at
+from .._splines.term import Smooth
 from .cross_validation import cross_validate
 from .folds import given_folds, label_codes
+from .trend_levels import TrendFits, levels_apart, signs_of, uncrossed, uncrossed_on_knots
 
 if TYPE_CHECKING:
     import pandas
@@ -69,23 +68,11 @@ class TrendFit:
         """The points of ``grid`` at which a new piece starts."""
         rows = np.arange(len(self.grid) - self.order - 1)
         bends = np.setdiff1d(rows, self.fit.zero_penalty_rows, assume_unique=True)
-        return read_only(self.grid[bends + max(self.order, 1)])
+        return read_only(starts_of_pieces(self.grid, bends, self.order))
 
     def predict(self, x: Any) -> Floats:
         """The trend at any x. Beyond the data the end pieces continue; order 0 carries forward."""
-        grid, points = self.grid, as_abscissae(x, "x")
-        # The discrete spline: the polynomial through the next grid point and `order` before it.
-        first = points_up_to(grid, points) - max(self.order, 1)
-        first = np.clip(first, 0, len(grid) - self.order - 1)
-        trend = np.zeros(len(points))
-        for node in range(self.order + 1):
-            term = self.coef[first + node]
-            for other in range(self.order + 1):
-                if other != node:
-                    root = grid[first + other]
-                    term *= distance(root, points) / distance(root, grid[first + node])
-            trend += term
-        return trend
+        return trend_at(as_abscissae(x, "x"), self.grid, self.coef, self.order)
 
     def to_frame(self) -> pandas.DataFrame:
         """A pandas frame of ``x``, ``y`` and ``fitted``, in the order given."""
@@ -130,13 +117,22 @@ class TrendFit:
         TrendFit.__init__(self, x, y, grid, state["order"], restored(Fit, state["fit"]), path)
 
 
+@overload
 def fit_trend(
+    x: Any, y: Any, tau: float = ..., order: int = ..., lam: float | None = ..., **options: Any
+) -> TrendFit: ...
+@overload
+def fit_trend(
+    x: Any, y: Any, tau: Iterable[float], order: int = ..., lam: Any = ..., **options: Any
+) -> TrendFits: ...
+def fit_trend(  # type: ignore[misc]
     x: Any,
     y: Any,
-    tau: float = 0.5,
+    tau: Any = 0.5,
     order: int = 1,
-    lam: float | None = None,
+    lam: Any = None,
     *,
+    noncrossing: bool = True,
     criterion: Any = "auto",
     cv: Any = None,
     groups: Any = None,
@@ -145,7 +141,7 @@ def fit_trend(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     progress: bool = False,
-) -> TrendFit:
+) -> TrendFit | TrendFits:
     """The ``tau`` quantile of y as a piecewise polynomial in x, with knots chosen by the data.
 
     Parameters
@@ -154,8 +150,11 @@ def fit_trend(
         Numbers that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats.
         None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
     y : the responses. NaN marks a gap, which the trend spans.
+    tau : a level, or a sequence of distinct levels, which gives a ``TrendFits``.
     order : 0 for constant pieces, 1 for linear ones, and so on up to 10.
     lam : the weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
+        Several levels take one for all or one each, and each chooses its own.
+    noncrossing : whether several levels are fitted jointly, so that they are in order on the grid.
     criterion : one that ``Path.select`` takes, or "cv". Both "auto" and "cv" allow for noise that
         is serially correlated.
     cv, groups : as in ``cross_validate``, for the rows as given; by default five folds. Either one
@@ -169,7 +168,7 @@ def fit_trend(
     frames.check_same_index(x=x, y=y, sample_weight=sample_weight)
     index = frames.row_index(y if frames.row_index(x) is None else x)
     order, validates = Trend(order).order, _validates(lam, criterion, cv, groups, max_df)
-    response = as_vector(y, "y").copy()
+    noncrossing, response = as_flag(noncrossing, "noncrossing"), as_vector(y, "y").copy()
     if x is None:
         x = np.arange(len(response)) if index is None else index
     given_x, x = x, as_abscissae(x, "x")
@@ -191,21 +190,56 @@ def fit_trend(
     if len(grid) < len(rows):
         X = _csr.diagonal(np.ones(len(grid))).take(places).to_scipy()
     points = Points(axis, rows, places, given_x, index)
-    data = X, response[rows], tau
+    data = X, response[rows]
     options: dict[str, Any] = {
         "penalty": TrendOverDistinct(order, axis),
         "constraints": constraints_over(points, constraints),
         "sample_weight": None if sample_weight is None else weights[rows],
         "fit_intercept": False,
     }
-    if lam is not None:
-        return TrendFit(x, response, grid, order, fit(*data, lam=lam, **options), None)
-    if not validates:
-        path = fit_path(*data, progress=progress, **options)
-        return TrendFit(x, response, grid, order, path.select(criterion, max_df), path)
-    options |= _folding(cv, groups, y, rows, len(x))
-    chosen = cross_validate(*data, max_df=max_df, n_jobs=n_jobs, progress=progress, **options)
-    return TrendFit(x, response, grid, order, chosen.best, chosen.path)
+    folding = _folding(cv, groups, y, rows, len(x)) if validates else {}
+
+    def at_level(tau: float, lam: float | None) -> tuple[Fit, Path | None]:
+        if lam is not None:
+            return fit(*data, tau, lam=lam, **options), None
+        if not validates:
+            path = fit_path(*data, tau, progress=progress, **options)
+            return path.select(criterion, max_df), path
+        chosen = cross_validate(
+            X,
+            response[rows],
+            tau,
+            max_df=max_df,
+            n_jobs=n_jobs,
+            progress=progress,
+            **options,
+            **folding,
+        )
+        return chosen.best, chosen.path
+
+    if not np.ndim(tau):
+        return TrendFit(x, response, grid, order, *at_level(as_level(tau, "tau"), lam))
+    taus, given = levels_and_lambdas(tau, 0.0 if lam is None else lam, "tau")
+    lams = [None] * len(taus) if lam is None else given.tolist()
+    signs = signs_of(constraints)
+
+    def apart(tau: float, lam: float | None) -> Fit:
+        if lam is not None and signs is not None and list(signs) == [1]:
+            # A trend is several times as quick without constraints, and often rises by itself.
+            relaxed: dict[str, Any] = options | {"constraints": ()}
+            free = fit(*data, tau, lam=lam, **relaxed)
+            if (signs[1] * np.diff(free.coef) > 0).all():
+                return free
+        return at_level(tau, lam)[0]
+
+    levels = levels_apart(list(map(apart, taus.tolist(), lams)), order)
+    if noncrossing and (np.diff(levels.coef[np.argsort(taus)], axis=0) < 0).any():
+        problem = build_problem(*data, 0.5, **options)
+        if signs is None:
+            levels = uncrossed(problem, order, levels, progress)
+        else:
+            levels = uncrossed_on_knots(problem, Smooth(axis, places, order, signs), levels)
+    return TrendFits(x, response, grid, order, levels, noncrossing)
 
 
 def _validates(lam: Any, criterion: Any, cv: Any, groups: Any, max_df: Any) -> bool:

@@ -1,0 +1,1 @@
+"""Sums of trends, solved on the few knots that their optimum has."""
