@@ -168,14 +168,13 @@ class Vertex(NamedTuple):
         return rows, own.reshape(levels, len(joint.d))
 
 
-def cross_over(joint: JointProblem, apart: Floats, guess: Guess | None, progress: bool) -> Vertex:
-    """Without a guess the core starts from the separate fits, with every observation."""
-    nearest = apart.shape[1]
+def cross_over(joint: JointProblem, start: Guess | Floats, progress: bool) -> Vertex:
+    """From mere terms the core gets every observation, and the orderings as they are violated."""
+    guess = start if isinstance(start, Guess) else joint.plain_guess(start)
+    terms, nearest = guess.terms, guess.terms.shape[1]
     most_added = _LEAST_ADDED + nearest
-    centre = guess or joint.plain_guess(apart)
-    terms = centre.terms
-    observed, ordered = foldings = [_Folding(kind, centre) for kind in joint.kinds]
-    if guess:
+    observed, ordered = foldings = [_Folding(kind, guess) for kind in joint.kinds]
+    if guess is start:
         observed.keep_nearest(nearest)
         ordered.keep_nearest(nearest)
     else:

@@ -18,12 +18,11 @@ from scipy.linalg import null_space
 from .._csr import Floats, Indices
 from .._memory import check_fits_in_memory
 from .interior import Estimate, Rows, minimise
-from .joint import Guess, JointProblem, Observations, Orderings, Ties, dense
+from .joint import Guess, JointProblem, Observations, Orderings, Ties, blocks, triangle_of
 from .joint_basis import BasisSweep, unit_rows
 from .level_rows import DenseRows, LevelRows, SharedRows, SparseRows
 from .separate import penalty_residuals
 
-_ENTRIES_PER_BLOCK = 1 << 18
 _FEW_ROWS = 50_000  # of all levels together; so few are not worth sampling
 _NEAR_PER_TERM, _LEAST_NEAR = 15, 200
 _PROBES = 5000
@@ -32,22 +31,14 @@ _NEGLIGIBLE = 1e-13  # a duality gap, as a share of the loss of typical residual
 _BYTES_PER_ROW = 150  # of the interior point's vectors
 
 
-def _blocks(matrix: Any) -> Iterator[Floats]:
-    step = max(_ENTRIES_PER_BLOCK // matrix.shape[1], 4 * matrix.shape[1])
-    return (dense(matrix[start : start + step]) for start in range(0, matrix.shape[0], step))
-
-
 def _directions(joint: JointProblem) -> Floats:
     """Columns that span the moves which keep the equalities, and in which the design is white."""
     design = joint.observations.matrix
     # Penalties and constraints only matter here where the design is flat.
     faint = 1e-6
-    parts = (design, 1.0), (joint.D, min(joint.lams.max(initial=0.0), 1.0)), (joint.C, faint)
-    triangle = np.empty((0, design.shape[1]))
-    for matrix, weight in (*parts, (joint.orderings.matrix, faint)):
-        if matrix is not design or weight != faint:
-            for block in _blocks(matrix):
-                triangle = np.asarray(np.linalg.qr(np.vstack([triangle, weight * block]), mode="r"))
+    parts = [(design, 1.0), (joint.D, min(joint.lams.max(initial=0.0), 1.0)), (joint.C, faint)]
+    points = joint.orderings.matrix
+    triangle = triangle_of(parts + [(points, faint)] * (points is not design))
     norms = np.linalg.norm(triangle, axis=0)
     moves = np.diag(1 / np.where(norms > 0, norms, 1.0))
     if len(joint.f):
@@ -85,7 +76,7 @@ class _Models:
         spread = np.abs(joint.orderings.matrix @ np.ptp(terms, axis=0)).mean()
         self._unit = float(np.median(sizes) if len(sizes) else spread)
         self.lengths = [
-            np.concatenate([unit_rows(rows @ self.directions)[1] for rows in _blocks(kind.matrix)])
+            np.concatenate([unit_rows(rows @ self.directions)[1] for rows in blocks(kind.matrix)])
             for kind in joint.kinds
         ]
 

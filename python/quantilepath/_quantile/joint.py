@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from .._csr import Csr, Floats, Indices
 from .._input.model import Model
 from .._input.problem import Problem
 
-# A residual within this share of its terms is rounding.
+# A residual within this share of its terms and of the response's unit is rounding.
 _ROUNDING = 1e-14
+_ENTRIES_PER_BLOCK = 1 << 18
 
 
 def _over_terms(matrix: Floats | Csr | None, model: Model, intercept: float = 0.0) -> Any:
@@ -25,8 +27,21 @@ def _over_terms(matrix: Floats | Csr | None, model: Model, intercept: float = 0.
     return sparse.csr_array(rows)
 
 
-def dense(rows: Any) -> Floats:
-    return rows if isinstance(rows, np.ndarray) else np.asarray(rows.toarray())
+def blocks(matrix: Any) -> Iterator[Floats]:
+    """A few rows at a time, as dense arrays."""
+    step = max(_ENTRIES_PER_BLOCK // matrix.shape[1], 4 * matrix.shape[1])
+    for start in range(0, matrix.shape[0], step):
+        block = matrix[start : start + step]
+        yield block if isinstance(block, np.ndarray) else block.toarray()
+
+
+def triangle_of(parts: list[tuple[Any, float]], centre: Floats | float = 0.0) -> Floats:
+    """The R of a QR decomposition of matrices, each centred and weighted, one above the other."""
+    triangle: Any = np.empty((0, parts[0][0].shape[1]))
+    for matrix, weight in parts:
+        for block in blocks(matrix):
+            triangle = np.linalg.qr(np.vstack([triangle, weight * (block - centre)]), mode="r")
+    return np.asarray(triangle)
 
 
 class Observations:
@@ -34,16 +49,16 @@ class Observations:
 
     between_levels = False
 
-    def __init__(self, matrix: Any, y: Floats, weights: Floats, taus: Floats) -> None:
+    def __init__(self, matrix: Any, y: Floats, weights: Floats, taus: Floats, unit: float) -> None:
         self.matrix, self.y, self.weights, self.taus = matrix, y, weights, taus
-        self.levels = len(taus)
+        self.levels, self.unit = len(taus), unit
 
     def residuals(self, terms: Floats, level: int) -> Floats:
         return np.asarray(self.y - self.matrix @ terms[level])
 
     def rounding(self, terms: Floats, level: int, rows: Indices) -> Floats:
         sizes = abs(self.y[rows]) + abs(self.matrix[rows]) @ abs(terms[level])
-        return np.asarray(_ROUNDING * sizes)
+        return np.asarray(_ROUNDING * (sizes + self.unit))
 
     def multipliers(self, is_positive: Any, level: int) -> Floats:
         """The slope of each row's loss on the given side of zero."""
@@ -59,15 +74,15 @@ class Orderings:
 
     between_levels = True
 
-    def __init__(self, matrix: Any, levels: int) -> None:
-        self.matrix, self.levels = matrix, levels - 1
+    def __init__(self, matrix: Any, levels: int, unit: float) -> None:
+        self.matrix, self.levels, self.unit = matrix, levels - 1, unit
 
     def residuals(self, terms: Floats, level: int) -> Floats:
         return np.asarray(self.matrix @ (terms[level] - terms[level + 1]))
 
     def rounding(self, terms: Floats, level: int, rows: Indices) -> Floats:
         sizes = abs(self.matrix[rows]) @ abs(terms[level : level + 2]).max(axis=0)
-        return np.asarray(_ROUNDING * sizes)
+        return np.asarray(_ROUNDING * (sizes + self.unit))
 
     def multipliers(self, is_positive: Any, level: int) -> Floats:
         return np.zeros(len(is_positive))
@@ -111,7 +126,7 @@ class JointProblem:
         arrays, model, weights = problem.arrays, problem.model, problem.row_weights()
         self.problem = problem
         design = _over_terms(arrays.X, model, 1.0)
-        self.orderings = Orderings(design if at is None else _over_terms(at, model, 1.0), len(taus))
+        points = design if at is None else _over_terms(at, model, 1.0)
         y, self.counted = arrays.y, weights > 0
         if not self.counted.all():
             design, y, weights = (part[np.flatnonzero(weights)] for part in (design, y, weights))
@@ -119,8 +134,10 @@ class JointProblem:
         self.shift = np.zeros(design.shape[1])
         if model.has_intercept:
             self.shift[0] = np.median(y)
-        self.observations = Observations(design, y - self.shift[0], weights, taus)
-        self.kinds: list[Observations | Orderings] = [self.observations, self.orderings]
+        y = y - self.shift[0]
+        unit = float(np.median(abs(y[y != 0]))) if y.any() else 0.0
+        self.observations = Observations(design, y, weights, taus, unit)
+        self.orderings = Orderings(points, len(taus), unit)
 
         no_rows: Any = sparse.csr_array((0, len(self.shift)))
         self.D: Any = _over_terms(arrays.D, model) if lams.any() else no_rows
@@ -135,6 +152,10 @@ class JointProblem:
         self.linear = np.zeros(len(self.shift))
         if arrays.linear is not None:
             self.linear[int(model.has_intercept) :] = arrays.linear
+
+    @property
+    def kinds(self) -> list[Observations | Orderings]:
+        return [self.observations, self.orderings]
 
     def terms(self, intercept: Floats, coef: Floats) -> Floats:
         return np.column_stack([intercept, coef]) if self.problem.model.has_intercept else coef

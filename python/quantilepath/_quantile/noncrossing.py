@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from .. import _csr
@@ -9,7 +11,8 @@ from .._csr import Csr, Floats
 from .._errors import NumericalError
 from .._input.penalties import Lasso
 from .._input.problem import Problem, build_problem
-from .crossover import cross_over
+from .coordinates import well_conditioned
+from .crossover import Vertex, cross_over
 from .guess import guess_optimum
 from .joint import JointProblem
 from .separate import LevelDetails, LevelFits, check_losses, penalty_by_row
@@ -76,17 +79,8 @@ def _joint_fits(
 ) -> LevelFits:
     problem, taus = joint.problem, joint.observations.taus
     terms = joint.terms(apart.intercept, apart.coef) - joint.shift
-    guess = guess_optimum(joint, terms) if _suits_interior_points(joint) else None
-    try:
-        vertex = cross_over(joint, terms, guess, progress)
-    except NumericalError:
-        if guess is None:
-            raise
-        # Folded rows leave a rounded linear term, which can tilt a direction that is nearly flat.
-        vertex = cross_over(joint, terms, None, progress)
-    solution = vertex.solution
-
-    terms = solution.coef.reshape(terms.shape) + joint.shift
+    vertex, terms = _find_vertex(joint, terms, progress)
+    solution, terms = vertex.solution, terms + joint.shift
     intercept = terms[:, 0].copy() if problem.model.has_intercept else np.zeros(len(taus))
     coef = terms[:, int(problem.model.has_intercept) :]
     costs = solution.penalty_by_row.reshape(joint.lams.shape) if lams.any() else np.zeros(1)
@@ -101,6 +95,20 @@ def _joint_fits(
         apart.pivots + solution.pivots,
         LevelDetails(*vertex.multipliers(), by_row) if detailed else None,
     )
+
+
+def _find_vertex(joint: JointProblem, apart: Floats, progress: bool) -> tuple[Vertex, Floats]:
+    """The optimum, and its terms."""
+    if _suits_interior_points(joint):
+        coordinates = well_conditioned(joint)
+        guess = guess_optimum(coordinates.joint, coordinates.unknowns(apart))
+        # Folded rows leave a rounded linear term, which can tilt a direction that is nearly flat.
+        with suppress(NumericalError):
+            if guess:
+                vertex = cross_over(coordinates.joint, guess, progress)
+                return vertex, coordinates.terms(vertex.solution.coef.reshape(apart.shape))
+    vertex = cross_over(joint, apart, progress)
+    return vertex, vertex.solution.coef.reshape(apart.shape)
 
 
 def _suits_interior_points(joint: JointProblem) -> bool:
