@@ -4,6 +4,8 @@ What a loss may be off by depends on the response alone. An allowance for the ro
 ``X @ coef`` would excuse exactly those fits that use huge coefficients to follow rounding noise.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 ROUNDING = 1e-13
@@ -70,10 +72,17 @@ def predictions(problem, result, *more):
     return result.predict(problem.dense if problem.X is None else problem.X, *more)
 
 
+def _levels(fit):
+    return getattr(fit.tau, "values", fit.tau)
+
+
 def judged_loss(problem, fit, squared=False):
     """The fit's loss, if its predictions give it."""
     fitted = predictions(problem, fit)
-    loss = problem.squared_loss(fitted) if squared else problem.check_loss(fitted, fit.tau)
+    if squared:
+        loss = problem.squared_loss(fitted)
+    else:
+        loss = replace(problem, tau=_levels(fit)).check_loss(fitted)
     assert_same(problem, loss, fit.loss, "loss of the predictions", squared)
     return fit.loss
 
@@ -116,7 +125,7 @@ def assert_certified(problem, fit, squared=False):
         sizes = weights * (np.abs(residuals) + problem.y_unit)
     else:
         gap, sizes = fit.loss - z @ residuals, weights
-        inside = np.abs(z - weights * (fit.tau - 0.5)) <= weights * (0.5 + ROUNDING)
+        inside = np.abs(z - weights * (_levels(fit) - 0.5)) <= weights * (0.5 + ROUNDING)
         assert inside.all(), "multipliers: an observation's is outside its box"
     assert np.all(np.abs(u) <= fit.lam * (1 + problem.tolerance)), (
         "multipliers: one is above lambda"

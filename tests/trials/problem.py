@@ -38,7 +38,7 @@ class Problem:
     X: Any
     dense: np.ndarray
     y: np.ndarray
-    tau: float
+    tau: Any  # One level, or a vector with one for each row.
     lam: float
     penalty: Any
     D: np.ndarray
@@ -49,6 +49,7 @@ class Problem:
     has_tied_y: bool = False
     smooths: tuple = ()
     x: np.ndarray = None  # The abscissa of each row, if the problem is one trend alone.
+    linear: np.ndarray = None
 
     @cached_property
     def weights(self):
@@ -60,26 +61,32 @@ class Problem:
 
     @property
     def options(self):
-        return {
+        linear = {} if self.linear is None else {"linear": self.linear}
+        return linear | {
             "penalty": self.penalty,
             "constraints": [limit.term for limit in self.limits],
             "sample_weight": self.sample_weight,
             "fit_intercept": self.intercept,
         }
 
+    @property
+    def tau_argument(self):
+        return qp.PerRow(self.tau) if np.ndim(self.tau) else self.tau
+
     def fit(self, **more):
-        return qp.fit(self.X, self.y, self.tau, lam=self.lam, **self.options, **more)
+        return qp.fit(self.X, self.y, self.tau_argument, lam=self.lam, **self.options, **more)
 
     def path(self):
-        return qp.fit_path(self.X, self.y, self.tau, **self.options)
+        return qp.fit_path(self.X, self.y, self.tau_argument, **self.options)
 
     def squares_path(self):
         return qp.least_squares.fit_path(self.X, self.y, **self.options)
 
     def check_loss(self, fitted, tau=None):
         """The loss of one vector of fitted values, or of each column of a matrix of them."""
-        tau, residuals = self.tau if tau is None else tau, (self.y - fitted.T).T
-        return self.weights @ np.maximum(tau * residuals, (tau - 1) * residuals)
+        tau = self.tau if tau is None else np.asarray(tau)[..., None]  # one for each column
+        residuals = self.y - fitted.T
+        return np.maximum(tau * residuals, (tau - 1) * residuals) @ self.weights
 
     def squared_loss(self, fitted):
         return self.weights @ (self.y - fitted.T).T ** 2 / 2

@@ -10,7 +10,7 @@ import numpy as np
 import quantilepath as qp
 from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 
-from . import calls, oracles, relations, solver
+from . import calls, objectives, oracles, relations, solver
 from .designs import DESIGNS
 from .regressions import regression
 from .trends import TRENDS
@@ -54,6 +54,10 @@ CALLS = {
         Call(relations.free_column, 8),
         Call(relations.redundant_column, 10, _is_regression),
         Call(relations.contradiction, 1, lambda problem: problem.dense.shape[1] > 1),
+        Call(objectives.row_levels, 5),
+        Call(objectives.linear_term, 5),
+        Call(objectives.unbounded, 1, _is_regression),
+        Call(objectives.centre, 3, objectives.has_lasso),
         Call(oracles.highs, 4),
         Call(oracles.exact_arithmetic, 4, oracles.is_small_trend),
     ]
