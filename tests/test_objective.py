@@ -22,7 +22,7 @@ from checks import (
     close,
 )
 from oracle import Case, optimum, rank_df
-from quantilepath.sklearn import QuantileRegressor
+from quantilepath.sklearn import QuantileRegressor, QuantileRegressorCV, QuantileRegressorIC
 
 pytestmark = pytest.mark.filterwarnings("ignore:aliased", "ignore:lambda has no effect")
 
@@ -124,6 +124,7 @@ def test_a_coefficient_at_its_centre_is_exactly_there():
         lambda y, penalty: qp.fit_nonconvex(X, y, lam=3.0, penalty=penalty),
         lambda y, penalty: qp.fit_nonconvex(X, y, kind="adaptive", penalty=penalty),
         lambda y, penalty: qp.fit_process(X, y, 3.0, penalty=penalty).at(0.3),
+        lambda y, penalty: qp.fit_quantiles(X, y, [0.3, 0.32, 0.34], 1.0, penalty=penalty),
     ],
 )
 def test_a_centre_is_a_shift_of_the_coefficients(call):
@@ -131,6 +132,12 @@ def test_a_centre_is_a_shift_of_the_coefficients(call):
     shifted = call(y - X @ CENTER, qp.Lasso())
     assert_allclose(centred.coef, shifted.coef + CENTER, atol=1e-9)
     assert centred.objective == close(shifted.objective)
+
+
+@pytest.mark.parametrize("kind", [QuantileRegressor, QuantileRegressorIC, QuantileRegressorCV])
+def test_the_estimators_take_a_centre(kind):
+    centred = kind(quantile=0.31, penalty=qp.Lasso(center=CENTER)).fit(X, y)
+    assert_allclose(centred.coef_, kind(quantile=0.31).fit(X, y - X @ CENTER).coef_ + CENTER)
 
 
 def test_centres_of_stacked_penalties_on_some_columns():
@@ -259,6 +266,8 @@ def test_a_nonconvex_fit_solves_its_last_weighted_problem():
         ),
         (lambda: qp.least_squares.fit_path(X, y, penalty=qp.Lasso(center=1)), "takes no .*center"),
         (lambda: qp.inference(X, y, qp.PerRow(LEVELS)), "tau.*PerRow"),
+        (lambda: qp.fit_trend(X[:, 0], y, qp.PerRow(LEVELS)), "tau.*PerRow"),
+        (lambda: qp.scan(X, y, X, qp.PerRow(LEVELS)), "tau.*PerRow"),
         (lambda: qp.pivotal_lambda(X, qp.PerRow(LEVELS)), "tau.*PerRow"),
         (lambda: qp.fit_quantiles(X, y, qp.PerRow(LEVELS)), "tau.*PerRow"),
         (lambda: QuantileRegressor(quantile=qp.PerRow(LEVELS)).fit(X, y), "quantile.*PerRow"),
