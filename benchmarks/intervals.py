@@ -138,7 +138,7 @@ CELLS = [
     Cell(500, 0.5, units=100, effects=True, clustered=True),
     Cell(400, 0.1, "t3", units=40, effects=True, clustered=True),
     Cell(200, 0.75, "t3", widening=1, bounded=True),
-    # Here the estimate itself is biased, and inference warns of it.
+    # Here the estimate itself is biased, and the interval is extended for that.
     Cell(250, 0.9, widening=0.5, units=50, effects=True, clustered=True),
 ]
 

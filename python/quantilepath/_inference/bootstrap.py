@@ -9,6 +9,7 @@ import numpy as np
 
 from .._csr import Floats, Indices
 from .._input.arrays import MAX_DRAWS, as_count, as_generator
+from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .._quantile.solve import solve
 from .._statistics.parallel import run_all
@@ -37,14 +38,15 @@ def resample(
     sample: FittedSample, tasks: list[tuple[int, int]], n_jobs: int | None, progress: bool
 ) -> Floats:
     """A row of terms per resample, with NaN for those that it does not identify."""
-    return np.vstack(run_all(partial(_batch, sample), tasks, n_jobs, progress, "batches"))
+    work = partial(_batch, sample, sample.problem.sharing_design())
+    return np.vstack(run_all(work, tasks, n_jobs, progress, "batches"))
 
 
-def _batch(sample: FittedSample, task: tuple[int, int]) -> Floats:
+def _batch(sample: FittedSample, problem: Problem, task: tuple[int, int]) -> Floats:
     (seed, size), study, design = task, sample.study, sample.design
     generator, units = np.random.default_rng(seed), study.n_clusters or study.size
-    weights = np.zeros(sample.problem.design.rows)
-    resampled = sample.problem.with_weights(weights)
+    weights = np.zeros(problem.design.rows)
+    resampled = problem.with_weights(weights)
     draws = np.empty((size, design.terms))
     for draw in draws:
         check_not_stopped()

@@ -30,6 +30,7 @@ def profile_hessian(sample: FittedSample) -> Hessian:
     assert isinstance(X, Csr)
     levels = X.to_scipy()[design.rows][:, design.terms :]
     effects_alone = build_problem(levels, sample.y, sample.tau, (), (), design.weights, False)
+    effects_alone = effects_alone.sharing_design()
     # Each step moves the rows that bear on it by about the half-width of the window.
     width = np.quantile(np.abs(sample.residuals[sample.residuals != 0]), high - low)
     whitening, curvature = design.whitening(root), np.zeros((design.rank, design.rank))

@@ -17,8 +17,8 @@ from .._stopping import check_not_stopped
 from .candidates import Block
 
 # A tile of this many entries stays in the processor's cache between its conversion and its uses.
-_TILE_ENTRIES = 1 << 16
-_TILE_ROWS = {"C": 128, "F": 1024}
+_TILE_ENTRIES = 1 << 17
+_TILE_ROWS = {"C": 512, "F": 8192}
 # Sums of whole numbers are exact in single precision below this.
 _EXACT_SUM = 2.0**24
 # A column is done again, with its residuals formed, if they hold less than this share of its sum of
@@ -53,13 +53,14 @@ class ScoreTest:
         """A row of normal statistics per level; NaN for a column that the model repeats."""
         values = block.values()
         is_small = isinstance(values, np.ndarray) and values.dtype.itemsize == 1
+        is_accurate: Any = False
         with np.errstate(invalid="ignore", over="ignore"):
             if is_small and self._weights.min() == 1:
                 sums, squares, is_accurate = self._in_single_precision(values)
-            else:
+            if np.mean(is_accurate) < 0.8:  # forming so many columns' residuals would take longer
                 sums, squares, is_accurate = self._in_double_precision(values)
         doubtful = np.flatnonzero(~is_accurate)
-        for part in chunks.slices(len(doubtful), 1, _TILE_ENTRIES * 4 // self._total):
+        for part in chunks.slices(len(doubtful), 1, _TILE_ENTRIES * 2 // self._total):
             columns = doubtful[part]
             sums[:, columns], squares[columns] = self._by_residuals(values, columns, block.first)
         return np.asarray(sums / np.sqrt(np.outer(self._taus * (1 - self._taus), squares)))
