@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-
-from ._csr import Floats
+from collections.abc import Mapping, Sequence
 
 _LONGEST_LISTING = 10
-_LONGEST_TABLE = 30
 
 
 def counted(count: int, noun: str) -> str:
@@ -36,22 +33,3 @@ def call(name: str, arguments: Mapping[str, object]) -> str:
 def penalty_line(name: str, lam: float) -> list[str]:
     """A summary's line for the penalty, or none if it is unknown or has no weight."""
     return [f"penalty: {name}"] if name and lam else []
-
-
-def table(rows: Iterable[Sequence[object]]) -> list[str]:
-    """Aligned lines: the first column to the left, the others to the right."""
-    cells = [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
-        for first, *others in cells
-    ]
-
-
-def table_by_level(taus: Iterable[float], names: Sequence[str], values: Floats) -> list[str]:
-    """A column per level and a row per term; ``values`` has a row per level."""
-    shown = zip(names[:_LONGEST_TABLE], *values[:, :_LONGEST_TABLE].tolist(), strict=True)
-    lines = table([("tau", *taus), *shown])
-    if len(names) > _LONGEST_TABLE:
-        lines.append(f"({len(names) - _LONGEST_TABLE:,} more coefficients not shown)")
-    return lines

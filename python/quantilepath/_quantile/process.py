@@ -12,6 +12,7 @@ from .. import _core
 from .. import _text as text
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
+from .._display.report import Report, Reported, table_by_level
 from .._input.arrays import as_flag, as_level, as_levels, as_nonnegative, read_only
 from .._input.model import Model
 from .._input.problem import Problem, build_problem
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _SUMMARY_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
-class Process:
+class Process(Reported):
     """The exact path in tau at one lambda: K segments, from tau = 0 up. Its arrays are read-only.
 
     Attributes
@@ -105,18 +106,17 @@ class Process:
         index = pandas.IntervalIndex.from_breaks(self.taus, name="tau")
         return pandas.DataFrame(values, index, names, copy=True)
 
-    def summary(self) -> str:
-        """The coefficients at a few levels, as text."""
+    def _report(self) -> Report:
+        """The coefficients at a few levels."""
         segments = self._segments(_SUMMARY_LEVELS)
         terms = self._model.terms(self.intercept[segments], self._coefficients(segments))
-        lines = [
+        return [
             f"Quantile process at lambda = {self.lam:.6g}: {text.counted(len(self), 'segment')}"
             f", {text.counted(self._model.rows, 'observation')}",
             *text.penalty_line(self._model.penalty_name, self.lam),
             "",
-            *text.table_by_level(_SUMMARY_LEVELS, *terms),
+            *table_by_level(_SUMMARY_LEVELS, *terms),
         ]
-        return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
         """The coefficients against tau, a panel each; it returns the first panel.

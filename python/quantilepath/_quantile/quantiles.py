@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _text as text
 from .._csr import Floats
+from .._display.report import Report, Reported, table_by_level
 from .._input import frames
 from .._input.arrays import as_flag, as_vector, check_finite, read_only
 from .._input.labels import matching, vector_and_labels
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _FIELDS = ("taus", "lam", "intercept", "coef", "loss", "penalty")
 
 
-class Quantiles:
+class Quantiles(Reported):
     """Fits at several levels, in the order they were asked for. Its arrays are read-only.
 
     Attributes
@@ -70,18 +71,17 @@ class Quantiles:
         names, values = self._model.terms(self.intercept, self.coef)
         return pandas.DataFrame(values, pandas.Index(self.taus, name="tau"), names, copy=True)
 
-    def summary(self) -> str:
-        """The coefficients as text."""
+    def _report(self) -> Report:
+        """The coefficients."""
         terms = self._model.terms(self.intercept, self.coef)
-        lines = [
+        return [
             f"Quantile regression at {text.counted(len(self.taus), 'level')}: "
             f"{text.counted(self._model.rows, 'observation')}, objective {self.objective:.6g}",
             *text.penalty_line(self._model.penalty_name, float(self.lam.max())),
             *([self._crossing] if self._crossing and len(self.taus) > 1 else []),
             "",
-            *text.table_by_level(self.taus, *terms),
+            *table_by_level(self.taus, *terms),
         ]
-        return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
         """The coefficients at each level, or the curves of trends, as in ``Process.plot``."""

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _csr
 from .. import _text as text
 from .._csr import Floats, Indices
+from .._display.report import Report, Reported, Table
 from .._input import frames
 from .._input.abscissae import Abscissae, as_abscissae, axis_of, distinct_points
 from .._input.arrays import as_flag, as_level, as_vector, check_finite, read_only
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 _FOLDS = 5
 
 
-class TrendFit:
+class TrendFit(Reported):
     """A quantile trend: a piecewise polynomial in x. Its arrays are read-only.
 
     Attributes
@@ -80,16 +81,16 @@ class TrendFit:
 
         return pandas.DataFrame({"x": self.x, "y": self.y, "fitted": self.fitted})
 
-    def summary(self) -> str:
-        """The fit as text."""
-        lines = [
+    def _report(self) -> Report:
+        parts = {"loss": self.loss, "penalty": self.penalty, "objective": self.objective}
+        return [
             f"Quantile trend of order {self.order} at tau = {self.tau:g}, lambda = {self.lam:.6g}",
             f"{text.counted(self.fit._model.rows, 'observation')} at {len(self.grid):,} "
             f"distinct x, df = {self.df}",
-            f"loss {self.loss:.6g}, penalty {self.penalty:.6g}, objective {self.objective:.6g}",
             text.listing("knot", list(self.knots)) if len(self.knots) else "no knots",
+            "",
+            Table([("part", "value"), *parts.items()]),
         ]
-        return "\n".join(lines)
 
     def plot(self, ax: Axes | None = None, *, data: bool = True) -> Axes:
         """The trend over its data. ``data=False`` adds a further trend to the same Axes."""
