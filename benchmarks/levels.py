@@ -89,8 +89,11 @@ VARIATIONS = {
 }
 GROWTH = {
     f"{levels} levels, {n:,} x 10": Study(lambda rng, n=n: forecasts(rng, n), levels)
-    for n, levels in [(365, 25), (365, 99), (365, 399), (10_000, 99), (100_000, 99)]
+    for n, levels in [(365, 25), (365, 99), (365, 399), (10_000, 99)]
 }
+GROWTH["19 levels, 100,000 x 10, 40% at a floor"] = Study(
+    lambda rng: censored(forecasts(rng, 100_000)), 19
+)
 
 
 def clarabel_solver(problem: Problem, taus: np.ndarray, lam: float) -> Callable[[], np.ndarray]:

@@ -149,6 +149,28 @@ def test_details_balance_each_level_under_lambdas_by_row(is_ordered):
         assert fits.loss.sum() + (lams * by_row).sum() == close(expected)
 
 
+@pytest.mark.parametrize("kind", ["simplex", "dates", "powers", "rain"])
+def test_the_core_needs_few_pivots_from_the_guess(kind):
+    problem, constraints = levels.forecasts(np.random.default_rng(0), 100, 6), ()
+    X, y, taus = problem.X, problem.y, np.arange(1, 20) / 20.1
+    if kind == "simplex":
+        constraints = [qp.NonNegative(), qp.SumTo(1)]
+    elif kind == "dates":
+        X = np.c_[X, 1.7e9 + 3600 * np.arange(100)]
+    elif kind == "powers":
+        X = np.vander(10 + 3 * X[:, 0], 7)[:, :-1]
+    else:
+        X, y = np.maximum(X, 0), np.maximum(y, 0).round(1)
+    checked = build_problem(X, y, 0.5, None, constraints, None, True)
+    joint, apart = (fit_levels(checked, taus, 0 * taus, noncrossing=flag) for flag in (True, False))
+    assert joint.pivots - apart.pivots < 10
+    if kind == "simplex":
+        case = Case(X, y, C=np.eye(6), d=np.zeros(6), E=np.ones((1, 6)), f=np.ones(1))
+    else:
+        case = Case(np.linalg.qr(X - X.mean(axis=0))[0], y)
+    assert joint.loss.sum() == close(joint_optimum(case, taus, 0 * taus, case.X))
+
+
 def test_ninety_nine_percentiles():
     X, y = load_diabetes(return_X_y=True)
     result = qp.fit_quantiles(X, y, np.arange(1, 100) / 100)

@@ -70,14 +70,9 @@ class _Folding:
     def kept_levels(self) -> Indices:
         return np.repeat(np.arange(len(self.kept)), [len(kept) for kept in self.kept])
 
-    def add_linear_terms(self, linear: Floats) -> None:
+    def add_pulls(self, pulls: Floats) -> None:
         for level in range(len(self.kept)):
-            pull = self.folded_multipliers(level) @ self._kind.matrix
-            if self._kind.between_levels:
-                linear[level] += pull
-                linear[level + 1] -= pull
-            else:
-                linear[level] -= pull
+            self._kind.add_pull(pulls, level, self.folded_multipliers(level) @ self._kind.matrix)
 
     def keep_misjudged(self, terms: Floats, most: int) -> bool:
         """Takes in the worst folded rows whose cost is not their linear term; False if none."""
@@ -115,21 +110,24 @@ def _least(values: Floats, count: int) -> Indices:
     return np.arange(len(values)) if count >= len(values) else values.argpartition(count)[:count]
 
 
-def _reduced_problem(joint: JointProblem, observed: _Folding, ordered: _Folding) -> Problem:
+def _reduced_problem(
+    joint: JointProblem, observed: _Folding, ordered: _Folding, signs: Floats | None
+) -> Problem:
+    """With ``signs``, each equality is imposed only from the side on which it is pushed."""
     observations, levels = joint.observations, len(joint.lams)
-    linear = np.tile(joint.linear, (levels, 1))
-    observed.add_linear_terms(linear)
-    ordered.add_linear_terms(linear)
+    pulls = np.tile(-joint.linear, (levels, 1))
+    observed.add_pulls(pulls)
+    ordered.add_pulls(pulls)
 
     def at_each_level(rows: Any) -> Any:
         return sparse.kron(sparse.identity(levels), rows, "csr")
 
-    constraints: list[Any] = [
-        kind(at_each_level(rows), np.tile(side, levels))
-        for kind, rows, side in ((Inequality, joint.C, joint.d), (Equality, joint.E, joint.f))
-        if len(side)
+    E, f = at_each_level(joint.E), np.tile(joint.f, levels)
+    constraints = [
+        Inequality(at_each_level(joint.C), np.tile(joint.d, levels)),
+        Inequality(ordered.joint_rows(levels), 0.0),
+        Equality(E, f) if signs is None else Inequality(sparse.diags(signs) @ E, signs * f),
     ]
-    constraints.append(Inequality(ordered.joint_rows(levels), 0.0))
     rows, D = np.concatenate(observed.kept), at_each_level(joint.D)
     D.data = D.data * np.repeat(joint.lams.ravel(), np.diff(D.indptr))
     X, y, weights = observed.joint_rows(levels), observations.y[rows], observations.weights[rows]
@@ -139,11 +137,17 @@ def _reduced_problem(joint: JointProblem, observed: _Folding, ordered: _Folding)
         points = np.tile(np.r_[np.zeros(len(joint.shift) - len(points)), points], levels)
     arrays = problem.arrays._replace(
         trend_points=points,
-        linear=linear.ravel() if linear.any() else None,
+        linear=-pulls.ravel() if pulls.any() else None,
         row_tau=observations.taus[observed.kept_levels()],
         penalty_center=np.tile(joint.centre, levels) if joint.centre.any() else None,
     )
     return problem._replace(arrays=arrays)
+
+
+def _holds_equalities(solution: _core.Solution, count: int) -> bool:
+    """Whether the last ``count`` inequalities all bind."""
+    first = len(solution.inequality_multipliers) - count
+    return bool(np.count_nonzero(solution.binding_inequalities >= first) == count)
 
 
 class Vertex(NamedTuple):
@@ -157,7 +161,8 @@ class Vertex(NamedTuple):
     def multipliers(self) -> tuple[Floats, Floats]:
         """Those of ``LevelDetails``, for levels that are ordered at the rows of X."""
         joint, levels = self.joint, len(self.joint.lams)
-        own, between = np.split(self.solution.inequality_multipliers, [levels * len(joint.d)])
+        ends = np.cumsum([levels * len(joint.d), len(self.ordered.kept_levels())])
+        own, between, _ = np.split(self.solution.inequality_multipliers, ends)
         rows = np.zeros((levels, len(joint.counted)))
         rows[:, joint.counted] = self.observed.all_multipliers(
             self.solution.observation_multipliers
@@ -173,6 +178,8 @@ def cross_over(joint: JointProblem, start: Guess | Floats, progress: bool) -> Ve
     guess = start if isinstance(start, Guess) else joint.plain_guess(start)
     terms, nearest = guess.terms, guess.terms.shape[1]
     most_added = _LEAST_ADDED + nearest
+    # An equality's two sides are a tie, which the core would have to break at every level.
+    signs = guess.equality_signs
     observed, ordered = foldings = [_Folding(kind, guess) for kind in joint.kinds]
     if guess is start:
         observed.keep_nearest(nearest)
@@ -182,16 +189,18 @@ def cross_over(joint: JointProblem, start: Guess | Floats, progress: bool) -> Ve
         ordered.keep_misjudged(terms, most_added)
     for _ in counting(itertools.count(), progress, "rounds"):
         try:
-            solution = solve(_reduced_problem(joint, *foldings), 1.0, terms.ravel())
+            solution = solve(_reduced_problem(joint, observed, ordered, signs), 1.0, terms.ravel())
         except UnboundedError:
-            if all(folding.is_whole() for folding in foldings):
+            if signs is None and all(folding.is_whole() for folding in foldings):
                 raise
-            nearest *= 4
+            signs, nearest = None, 4 * nearest
             for folding in foldings:
                 folding.keep_nearest(nearest)
             continue
         terms = solution.coef.reshape(terms.shape)
-        if not sum(folding.keep_misjudged(terms, most_added) for folding in foldings):
+        if signs is not None and not _holds_equalities(solution, len(signs)):
+            signs = None
+        elif not sum(folding.keep_misjudged(terms, most_added) for folding in foldings):
             break
         most_added += most_added // 2
     return Vertex(joint, solution, observed, ordered)

@@ -104,7 +104,27 @@ class _Models:
             return None
         negligible_gap = _NEGLIGIBLE * self._unit * observations.weights.sum()
         moved = terms + self._unit * estimate.x @ self.directions.T
-        return Guess(moved, self._ties(kinds, estimate, chosen), self.lengths, negligible_gap)
+        signs = self._equality_signs(estimate, chosen, pull) if len(joint.f) else None
+        return Guess(
+            moved, self._ties(kinds, estimate, chosen), self.lengths, negligible_gap, signs
+        )
+
+    def _equality_signs(
+        self, estimate: Estimate, chosen: list[Indices | None], pull: Floats
+    ) -> Floats:
+        """The equalities' multipliers balance what the other rows leave of the pull."""
+        joint, left = self._joint, pull / self._weight_unit
+        observed, *structural, ordered = estimate.multipliers
+        for kind, rows, multipliers in zip(joint.kinds, chosen, (observed, ordered), strict=True):
+            for level, line in enumerate(multipliers):
+                kind.add_pull(
+                    left, level, line @ (kind.matrix if rows is None else kind.matrix[rows[level]])
+                )
+        present = (matrix for matrix in (joint.D, joint.C) if matrix.shape[0])
+        for matrix, multipliers in zip(present, structural, strict=True):
+            left += multipliers / unit_rows(matrix @ self.directions)[1] @ matrix
+        balance = np.linalg.lstsq(joint.E.toarray().T, -left.T, rcond=None)[0]
+        return np.where(balance.T.ravel() < 0, -1.0, 1.0)
 
     def _check_room(self, levels: int, chosen: list[Indices | None]) -> None:
         terms = self.directions.shape[1]

@@ -64,6 +64,10 @@ class Observations:
         """The slope of each row's loss on the given side of zero."""
         return np.asarray(self.weights * (self.taus[level] - ~is_positive))
 
+    def add_pull(self, pulls: Floats, level: int, combination: Floats) -> None:
+        """Adds a combination of the level's rows to the levels' negative gradients."""
+        pulls[level] += combination
+
     def steepest(self, ties: Ties) -> Floats:
         """The most by which each row's cost and its linear term part, for a unit of residual."""
         return self.weights[ties.rows]
@@ -86,6 +90,10 @@ class Orderings:
 
     def multipliers(self, is_positive: Any, level: int) -> Floats:
         return np.zeros(len(is_positive))
+
+    def add_pull(self, pulls: Floats, level: int, combination: Floats) -> None:
+        pulls[level] -= combination
+        pulls[level + 1] += combination
 
     def steepest(self, ties: Ties) -> Floats:
         return ties.multipliers
@@ -115,6 +123,7 @@ class Guess(NamedTuple):
     ties: tuple[list[Ties], list[Ties]]  # by level
     lengths: list[Floats]  # of each row where the design is white: the root of its leverage
     negligible_gap: float = 0.0  # in one level's objective
+    equality_signs: Floats | None = None  # of their multipliers, level by level
 
 
 class JointProblem:
