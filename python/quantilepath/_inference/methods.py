@@ -113,8 +113,9 @@ def _by_bootstrap(sample: FittedSample, options: Options) -> Uncertainty:
 
 def _thin_tail(sample: FittedSample) -> list[str]:
     beyond, rank = sample.size * min(sample.tau, 1 - sample.tau), sample.rank
+    count = f"{beyond:.2g}" if beyond < 10 else f"{beyond:,.0f}"
     doubt = (
-        f"about {beyond:{'.2g' if beyond < 10 else ',.0f'}} rows lie beyond the quantile tau = {sample.tau:g}, "
+        f"about {count} rows lie beyond the quantile tau = {sample.tau:g}, "
         f"fewer than the {rank:,} free coefficients"
     )
     return [doubt] if beyond < rank else []
