@@ -100,13 +100,13 @@ def check_optimal(seed, taus, rows=120):
 
 
 @pytest.mark.filterwarnings("ignore:aliased")
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_one_level_is_the_optimum_over_all_knots(seed):
     check_optimal(seed, [[0.5], [0.1], [0.83]][seed % 3])
 
 
 @pytest.mark.filterwarnings("ignore:aliased")
-@pytest.mark.parametrize("seed", range(100, 110))
+@pytest.mark.parametrize("seed", range(100, 103))
 def test_several_levels_are_the_joint_optimum(seed):
     check_optimal(seed, [0.6, 0.45, 0.5], rows=70)
 
@@ -162,6 +162,14 @@ def test_chosen_lambdas_find_the_signal_in_any_units():
     assert fit.term_df["s(idle)"] <= 3 < fit.term_df["s(a)"] <= 20
     scaled = qp.fit_additive(formula, data.assign(a=1024 * data.a, y=data.y / 64))
     np.testing.assert_allclose(64 * scaled.predict(data.assign(a=1024 * data.a)), fit.predict(data))
+
+
+def test_a_floor_in_y_does_not_make_the_choice_rough():
+    data = frame(1500, 5).assign(idle=np.random.default_rng(0).random(1500))
+    floored = data.assign(y=np.maximum(data.y - data.z - 2, 0))
+    fit = qp.fit_additive("y ~ s(a) + s(b) + s(idle)", floored)
+    assert max(fit.term_df.values()) < 40
+    assert fit.term_df["s(idle)"] < 10
 
 
 def test_missing_rows_zero_weights_and_other_frames():

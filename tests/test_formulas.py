@@ -271,9 +271,13 @@ def test_every_call_takes_a_formula():
     ]
     for call in calls:
         result = pickle.loads(pickle.dumps(call(formula, data, sample_weight="w")))
+        assert f"formula: {formula}\n4 rows with missing values dropped" in result.summary()
         expected = call(*arrays, sample_weight=weights)
         np.testing.assert_allclose(result.coef, expected.coef, atol=1e-9)
         np.testing.assert_allclose(result.predict(data.loc[X.index]), expected.predict(arrays[0]))
+
+    for call in qp.fit_path, qp.fit_process, qp.cross_validate, qp.least_squares.fit_path:
+        assert "4 rows with missing values dropped" in call(formula, data).summary()
 
     lam = qp.pivotal_lambda(arrays[0], 0.3, sample_weight=weights)
     assert qp.pivotal_lambda(formula, data, 0.3, sample_weight="w") == pytest.approx(lam)

@@ -113,6 +113,7 @@ class Process(Reported):
         return [
             f"Quantile process at lambda = {self.lam:.6g}: {text.counted(len(self), 'segment')}"
             f", {text.counted(self._model.rows, 'observation')}",
+            *self._model.formula_lines(),
             *text.penalty_line(self._model.penalty_name, self.lam),
             "",
             *table_by_level(_SUMMARY_LEVELS, *terms),

@@ -77,6 +77,7 @@ class Quantiles(Reported):
         return [
             f"Quantile regression at {text.counted(len(self.taus), 'level')}: "
             f"{text.counted(self._model.rows, 'observation')}, objective {self.objective:.6g}",
+            *self._model.formula_lines(),
             *text.penalty_line(self._model.penalty_name, float(self.lam.max())),
             *([self._crossing] if self._crossing and len(self.taus) > 1 else []),
             "",

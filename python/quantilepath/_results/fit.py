@@ -252,6 +252,7 @@ class Fit(Reported):
             self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
             f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
+            *model.formula_lines(),
             *text.penalty_line(self._penalty_name(), self.lam),
             ", ".join(f"{part} {getattr(self, part):.6g}" for part in parts),
             f"duality gap {certificate.gap:.1e}, violation {certificate.violation:.1e}",

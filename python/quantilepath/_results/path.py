@@ -262,6 +262,7 @@ class Path(Reported):
             f"{self._title()}, lambda from {self.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
             f"{text.counted(model.rows, 'observation')}, "
             f"{text.counted(model.columns, 'coefficient')}",
+            *model.formula_lines(),
             *text.penalty_line(model.penalty_name, self.lambda_max),
             *(block.name for block in model.blocks),
             "",

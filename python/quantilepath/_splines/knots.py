@@ -24,7 +24,10 @@ from .term import Restricted, Smooth, without_first_column
 
 _FIRST_KNOTS = 12
 # Knots are dropped only while the objective falls, and not for ever, so that the rounds end.
-_LEAST_FALL, _DROPPING_ROUNDS = 1e-12, 60
+_LEAST_FALL, _DROPPING_ROUNDS = 1e-14, 60
+_FEW_TIES = 10
+_NOISES = 1e-5, 1e-7, 1e-9  # shares of the spread of y
+_GAP = 1e-10  # between the objective and a lower bound, relative, that counts as none
 
 
 class SplineFits(NamedTuple):
@@ -120,6 +123,31 @@ def fit_splines(
     ``linear`` is the problem of the linear terms alone, and ``lams`` has a row for each level and a
     column for each term. The levels of ``earlier``, taken together, are a start for ``taus``.
     """
+    y = linear.arrays.y
+    values, counts = np.unique(y, return_counts=True)
+    has_ties = len(values) > 1 and counts.max() > max(_FEW_TIES, len(y) / 200)
+    for share in _NOISES if has_ties else ():
+        # A fit through many tied y has many multipliers, and new ones would keep asking for knots.
+        # Noise makes them unique, and they bound the objective from below whatever y is.
+        spread = np.median(np.abs(values - np.median(values)))
+        noise = share * spread * np.random.default_rng(0).uniform(-1, 1, len(y))
+        shaken = linear._replace(arrays=linear.arrays._replace(y=y + noise))
+        near, multipliers = _generate(shaken, terms, taus, lams, earlier)
+        bound = near.objective(lams) - multipliers.by_row.sum(axis=0) @ (shaken.arrays.y - y)
+        fits = fit_on_knots(linear, near.terms, taus, lams, [near])[0]
+        if fits.objective(lams) <= bound * (1 + _GAP):
+            return fits
+        terms, earlier = near.terms, [fits]
+    return _generate(linear, terms, taus, lams, earlier)[0]
+
+
+def _generate(
+    linear: Problem,
+    terms: list[Restricted],
+    taus: Floats,
+    lams: Floats,
+    earlier: Sequence[SplineFits],
+) -> tuple[SplineFits, _Multipliers]:
     least = np.inf
     for rounds in itertools.count():
         fits, multipliers = fit_on_knots(linear, terms, taus, lams, earlier)
@@ -138,7 +166,7 @@ def fit_splines(
                 knots, checkpoints = np.union1d(kept, knots), np.r_[term.checkpoints, checkpoints]
                 term = Restricted(term.smooth, knots, checkpoints)
             terms.append(term)
-    return fits
+    return fits, multipliers
 
 
 def _lacking(

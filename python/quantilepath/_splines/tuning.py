@@ -26,6 +26,8 @@ _SWEEPS = 2
 _MOST_PILOT_KNOTS = 40
 # After the first sweep a path ends at this multiple of the df chosen so far, plus the margin.
 _DF_MULTIPLE, _DF_MARGIN = 3, 30
+_SPARE_MULTIPLE, _SPARE_DF = 1.5, 4
+_RISE, _MOST_RISES = 2.5, 12
 # With the other terms held still, the choice is too smooth. This share of it comes from simulation.
 _SHARE_OF_LAMBDA = 0.6
 # A residual is zero within these shares of a typical one, and of y.
@@ -54,19 +56,28 @@ def tuned_fit(
         for smooth, lam in zip(smooths, lams[0], strict=True)
     ]
     fits = fit_on_knots(linear, pilot, taus, lams)[0]
-    most_df = np.full(len(smooths), math.inf)
+    chosen_df = np.full(len(smooths), math.inf)
     for _ in range(_SWEEPS):
         residuals = linear.arrays.y - fits.predictions(linear)[0]
         judging = _without_interpolated(linear, residuals, fits.df)
         for number in to_choose:
             smooth = smooths[number]
             partial = residuals + fits.values(number)[0, smooth.places]
+            most_df = _DF_MULTIPLE * chosen_df[number] + _DF_MARGIN
             least_lam = _least_lambda(linear, smooth, tau)
-            chosen = _choice(judging, smooth, tau, partial, least_lam, most_df[number])
+            chosen = _choice(judging, smooth, tau, partial, least_lam, most_df)
             lams[0, number] = _lambda_of(chosen, linear, smooth, _SHARE_OF_LAMBDA)
-            most_df[number] = _DF_MULTIPLE * chosen.df + _DF_MARGIN
+            chosen_df[number] = chosen.df
             residuals = partial - chosen.coef[smooth.places]
-        fits = fit_splines(linear, first_terms(smooths, lams[0], [fits]), taus, lams, [fits])
+        # Tied y can pin a trend only while the others are held still. Together they then take far
+        # more df than was chosen, so their lambdas rise.
+        for remaining in reversed(range(_MOST_RISES)):
+            fits = fit_splines(linear, first_terms(smooths, lams[0], [fits]), taus, lams, [fits])
+            df = np.array([fits.bends_and_df(number)[1][0] for number in range(len(smooths))])
+            is_too_rough = df > _SPARE_MULTIPLE * chosen_df + _SPARE_DF
+            if not (remaining and is_too_rough.any()):
+                break
+            lams[0, is_too_rough] *= _RISE
     return fits, lams[0]
 
 

@@ -86,6 +86,7 @@ class CrossValidation(Reported):
             f"Cross-validation at tau = {self._tau_text()}: {text.counted(self.n_folds, 'fold')}, "
             f"{text.counted(len(self.lambdas), 'segment')}, "
             f"lambda from {self.path.lambda_max:.6g} down to {self.lambdas[-1]:.6g}",
+            *self.path._model.formula_lines(),
             "",
             Table([("fit", "lambda", "df", "mean_loss", "std_error"), *rows]),
         ]
