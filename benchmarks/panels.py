@@ -120,6 +120,7 @@ CELLS = [
     Panel(600, 8, 0.75, "t3", unbalanced=True, second=300),
     Panel(1000, 5, 0.9, widening=0.5),
     Panel(1000, 4, 0.5, "exponential", widening=1),
+    Panel(1000, 2, 0.75, widening=1),
     Panel(20, 200, 0.5, "t3", widening=1),
     Series(150, 0.5, 5, 0.6),
     Series(200, 0.9, 10, 0.8, widening=1),

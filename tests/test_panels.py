@@ -123,6 +123,7 @@ def test_many_levels_give_the_known_precision():
     [
         (Panel(40, 5, 0.9, widening=1), 60),
         (Panel(2000, 5, 0.9, widening=1), 5),
+        (Panel(2000, 2, 0.75, widening=1), 5),
         (Series(300, 0.5, 8), 80),
     ],
     ids=str,

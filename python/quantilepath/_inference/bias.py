@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from .._csr import Floats, Indices, diagonal
+from .._csr import Floats, Indices, diagonal, product
 from .._memory import check_fits_in_memory
 from .._statistics import chunks
 from .design import FreeDesign
@@ -18,6 +18,8 @@ from .study import Study
 _BIAS_MARGIN = 2.0
 # Set by simulation, on exponential and lognormal noise with 3 to 12 rows a level.
 _SKEW_PULL = 0.6
+_MOST_MIXED = 0.75
+_RIDGE = 0.05
 _LEVEL_POINTS = 32
 # Fewer dummies than this in a row are not looked at as a factor.
 _FEWEST_DUMMIES = 10
@@ -49,12 +51,27 @@ def allowances_for_bias(study: Study, taus: list[float]) -> Floats:
         return nothing
     # In a level of m rows, the share 1 / (m - 1) of a residual's variance is the other rows'.
     mixed = float(np.mean(1 / (smallest[counts] - 1)))
-    slopes = design.regression(np.minimum(sizes, cap), precisions) / typical / max(1 - mixed, 0.25)
+    relative = np.minimum(sizes, cap) / typical
+    if mixed < _MOST_MIXED:
+        slopes = design.regression(relative, precisions) / (1 - mixed)
+    else:
+        slopes = _slopes_between_levels(study, design, relative, counts)
     ordered = np.sort(noise[counts])
     gaps = np.array([sum(_gap_to_quantile(ordered, n, tau) for n in factors.sizes) for tau in taus])
     # That mixing also hides most of the pull of skewed noise towards its mode.
     pull = -_SKEW_PULL * mixed * np.diff(np.quantile(ordered, [0.1, 0.5, 0.9]), 2)[0]
     return np.asarray(np.multiply.outer([gaps, gaps + pull], _BIAS_MARGIN * slopes))
+
+
+def _slopes_between_levels(study: Study, design: FreeDesign, values: Floats, rows: Any) -> Floats:
+    """Two rows of a level have residuals of one size, so only other levels show what it follows."""
+    X, moves = study.problem.design.matrix, design.directions[int(design.has_intercept) :]
+    padded = np.pad(moves, [(0, study.problem.design.columns - len(moves)), (0, 0)])
+    means = (design.on_rows(product(X, padded)) - design.X @ moves)[rows]
+    means, values = means - means.mean(axis=0), values[rows] - values[rows].mean()
+    # The ridge keeps a column whose means hardly differ from getting a wild slope.
+    ridge = _RIDGE * np.diag(np.square(design.X @ moves).sum(axis=0))
+    return np.asarray(design.directions @ np.linalg.solve(means.T @ means + ridge, values @ means))
 
 
 def _gap_to_quantile(ordered: Floats, level_sizes: Indices, tau: float) -> float:

@@ -12,7 +12,7 @@ from .._input import frames
 from .._input.arrays import as_matrix, check_unmasked
 from .._input.labels import as_text, is_numbering
 
-_ENTRIES_PER_BLOCK = 1 << 24
+_ENTRIES_PER_BLOCK = 1 << 23
 # Narrower blocks of a matrix that is stored by rows would use little of each page that they read.
 _LEAST_COLUMNS = 512
 _ADVICE = "give it a row for each row of X, and a column for each candidate"
