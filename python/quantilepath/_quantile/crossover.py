@@ -37,14 +37,22 @@ class _Folding:
         self.kept = [ties.basic for ties in self._ties[: kind.levels]]
 
     def keep_nearest(self, count: int) -> None:
-        """Takes in the rows that the guess leaves nearest zero, and tied ones only with all."""
+        """Takes in the rows that the guess leaves nearest zero without being tied."""
         for level, kept in enumerate(self.kept):
             distances = np.abs(self._kind.residuals(self._guess.terms, level)) / self._lengths
             distances[self._ties[level].rows] = np.inf
             nearest = _least(distances, count)
-            if count < len(distances):
-                nearest = nearest[distances[nearest] < np.inf]
-            self.kept[level] = np.union1d(kept, nearest)
+            self.kept[level] = np.union1d(kept, nearest[distances[nearest] < np.inf])
+
+    def keep_all(self) -> None:
+        self.kept = [np.arange(self._kind.matrix.shape[0])] * len(self.kept)
+
+    def keep_more(self, count: int) -> None:
+        """The nearest rows up to this count, or all if that adds none."""
+        before = sum(map(len, self.kept))
+        self.keep_nearest(count)
+        if sum(map(len, self.kept)) == before:
+            self.keep_all()
 
     def is_whole(self) -> bool:
         return all(len(kept) == self._kind.matrix.shape[0] for kept in self.kept)
@@ -185,7 +193,7 @@ def cross_over(joint: JointProblem, start: Guess | Floats, progress: bool) -> Ve
         observed.keep_nearest(nearest)
         ordered.keep_nearest(nearest)
     else:
-        observed.keep_nearest(len(joint.observations.y))
+        observed.keep_all()
         ordered.keep_misjudged(terms, most_added)
     for _ in counting(itertools.count(), progress, "rounds"):
         try:
@@ -195,7 +203,7 @@ def cross_over(joint: JointProblem, start: Guess | Floats, progress: bool) -> Ve
                 raise
             signs, nearest = None, 4 * nearest
             for folding in foldings:
-                folding.keep_nearest(nearest)
+                folding.keep_more(nearest)
             continue
         terms = solution.coef.reshape(terms.shape)
         if signs is not None and not _holds_equalities(solution, len(signs)):

@@ -18,6 +18,7 @@ from .joint import JointProblem
 from .separate import LevelDetails, LevelFits, check_losses, penalty_by_row
 
 _MOST_TERMS = 500  # in the interior point's blocks, unless a dense X has more rows
+_MANY_TERMS = 60  # from which a few crossings are left to the core
 _FEW_COLUMNS = 30  # so few are not worth screening
 _NEARLY_MOVING = 0.9  # a column with this share of the pull that would move it is taken in
 
@@ -99,7 +100,7 @@ def _joint_fits(
 
 def _find_vertex(joint: JointProblem, apart: Floats, progress: bool) -> tuple[Vertex, Floats]:
     """The optimum, and its terms."""
-    if _suits_interior_points(joint):
+    if _suits_interior_points(joint, apart):
         coordinates = well_conditioned(joint)
         guess = guess_optimum(coordinates.joint, coordinates.unknowns(apart))
         # Folded rows leave a rounded linear term, which can tilt a direction that is nearly flat.
@@ -111,12 +112,16 @@ def _find_vertex(joint: JointProblem, apart: Floats, progress: bool) -> tuple[Ve
     return vertex, vertex.solution.coef.reshape(apart.shape)
 
 
-def _suits_interior_points(joint: JointProblem) -> bool:
+def _suits_interior_points(joint: JointProblem, apart: Floats) -> bool:
     """Their blocks are dense. The core's pivots stay sparse, but many levels take very many."""
     design, levels = joint.observations.matrix, len(joint.lams)
     if joint.problem.model.identity_design:
         return False
     rows, terms = design.shape
+    if terms > _MANY_TERMS and rows < 10 * terms:
+        crossings = sum(joint.orderings.count_crossings(apart, k) for k in range(levels - 1))
+        if crossings < terms / 8:
+            return False
     if isinstance(design, np.ndarray):
         return bool(terms <= max(rows, _MOST_TERMS))
     return bool(terms <= min(max(150, 5 * levels), _MOST_TERMS))

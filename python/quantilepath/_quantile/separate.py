@@ -100,7 +100,12 @@ def _path_is_quicker(problem: Problem, levels: int, df: int) -> bool:
     """The path costs as much as 5 to 80 fits, the more as rows and degrees of freedom grow."""
     if problem.model.identity_design:
         return levels > 10
-    return levels > max(4, min(2 + math.sqrt(problem.model.rows * df) / 9, 30 + df / 3))
+    rows, columns = problem.model.rows, problem.model.columns
+    if columns > rows:
+        return levels > 4
+    if isinstance(problem.arrays.X, _csr.Csr):
+        return levels > 4 + math.sqrt(rows * df) / 35
+    return levels > max(4, min(2 + math.sqrt(rows * df) / 9, 30 + df / 3))
 
 
 def _read_off_path(problem: Problem, taus: Floats, lam: float, progress: bool) -> LevelFits | None:
