@@ -172,6 +172,17 @@ def test_a_floor_in_y_does_not_make_the_choice_rough():
     assert fit.term_df["s(idle)"] < 10
 
 
+@pytest.mark.parametrize("response", ["0 * y + 3", "np.abs(a - 2) + z", "y > 2", "y.round()"])
+def test_responses_with_many_zero_residuals(response):
+    data = frame(400, 6, digits=1)
+    data["y"] = eval(response, {"np": np}, dict(data.items())) * 1.0
+    fit = qp.fit_additive("y ~ z + s(a, lam=0.2) + s(b, shape='increasing', lam=0.1)", data)
+    terms = [(data.a, 1, ()), (data.b, 1, ("increasing",))]
+    linear = np.c_[np.ones(400), data.z]
+    best = least_objective(linear, data.y, np.ones(400), terms, [0.5], [[0.2, 0.1]])
+    assert fit.objective == pytest.approx(best, rel=1e-8, abs=1e-9)
+
+
 def test_missing_rows_zero_weights_and_other_frames():
     data, formula = frame(), "y ~ s(a, lam=0.5) + s(np.log(b), order=2, lam=0.5) + C(g)"
     gaps = data.copy()

@@ -9,7 +9,7 @@ until no multiplier is out of bounds. That proves the fit optimal among all knot
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,8 @@ _FIRST_KNOTS = 12
 # Knots are dropped only while the objective falls, and not for ever, so that the rounds end.
 _LEAST_FALL, _DROPPING_ROUNDS = 1e-14, 60
 _FEW_TIES = 10
+# A residual is zero within these shares of the spread of y, and of y itself.
+_ZERO, _ROUNDING = 1e-11, 4e-16
 _NOISES = 1e-5, 1e-7, 1e-9  # shares of the spread of y
 _GAP = 1e-10  # between the objective and a lower bound, relative, that counts as none
 
@@ -61,6 +63,12 @@ class SplineFits(NamedTuple):
             fitted += self.values(number)[:, term.smooth.places]
         return np.asarray(fitted)
 
+    def interpolates(self, linear: Problem) -> np.ndarray[Any, np.dtype[np.bool_]]:
+        """Whether each residual is zero, with a row for each level."""
+        y = linear.arrays.y
+        rounding = _ZERO * np.abs(y - np.median(y)).mean() + 10 * _ROUNDING * np.abs(y)
+        return np.asarray(np.abs(y - self.predictions(linear)) <= rounding)
+
     def knots_in_use(self, term: int) -> Indices:
         return np.asarray(self.terms[term].knots[self.jumps[term].any(axis=0)])
 
@@ -79,6 +87,12 @@ class SplineFits(NamedTuple):
 class _Multipliers(NamedTuple):
     by_row: Floats
     by_constraint: list[Floats]  # for each term
+
+
+class _Round(NamedTuple):
+    fits: SplineFits
+    multipliers: _Multipliers
+    is_optimal: bool
 
 
 def first_terms(
@@ -123,50 +137,53 @@ def fit_splines(
     ``linear`` is the problem of the linear terms alone, and ``lams`` has a row for each level and a
     column for each term. The levels of ``earlier``, taken together, are a start for ``taus``.
     """
-    y = linear.arrays.y
-    values, counts = np.unique(y, return_counts=True)
-    has_ties = len(values) > 1 and counts.max() > max(_FEW_TIES, len(y) / 200)
-    for share in _NOISES if has_ties else ():
-        # A fit through many tied y has many multipliers, and new ones would keep asking for knots.
-        # Noise makes them unique, and they bound the objective from below whatever y is.
-        spread = np.median(np.abs(values - np.median(values)))
+    y, weights = linear.arrays.y, linear.row_weights()
+    for fits, _, is_optimal in _rounds(linear, terms, taus, lams, earlier):
+        if is_optimal or fits.objective(lams) <= _ROUNDING * (weights @ np.abs(y)):
+            return fits
+        if fits.interpolates(linear).sum() > 2 * fits.df + _FEW_TIES:
+            break
+
+    # A fit through many more rows than its df has many sets of multipliers, and each new one would
+    # ask for other knots. Noise in y leaves one set, which bounds the objective for any y.
+    distinct = np.unique(y)
+    spread = np.median(np.abs(distinct - np.median(distinct))) or abs(y[0]) or 1.0
+    for share in _NOISES:
         noise = share * spread * np.random.default_rng(0).uniform(-1, 1, len(y))
         shaken = linear._replace(arrays=linear.arrays._replace(y=y + noise))
-        near, multipliers = _generate(shaken, terms, taus, lams, earlier)
+        near, multipliers, _ = _last(_rounds(shaken, fits.terms, taus, lams, [fits]))
         bound = near.objective(lams) - multipliers.by_row.sum(axis=0) @ (shaken.arrays.y - y)
         fits = fit_on_knots(linear, near.terms, taus, lams, [near])[0]
-        if fits.objective(lams) <= bound * (1 + _GAP):
+        if fits.objective(lams) <= bound * (1 + _GAP) + _ROUNDING * (weights @ np.abs(y)):
             return fits
-        terms, earlier = near.terms, [fits]
-    return _generate(linear, terms, taus, lams, earlier)[0]
+    return _last(_rounds(linear, fits.terms, taus, lams, [fits])).fits
 
 
-def _generate(
+def _last(rounds: Iterator[_Round]) -> _Round:
+    return next(found for found in rounds if found.is_optimal)
+
+
+def _rounds(
     linear: Problem,
     terms: list[Restricted],
     taus: Floats,
     lams: Floats,
     earlier: Sequence[SplineFits],
-) -> tuple[SplineFits, _Multipliers]:
+) -> Iterator[_Round]:
     least = np.inf
-    for rounds in itertools.count():
+    for count in itertools.count():
         fits, multipliers = fit_on_knots(linear, terms, taus, lams, earlier)
-        objective = fits.objective(lams)
-        may_drop = objective < least * (1 - _LEAST_FALL) and rounds < _DROPPING_ROUNDS
-        least, earlier = min(least, objective), [fits]
         lacking = [_lacking(fits, multipliers, k, lams[:, k]) for k in range(len(terms))]
-        if not any(len(knots) or len(checkpoints) for knots, checkpoints in lacking):
-            break
-        terms = []
-        for number, (term, (knots, checkpoints)) in enumerate(
-            zip(fits.terms, lacking, strict=True)
-        ):
-            if len(knots) or len(checkpoints):
-                kept = fits.knots_in_use(number) if may_drop else term.knots
-                knots, checkpoints = np.union1d(kept, knots), np.r_[term.checkpoints, checkpoints]
-                term = Restricted(term.smooth, knots, checkpoints)
-            terms.append(term)
-    return fits, multipliers
+        is_lacking = [len(knots) + len(checkpoints) > 0 for knots, checkpoints in lacking]
+        yield _Round(fits, multipliers, not any(is_lacking))
+
+        objective = fits.objective(lams)
+        may_drop = objective < least * (1 - _LEAST_FALL) and count < _DROPPING_ROUNDS
+        least, earlier, terms = min(least, objective), [fits], list(terms)
+        for number in np.flatnonzero(is_lacking).tolist():
+            term, (knots, checkpoints) = terms[number], lacking[number]
+            knots = np.union1d(fits.knots_in_use(number) if may_drop else term.knots, knots)
+            terms[number] = Restricted(term.smooth, knots, np.r_[term.checkpoints, checkpoints])
 
 
 def _lacking(

@@ -30,8 +30,6 @@ _SPARE_MULTIPLE, _SPARE_DF = 1.5, 4
 _RISE, _MOST_RISES = 2.5, 12
 # With the other terms held still, the choice is too smooth. This share of it comes from simulation.
 _SHARE_OF_LAMBDA = 0.6
-# A residual is zero within these shares of a typical one, and of y.
-_ZERO, _ROUNDING = 1e-9, 1e-14
 
 
 def tuned_fit(
@@ -57,9 +55,15 @@ def tuned_fit(
     ]
     fits = fit_on_knots(linear, pilot, taus, lams)[0]
     chosen_df = np.full(len(smooths), math.inf)
-    for _ in range(_SWEEPS):
+    for sweep in range(_SWEEPS):
         residuals = linear.arrays.y - fits.predictions(linear)[0]
-        judging = _without_interpolated(linear, residuals, fits.df)
+        # A fit passes through df rows whatever the noise, and they would all vote for it to stay.
+        # Far more such rows come from ties in y, which would mislead any sweep after the first.
+        is_zero, judging = fits.interpolates(linear)[0], linear
+        if is_zero.sum() <= min(2 * fits.df, len(is_zero) / 4):
+            judging = linear.with_weights(np.where(is_zero, 0.0, linear.row_weights()))
+        elif sweep:
+            break
         for number in to_choose:
             smooth = smooths[number]
             partial = residuals + fits.values(number)[0, smooth.places]
@@ -85,24 +89,10 @@ def _lambda_of(chosen: Fit, linear: Problem, smooth: Smooth, share: float) -> fl
     """A share of the chosen lambda, unless the choice is to have no knots."""
     if chosen.lam_range[1] < math.inf:
         return share * chosen.lam
-    if not smooth.signs:
-        return chosen.lam
-    # A shape may hold a trend flat down to lambda 0, where proving that takes every knot. Any
+    # A shape or ties in y may keep knots away down to lambda 0, where the proof takes them all. Any
     # larger lambda has the same fit, and this one is as large as a multiplier can be.
     largest = linear.row_weights().sum() * np.ptp(smooth.x) ** smooth.order
     return max(chosen.lam, float(largest))
-
-
-def _without_interpolated(linear: Problem, residuals: Floats, df: int) -> Problem:
-    """A fit passes through df rows whatever the noise, and they would all vote for it to stay.
-
-    Far more zeros than that come from ties in y, and are data like any other.
-    """
-    y = linear.arrays.y
-    is_zero = np.abs(residuals) <= _ZERO * np.median(np.abs(residuals)) + _ROUNDING * np.abs(y)
-    if is_zero.sum() > min(2 * df, len(y) / 4):
-        return linear
-    return linear.with_weights(np.where(is_zero, 0.0, linear.row_weights()))
 
 
 def _least_lambda(linear: Problem, smooth: Smooth, tau: float) -> float:
