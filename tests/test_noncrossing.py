@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, sparse
+from scipy import linalg, optimize, sparse
 from sklearn.datasets import load_diabetes
+from sklearn.preprocessing import SplineTransformer
 
 import quantilepath as qp
 from benchmarks import levels, problems
@@ -149,7 +150,7 @@ def test_details_balance_each_level_under_lambdas_by_row(is_ordered):
         assert fits.loss.sum() + (lams * by_row).sum() == close(expected)
 
 
-@pytest.mark.parametrize("kind", ["simplex", "dates", "powers", "rain"])
+@pytest.mark.parametrize("kind", ["simplex", "dates", "powers", "splines", "rain"])
 def test_the_core_needs_few_pivots_from_the_guess(kind):
     problem, constraints = levels.forecasts(np.random.default_rng(0), 100, 6), ()
     X, y, taus = problem.X, problem.y, np.arange(1, 20) / 20.1
@@ -159,6 +160,8 @@ def test_the_core_needs_few_pivots_from_the_guess(kind):
         X = np.c_[X, 1.7e9 + 3600 * np.arange(100)]
     elif kind == "powers":
         X = np.vander(10 + 3 * X[:, 0], 7)[:, :-1]
+    elif kind == "splines":  # each variable's columns sum to 1, as the intercept does
+        X = SplineTransformer().fit_transform(X[:, :2])
     else:
         X, y = np.maximum(X, 0), np.maximum(y, 0).round(1)
     checked = build_problem(X, y, 0.5, None, constraints, None, True)
@@ -167,7 +170,7 @@ def test_the_core_needs_few_pivots_from_the_guess(kind):
     if kind == "simplex":
         case = Case(X, y, C=np.eye(6), d=np.zeros(6), E=np.ones((1, 6)), f=np.ones(1))
     else:
-        case = Case(np.linalg.qr(X - X.mean(axis=0))[0], y)
+        case = Case(linalg.orth((X - X.mean(axis=0)) / X.std(axis=0), 1e-12), y)
     assert joint.loss.sum() == close(joint_optimum(case, taus, 0 * taus, case.X))
 
 

@@ -16,8 +16,9 @@ from scipy.linalg import solve_triangular
 from .._csr import Floats, Indices
 from .joint import JointProblem, Observations, Orderings, blocks, triangle_of
 
+_ROUNDING = 2e-15  # columns that cancel to this share of their terms are collinear
 # What is left of a column beside the earlier ones, as a share of its length.
-_ROUNDING, _DISTINCT, _AMPLE = 2e-15, 1e-10, 0.02
+_DISTINCT, _AMPLE = 1e-10, 0.02
 _MOST_SPARSE_TERMS = 40  # up to which a sparse design may be made dense
 
 
@@ -37,14 +38,20 @@ class Coordinates(NamedTuple):
 
 def _independent_columns(columns: Floats, lengths: Floats) -> tuple[Indices, float]:
     """Those that the earlier ones do not span, and the least share that is left of one."""
-    span, kept, least = np.empty((len(columns), 0)), [], 1.0
-    for index, (column, length) in enumerate(zip(columns.T, lengths, strict=True)):
-        rest = column - span @ (span.T @ column)
-        rest -= span @ (span.T @ rest)
+    # Each column of the orthonormal ``span`` is the same combination of the given columns.
+    span, combinations = np.empty((len(columns), 0)), np.empty((len(lengths), 0))
+    kept, least = [], 1.0
+    for index, (rest, length) in enumerate(zip(columns.T, lengths, strict=True)):
+        combination = 1.0 * (np.arange(len(lengths)) == index)
+        for _ in range(2):  # the second pass removes the rounding of the first
+            overlap = span.T @ rest
+            rest, combination = rest - span @ overlap, combination - combinations @ overlap
         size = float(np.linalg.norm(rest))
-        if size > _ROUNDING * length:
-            span, least = np.column_stack([span, rest / size]), min(least, size / length)
+        if size > _ROUNDING * (lengths @ np.abs(combination)):
+            span = np.column_stack([span, rest / size])
+            combinations = np.column_stack([combinations, combination / size])
             kept.append(index)
+            least = min(least, size / length)
     return np.array(kept, dtype=np.int64), least
 
 

@@ -23,9 +23,9 @@ from .level_rows import LevelRows
 
 Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
-_MOST_STEPS = 200
+_MOST_STEPS = 600  # most problems take under 60, and heavy tails in X and y about 150
 _STEP_SHARE = 0.99  # of the way to the nearest bound
-_FIRST_BARRIER, _FIRST_SLACK = 0.03, 0.3
+_FIRST_BARRIER, _FIRST_SLACK = 0.3, 1.0
 _LAST_BARRIER = 1e-20  # so small that even slacks of 1e-9 are told from zero
 # This pull of each multiplier to its last value caps the weights, whose rounding would otherwise
 # upset the balance of the multipliers.
