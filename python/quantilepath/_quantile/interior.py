@@ -28,8 +28,8 @@ _STEP_SHARE = 0.99  # of the way to the nearest bound
 _FIRST_BARRIER, _FIRST_SLACK = 0.3, 1.0
 _LAST_BARRIER = 1e-20  # so small that even slacks of 1e-9 are told from zero
 # This pull of each multiplier to its last value caps the weights, whose rounding would otherwise
-# upset the balance of the multipliers.
-_PROXIMAL = 1e-13
+# upset the balance of the multipliers. It hides small slacks, so it fades with the barrier.
+_PROXIMAL = 1e-13, 1e-9
 _USEFUL_BARRIER = 1e-6  # where steps that end early still tell most tight rows from the others
 
 
@@ -154,7 +154,7 @@ class _Iterate:
         weights, rates, aims = self._weights, self._rates, self._aims
         np.divide(parts, room, out=aims)
         aims[:boxed] += aims[size:]
-        aims[:size] += _PROXIMAL
+        aims[:size] += np.clip(1e4 * self.barrier(), *_PROXIMAL)
         solve = self._rows.factorise(np.reciprocal(aims[:size], out=weights))
 
         # The predictor aims at products of zero, so the parts change by -1 - rates.
