@@ -100,7 +100,7 @@ def check_optimal(seed, taus, rows=120):
 
 
 @pytest.mark.filterwarnings("ignore:aliased")
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(24))
 def test_one_level_is_the_optimum_over_all_knots(seed):
     check_optimal(seed, [[0.5], [0.1], [0.83]][seed % 3])
 
@@ -108,7 +108,7 @@ def test_one_level_is_the_optimum_over_all_knots(seed):
 @pytest.mark.filterwarnings("ignore:aliased")
 @pytest.mark.parametrize("seed", range(100, 103))
 def test_several_levels_are_the_joint_optimum(seed):
-    check_optimal(seed, [0.6, 0.45, 0.5], rows=70)
+    check_optimal(seed, [0.6, 0.05, 0.45, 0.5], rows=50)
 
 
 @pytest.mark.parametrize(

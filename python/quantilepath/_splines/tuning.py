@@ -19,7 +19,8 @@ from .._input.penalties import TrendOverDistinct
 from .._input.problem import Problem, build_problem
 from .._quantile.solve import trace
 from .._results.fit import Fit
-from .knots import SplineFits, first_terms, fit_on_knots, fit_splines
+from .knots import first_terms, fit_splines
+from .restricted_fit import SplineFits, fit_on_knots
 from .term import Restricted, Smooth
 
 _SWEEPS = 2

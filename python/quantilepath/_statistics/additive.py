@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _csr
-from .._csr import Csr, Indices
+from .._csr import Csr, Floats, Indices
 from .._display.progress import counting
 from .._errors import warn
 from .._input.abscissae import Abscissae, axis_of, distinct_points
@@ -18,7 +18,9 @@ from .._input.formula_smooths import SmoothTerm, split_smooths
 from .._input.problem import Problem, build_problem
 from .._quantile.levels import as_distinct_levels
 from .._splines.interpolation import starts_of_pieces
-from .._splines.knots import SplineFits, first_terms, fit_splines
+from .._splines.knots import first_terms, fit_splines
+from .._splines.restricted_fit import SplineFits
+from .._splines.runs import uncrossed_in_runs
 from .._splines.term import Smooth
 from .._splines.tuning import tuned_fit
 from .._text import listing
@@ -78,45 +80,28 @@ def fit_additive(
         for level in counting(taus.tolist(), progress, "levels")
     ]
     fits, lams = [fit for fit, _ in apart], np.array([lam for _, lam in apart])
-    fitted = np.concatenate([fit.predictions(linear) for fit in fits])
-    if noncrossing and (np.diff(fitted[np.argsort(taus)], axis=0) < 0).any():
-        fits = [fit_splines(linear, first_terms(smooths, lams.min(axis=0), fits), taus, lams, fits)]
-        fitted = fits[0].predictions(linear)
+
+    def join(run: list[int], earlier: list[SplineFits]) -> list[SplineFits]:
+        start = first_terms(smooths, lams[run].min(axis=0), earlier)
+        joint = fit_splines(linear, start, taus[run], lams[run], earlier)
+        return joint.by_level(linear.model.has_intercept)
+
+    if noncrossing:
+        fits = uncrossed_in_runs(taus, fits, lambda fit: fit.predictions(linear)[0], join)
     _warn_of_aliased(fits, [*reading.names, *(term.name for term in terms)])
 
     shares = linear.row_weights() / linear.row_weights().sum()
     fitted_terms, means = [], np.zeros(len(taus))
-    for number, (term, (grid, places)) in enumerate(zip(terms, grids, strict=True)):
-        values = np.concatenate([fit.values(number) for fit in fits])
-        mean = values[:, places] @ shares
+    for number, (term, (grid, _)) in enumerate(zip(terms, grids, strict=True)):
+        fitted, mean = _centred_term(fits, number, term, grid, lams[:, number], shares)
+        fitted_terms.append(fitted)
         means += mean
-        knots, df = _knots_and_df(fits, number, grid)
-        penalty = np.concatenate([fit.penalties()[:, number] for fit in fits])
-        centred = values - mean[:, None]
-        fitted_terms.append(
-            FittedTerm(term, grid, places, centred, knots, lams[:, number], penalty, df)
-        )
-
-    intercept, coef, loss = (
-        np.concatenate([getattr(fit, name) for fit in fits])
-        for name in ("intercept", "linear", "loss")
-    )
+    estimates = _estimates(linear, taus, fits, shares)
+    # The trends' means go to whatever stands for the constant.
     if constant is None:
-        intercept += means
+        estimates.intercept[:] += means
     else:
-        coef[:, constant] += means[:, None]
-    df = np.array([fit.df for fit in fits])
-    if len(fits) < len(taus):  # the core counts for all levels together
-        free = coef.shape[1] - np.count_nonzero(fits[0].aliased < coef.shape[1])
-        df = (
-            given.model.has_intercept
-            + free
-            + sum((t.df for t in fitted_terms), np.zeros_like(taus, int))
-        )
-    middle = np.abs(taus - 0.5).argmin()
-    estimates = Estimates(
-        taus, intercept, coef, loss, df, fitted @ shares, linear.arrays.y - fitted[middle]
-    )
+        estimates.coef[:, constant] += means[:, None]
     return AdditiveFit(given.model, estimates, fitted_terms, np.ndim(tau) > 0, noncrossing)
 
 
@@ -159,13 +144,36 @@ def _grid(term: SmoothTerm, x: Abscissae) -> tuple[Abscissae, Indices]:
     return grid, places
 
 
-def _knots_and_df(
-    fits: Sequence[SplineFits], number: int, grid: Abscissae
-) -> tuple[list[Abscissae], Indices]:
-    """Those of one term, at each level."""
-    order, parts = fits[0].terms[number].smooth.order, [fit.bends_and_df(number) for fit in fits]
-    knots = [starts_of_pieces(grid, rows, order) for bends, _ in parts for rows in bends]
-    return knots, np.concatenate([df for _, df in parts])
+def _centred_term(
+    fits: Sequence[SplineFits],
+    number: int,
+    term: SmoothTerm,
+    grid: Abscissae,
+    lams: Floats,
+    shares: Floats,
+) -> tuple[FittedTerm, Floats]:
+    """One trend from the fit of each level, less its mean over the rows; and those means."""
+    places = fits[0].terms[number].smooth.places
+    values = np.concatenate([fit.values(number) for fit in fits])
+    means = values[:, places] @ shares
+    counted = [fit.bends_and_df(number) for fit in fits]
+    knots = [starts_of_pieces(grid, bends[0], term.order) for bends, _ in counted]
+    df = np.concatenate([df for _, df in counted])
+    penalty = np.concatenate([fit.penalties()[:, number] for fit in fits])
+    return FittedTerm(term, grid, places, values - means[:, None], knots, lams, penalty, df), means
+
+
+def _estimates(
+    linear: Problem, taus: Floats, fits: Sequence[SplineFits], shares: Floats
+) -> Estimates:
+    intercept, coef, loss = (
+        np.concatenate([getattr(fit, name) for fit in fits])
+        for name in ("intercept", "linear", "loss")
+    )
+    df = np.array([fit.df for fit in fits])
+    fitted = np.concatenate([fit.predictions(linear) for fit in fits])
+    residuals = linear.arrays.y - fitted[np.abs(taus - 0.5).argmin()]
+    return Estimates(taus, intercept, coef, loss, df, fitted @ shares, residuals)
 
 
 def _warn_of_aliased(fits: Sequence[SplineFits], names: list[str]) -> None:

@@ -25,10 +25,11 @@ from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
 from .._splines.interpolation import starts_of_pieces, trend_at
+from .._splines.runs import uncrossed_in_runs
 from .._splines.term import Smooth
 from .cross_validation import cross_validate
 from .folds import given_folds, label_codes
-from .trend_levels import TrendFits, levels_apart, signs_of, uncrossed, uncrossed_on_knots
+from .trend_levels import Level, TrendFits, joined, joined_on_knots, signs_of
 
 if TYPE_CHECKING:
     import pandas
@@ -233,13 +234,15 @@ def fit_trend(  # type: ignore[misc]
                 return free
         return at_level(tau, lam)[0]
 
-    levels = levels_apart(list(map(apart, taus.tolist(), lams)), order)
-    if noncrossing and (np.diff(levels.coef[np.argsort(taus)], axis=0) < 0).any():
+    def join(_: list[int], run: list[Level]) -> list[Level]:
         problem = build_problem(*data, 0.5, **options)
         if signs is None:
-            levels = uncrossed(problem, order, levels, progress)
-        else:
-            levels = uncrossed_on_knots(problem, Smooth(axis, places, order, signs), levels)
+            return joined(problem, order, run)
+        return joined_on_knots(problem, Smooth(axis, places, order, signs), run)
+
+    levels = [Level.of(found, order) for found in map(apart, taus.tolist(), lams)]
+    if noncrossing:
+        levels = uncrossed_in_runs(taus, levels, lambda level: level.coef, join)
     return TrendFits(x, response, grid, order, levels, noncrossing)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -29,16 +28,20 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Levels(NamedTuple):
-    """Each field has an entry for each level."""
-
-    tau: Floats
-    lam: Floats
+class Level(NamedTuple):
+    tau: float
+    lam: float
     coef: Floats
-    loss: Floats
-    penalty: Floats
-    df: Indices
-    bends: list[Indices]  # the rows of the penalty that are not zero
+    loss: float
+    penalty: float
+    df: int
+    bends: Indices  # the rows of the penalty that are not zero
+
+    @classmethod
+    def of(cls, fit: Fit, order: int) -> Level:
+        rows = np.arange(len(fit.coef) - order - 1)
+        bends = np.setdiff1d(rows, fit.zero_penalty_rows, assume_unique=True)
+        return cls._make([*(getattr(fit, name) for name in cls._fields[:-1]), bends])
 
 
 class TrendFits(Reported):
@@ -58,14 +61,14 @@ class TrendFits(Reported):
         y: Floats,
         grid: Abscissae,
         order: int,
-        levels: Levels,
+        levels: list[Level],
         noncrossing: bool,
     ) -> None:
         self.x, self.y, self.grid = read_only(x), read_only(y), read_only(grid)
         self.order, self.noncrossing, self._levels = order, noncrossing, levels
-        self.tau, self.lam, self.coef, self.loss, self.penalty = map(read_only, levels[:5])
-        self.df = read_only(levels.df)
-        self.knots = [read_only(starts_of_pieces(grid, rows, order)) for rows in levels.bends]
+        arrays = map(read_only, _stacked(levels))
+        self.tau, self.lam, self.coef, self.loss, self.penalty, self.df = arrays
+        self.knots = [read_only(starts_of_pieces(grid, level.bends, order)) for level in levels]
         bent = self.penalty > 0
         self.objective = float(self.loss.sum() + self.lam[bent] @ self.penalty[bent])
 
@@ -115,21 +118,16 @@ class TrendFits(Reported):
 
     def __getstate__(self) -> dict[str, Any]:
         names = "x", "y", "grid", "order", "noncrossing"
-        return versioned(levels=self._levels._asdict(), **{n: getattr(self, n) for n in names})
+        return versioned(
+            levels=[level._asdict() for level in self._levels],
+            **{n: getattr(self, n) for n in names},
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
         contents = contents_of(state)
-        TrendFits.__init__(self, levels=Levels(**contents.pop("levels")), **contents)
-
-
-def levels_apart(fits: Sequence[Fit], order: int) -> Levels:
-    rows = np.arange(len(fits[0].coef) - order - 1)
-    bends = [np.setdiff1d(rows, fit.zero_penalty_rows, assume_unique=True) for fit in fits]
-    tau, lam, coef, loss, penalty, df = (
-        np.array([getattr(fit, name) for fit in fits]) for name in Levels._fields[:-1]
-    )
-    return Levels(tau, lam, coef, loss, penalty, df, bends)
+        levels = [Level(**fields) for fields in contents.pop("levels")]
+        TrendFits.__init__(self, levels=levels, **contents)
 
 
 def signs_of(constraints: Any) -> dict[int, int] | None:
@@ -147,26 +145,30 @@ def signs_of(constraints: Any) -> dict[int, int] | None:
     return signs
 
 
-def uncrossed_on_knots(problem: Problem, smooth: Smooth, apart: Levels) -> Levels:
+def joined_on_knots(problem: Problem, smooth: Smooth, apart: list[Level]) -> list[Level]:
     """The joint optimum of a trend with shapes alone, which needs only a few of the knots."""
-    arrays = problem.arrays
+    arrays, (taus, lams, *_) = problem.arrays, _stacked(apart)
     level = build_problem(np.empty((len(arrays.y), 0)), arrays.y, 0.5, (), (), arrays.weights, True)
-    terms = terms_on(
-        [smooth], apart.lam.min(keepdims=True), [np.unique(np.concatenate(apart.bends))]
-    )
-    fits = fit_splines(level, terms, apart.tau, apart.lam[:, None])
+    knots = np.unique(np.concatenate([each.bends for each in apart]))
+    terms = terms_on([smooth], lams.min(keepdims=True), [knots])
+    fits = fit_splines(level, terms, taus, lams[:, None])
     bends, df = fits.bends_and_df(0)
     coef = fits.intercept[:, None] + fits.values(0)
-    return Levels(apart.tau, apart.lam, coef, fits.loss, fits.penalties()[:, 0], df + 1, bends)
+    return list(map(Level, taus, lams, coef, fits.loss, fits.penalties()[:, 0], df + 1, bends))
 
 
-def uncrossed(problem: Problem, order: int, apart: Levels, progress: bool) -> Levels:
+def joined(problem: Problem, order: int, apart: list[Level]) -> list[Level]:
     """The joint optimum under any constraints. Its df counts the pieces, whatever binds."""
-    if np.isinf(apart.lam).any():
+    taus, lams, coef, *_ = _stacked(apart)
+    if np.isinf(lams).any():
         raise ValueError("lam must be finite to keep levels from crossing under these constraints")
-    start = LevelStart(np.zeros(len(apart.tau)), apart.coef)
-    fits = fit_levels(problem, apart.tau, apart.lam, start=start, detailed=True, progress=progress)
+    fits = fit_levels(problem, taus, lams, start=LevelStart(0 * taus, coef), detailed=True)
     assert fits.details is not None
     bends = list(map(np.flatnonzero, fits.details.penalty_by_row))
-    df = np.array([len(rows) + order + 1 for rows in bends])
-    return Levels(apart.tau, apart.lam, fits.coef, fits.loss, fits.penalty, df, bends)
+    df = [len(rows) + order + 1 for rows in bends]
+    return list(map(Level, taus, lams, fits.coef, fits.loss, fits.penalty, df, bends))
+
+
+def _stacked(levels: list[Level]) -> list[np.ndarray[Any, Any]]:
+    """Each field but the bends, with an entry for each level."""
+    return [np.array([getattr(level, name) for level in levels]) for name in Level._fields[:-1]]
