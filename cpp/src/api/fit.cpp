@@ -55,13 +55,16 @@ class Fitter {
 
   Solution optimum_from_guesses() {
     const Start near = first_guess();
-    const bool is_far = (tries(kTrial) || tries(kInterior)) &&
-                        (model_->plan.are_guesses_forced ||
-                         leaves_many_pivots(*model_, objective_.costs, parameter_, near));
-    if (is_far && tries(kTrial)) {
+    const bool is_far =
+        tries(kInterior) && (model_->plan.are_guesses_forced ||
+                             leaves_many_pivots(*model_, objective_.costs, parameter_, near));
+    // A sparse start may be nearer than it looks, and a dense one further.
+    const bool is_in_doubt = model_->plan.are_guesses_forced || is_far == model_->plan.is_sparse();
+    const bool is_tried = tries(kTrial) && is_in_doubt;
+    if (is_tried) {
       if (std::optional<Solution> solution = trial(near)) return std::move(*solution);
     }
-    if (is_far && tries(kInterior)) {
+    if (tries(kInterior) && (is_far || is_tried)) {
       if (const auto start =
               interior_start(*model_, objective_.costs, parameter_, near, monitor_)) {
         note(kInterior);
@@ -78,12 +81,11 @@ class Fitter {
     return optimum_from(interpolating_start(*model_));
   }
 
-  // Heavy penalties on differences may leave few columns free. A few pivots find that out, at a
-  // small part of the cost of an interior start. Empty if they do not reach the optimum.
+  // A heavy penalty may leave few columns free. Pivots find that out at a small part of the cost of
+  // an interior start. Empty if they do not reach the optimum within the plan's limits.
   std::optional<Solution> trial(Start start) {
-    constexpr Offset kTrialPivots = 40;
     const Precision precision = model_->plan.least_precision;
-    start.most_pivots = kTrialPivots;
+    start.budget = {model_->plan.trial_pivots, model_->plan.trial_df};
     try {
       Solution solution = optimum_in(precision, start);
       note(kTrial);

@@ -32,6 +32,18 @@ void DenseInverse::invert(const Matrix& matrix) {
   }
 }
 
+// One step of inverse iteration brings out the least singular value of a nearly singular matrix.
+double DenseInverse::reciprocal_condition() const {
+  if (!factors_) return 1;
+  Random random;
+  Vector probe(size_);
+  for (Real& entry : probe) entry = random.uniform() - 0.5;
+  const Vector first = factors_->solve(probe);
+  const Vector second = factors_->transpose().solve(first);
+  return largest_magnitude(first) /
+         (largest_magnitude(second) * largest_magnitude(factors_->matrixLU().diagonal()) * size_);
+}
+
 void DenseInverse::make_explicit() {
   if (!factors_) return;
   constexpr Index kBatch = kIsExtended ? 16 : 256;  // columns between two turns of the caller
@@ -91,8 +103,11 @@ void DenseInverse::multiply(const Real* x, Real* out) {
 }
 
 void DenseInverse::multiply_transposed(const Real* x, Real* out) {
-  make_explicit();
-  if (is_sparse(x)) {
+  // A basis that is already optimal needs only a few solves, and so no explicit inverse.
+  if (factors_) {
+    Eigen::Map<Vector>(out, size_) =
+        factors_->transpose().solve(Eigen::Map<const Vector>(x, size_));
+  } else if (is_sparse(x)) {
     for (Index column = 0; column < size_; ++column) {
       Real sum = 0;
       for (const Index index : nonzeros_) sum += base_(index, column) * x[index];

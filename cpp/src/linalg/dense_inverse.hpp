@@ -22,6 +22,9 @@ class DenseInverse {
   // changed.
   void invert(const Matrix& matrix);
 
+  // An estimate, for a matrix that has just been inverted. It costs two solves.
+  [[nodiscard]] double reciprocal_condition() const;
+
   // Outputs are written to the end of their last pack; inputs need zeros there.
   void column(Index index, Real* out);
   void row(Index index, Real* out);

@@ -123,13 +123,41 @@ bool smoothing_pays(const Programme& programme, const Plan& plan) {
          programme.first_artificial - n <= n / 4;
 }
 
+// Conjugate gradients keep all rows but the unit ones as dense, so most must be observations.
+bool suits_rough_steps(const Programme& programme) {
+  constexpr Index kFewestColumns = 400;
+  if (programme.dense_rows == 0 ||
+      programme.columns < std::min(kFewestColumns, programme.dense_rows))
+    return false;
+  Index general = 0;
+  for (Index row = programme.first_penalty; row < programme.first_artificial; ++row) {
+    general += programme.unit_column(row) < 0 ? 1 : 0;
+  }
+  return general <= programme.dense_rows / 4;
+}
+
+// With a dense basis, pivots take a time that grows about as df^2.5, and an interior point one that
+// grows with the entries of X. The trial ends near the df at which the two are equal.
+void limit_trial(const Programme& programme, Plan& plan) {
+  constexpr Offset kSparseTrialPivots = 40;
+  if (plan.is_sparse()) {
+    plan.trial_pivots = kSparseTrialPivots;
+    return;
+  }
+  const double n = programme.first_penalty;
+  const double p = programme.columns;
+  plan.trial_df = static_cast<Index>(std::pow(n * p, 0.375) * std::sqrt(std::min(p / n, 1.0)));
+}
+
 // An interior point saves pivots, so it gains nothing where passes over the rows take the time.
 bool interior_point_pays(const Programme& programme, const Plan& plan) {
   constexpr Index kFewestColumns = 60;
+  constexpr Index kFewestRows = 100;
   const Index n = programme.first_penalty;
   const bool passes_dominate = n / 4 / std::max(programme.columns, 1) > programme.columns;
+  const bool is_large = plan.solves_steps_roughly && n >= kFewestRows;
   const bool dense_gains = plan.basis == BasisKind::kDense && !passes_dominate &&
-                           n > programme.columns && plan.least_precision == kStandard;
+                           (n > programme.columns || is_large) && plan.least_precision == kStandard;
   return programme.columns >= kFewestColumns && (dense_gains || plan.basis == BasisKind::kSparse);
 }
 
@@ -168,6 +196,8 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
     can[kTrial] = can[kInterior] = is_fit && is_finite;
     can[kInterpolating] = is_fit && programme.design.reads_single_columns;
   }
+  plan.solves_steps_roughly = suits_rough_steps(programme);
+  limit_trial(programme, plan);
   if (overrides.starts) {
     plan.are_guesses_forced = true;
     for (const std::string& name : *overrides.starts) {
@@ -180,8 +210,11 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
   plan.tries[kSubsample] = can[kSubsample] && subsample_pays(programme);
   plan.tries[kSmoothed] = can[kSmoothed] && smoothing_pays(programme, plan);
   plan.tries[kInterior] = can[kInterior] && interior_point_pays(programme, plan);
-  plan.tries[kTrial] = plan.tries[kInterior] && plan.is_sparse() &&
-                       programme.design.difference_order > 0 && programme.shape.penalties > 0;
+  // After smoothing, the pull of each column tells well enough whether an interior point will pay.
+  const bool may_stay_small = plan.is_sparse()
+                                  ? programme.design.difference_order > 0
+                                  : plan.solves_steps_roughly && !plan.tries[kSmoothed];
+  plan.tries[kTrial] = plan.tries[kInterior] && may_stay_small && programme.shape.penalties > 0;
   plan.tries[kInterpolating] = can[kInterpolating] && interpolation_pays(programme, parameter);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -43,7 +44,11 @@ struct Plan {
   bool screens_columns = false;
 
   std::array<bool, kGuessNames.size()> tries{};  // by `Guess`
-  bool are_guesses_forced = false;  // then none is passed over because it seems not to pay
+  // A trial ends once it has taken more pivots, or interpolates more observations, than these.
+  Offset trial_pivots = std::numeric_limits<Offset>::max();
+  Index trial_df = std::numeric_limits<Index>::max();
+  bool solves_steps_roughly = false;  // those of an interior start, by conjugate gradients
+  bool are_guesses_forced = false;    // then none is passed over because it seems not to pay
 
   // Above standard if the scales within the problem lie too far apart for that.
   Precision least_precision = kStandard;

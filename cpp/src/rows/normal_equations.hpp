@@ -13,6 +13,16 @@ namespace quantilepath::detail {
 class NormalEquations {
  public:
   enum class Factors : std::uint8_t { kSound, kInexact, kUseless };
+  // The right side is `theta` plus the sum of (multipliers[k] + terms[k]) a. The solution replaces
+  // `theta`, and its products with the rows replace `terms`. A rough solver may leave a part of
+  // each product in `errors`, so that `terms` gives multipliers that balance.
+  struct Step {
+    const double* multipliers;
+    double* theta;
+    double* terms;
+    double* errors;
+    double gap;  // the duality gap, which says how rough is too rough
+  };
 
   NormalEquations() = default;
   NormalEquations(const NormalEquations&) = delete;
@@ -21,9 +31,7 @@ class NormalEquations {
 
   virtual Factors factorize(const std::vector<Index>& rows, const double* weights,
                             Monitor& monitor) = 0;
-  // The right side is `vector` plus the sum of terms[k] a. The solution replaces `vector`, and its
-  // products with the rows replace `terms`.
-  virtual void solve(const std::vector<Index>& rows, double* vector, double* terms) = 0;
+  virtual void solve(const std::vector<Index>& rows, const Step& step) = 0;
 };
 
 // For any of these rows, which rise. Null if the factors would fill in, or take more than so many
@@ -42,13 +50,14 @@ namespace QUANTILEPATH_PRECISION {
 
 // NormalEquations::solve, around a function that solves in place.
 template <class Solve>
-void solve_on_rows(const Model& model, const std::vector<Index>& rows, double* vector,
-                   double* terms, Solve solve) {
-  Eigen::Map<Eigen::VectorXd> given(vector, model.columns);
+void solve_on_rows(const Model& model, const std::vector<Index>& rows,
+                   const NormalEquations::Step& step, Solve solve) {
+  Eigen::Map<Eigen::VectorXd> given(step.theta, model.columns);
   Vector solution = given.cast<Real>();
-  for (Index k = 0; k < count(rows); ++k) add_row(model, rows[k], terms[k], solution);
+  for (Index k = 0; k < count(rows); ++k)
+    add_row(model, rows[k], step.multipliers[k] + step.terms[k], solution);
   solve(solution);
-  for (Index k = 0; k < count(rows); ++k) terms[k] = rounded(dot(model, rows[k], solution));
+  for (Index k = 0; k < count(rows); ++k) step.terms[k] = rounded(dot(model, rows[k], solution));
   given = solution.cast<double>();
 }
 

@@ -18,8 +18,8 @@ class SparseEquations final : public NormalEquations {
   bool analyse(Offset most_products);
   Factors factorize(const std::vector<Index>& rows, const double* weights,
                     Monitor& monitor) override;
-  void solve(const std::vector<Index>& rows, double* vector, double* terms) override {
-    solve_on_rows(model_, rows, vector, terms, [this](Vector& side) { solve_in_place(side); });
+  void solve(const std::vector<Index>& rows, const Step& step) override {
+    solve_on_rows(model_, rows, step, [this](Vector& side) { solve_in_place(side); });
   }
 
  private:

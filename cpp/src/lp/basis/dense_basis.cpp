@@ -18,11 +18,26 @@ DenseBasis::DenseBasis(const Model& model, Monitor& monitor)
 void DenseBasis::crash(const std::vector<Index>& candidates) {
   std::vector<Index> rows(model_.columns);
   std::iota(rows.begin(), rows.end(), model_.first_artificial);
+  std::vector<Index> whole;
   for (const Index row : candidates) {
     const Index column = model_.unit_column(row);
-    if (column >= 0 && model_.is_artificial(rows[column])) rows[column] = row;
+    if (column >= 0 && !model_.is_artificial(rows[column])) continue;
+    if (column >= 0) rows[column] = row;
+    whole.push_back(row);
   }
-  factorize(rows);
+  // Finding the independent ones among general rows would cost as much as the pivots that it saves.
+  // So they are taken only if they are a basis as they stand, as at a vertex without ties.
+  if (count(whole) != model_.columns || !try_to_factorize(whole)) factorize(rows);
+}
+
+bool DenseBasis::try_to_factorize(const std::vector<Index>& rows) {
+  constexpr double kLeastReciprocalCondition = 1e-9;
+  try {
+    factorize(rows);
+  } catch (const PrecisionFailure&) {
+    return false;
+  }
+  return inverse_.reciprocal_condition() > kLeastReciprocalCondition;
 }
 
 void DenseBasis::fix_column(Index position, Index row) {

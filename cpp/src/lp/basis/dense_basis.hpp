@@ -34,6 +34,7 @@ class DenseBasis final : public FactoredBasis {
 
  private:
   void measure_general_rows(const Vector& theta, Vector& residuals) override;
+  bool try_to_factorize(const std::vector<Index>& rows);
   void invert(Index size);
   void combine_general_rows(const Real* weights);
   void solve_direction(Index position, Direction& out);

@@ -51,7 +51,7 @@ void Boundary::confirm_feasibility(const std::vector<double>& coef) {
   ColumnScreen screen(simplex);
   simplex.start_at({std::vector<double>(bare->columns)}, costs);
   simplex.set_costs(costs, 1);
-  find_optimum(simplex, screen, kAnyPivots);
+  find_optimum(simplex, screen, {});
 }
 
 // Whether rounding the coefficients to doubles loses more than half of the fitted values.

@@ -29,7 +29,7 @@ class SimplexEngine final : public Engine {
     simplex_.set_costs(objective_.costs, parameter_ = parameter);
     model.plan.trend ? simplex_.start_at(feasible_constant(model), objective_.costs)
                      : simplex_.start_at(start, objective_.costs);
-    find_optimum(simplex_, screen_, start.most_pivots);
+    find_optimum(simplex_, screen_, start.budget);
     if (!least_slope) return;
     try {
       descend(simplex_, screen_, Pricing::kAlternativeOptimum);

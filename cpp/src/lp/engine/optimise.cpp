@@ -78,10 +78,10 @@ std::vector<Index> violated_constraints(const Simplex& simplex) {
 
 // The artificial rows go first, since their edges cost no penalty and may well meet the
 // constraints. After that, each multiplier that is still violated takes about a pivot.
-void require_near_optimum(Simplex& simplex, Offset most_pivots) {
+void require_near_optimum(Simplex& simplex, const Budget& budget) {
   for (Index column = 0; column < simplex.model().columns; ++column) {
     release_artificial(simplex, column);
-    if (simplex.pivots() > most_pivots) throw DistantStart();
+    if (simplex.pivots() > budget.pivots) throw DistantStart();
   }
   // In the search for a feasible point, though, one pivot can mend them by the thousand.
   if (simplex.parameter() >= kInfiniteParameter) return;
@@ -89,25 +89,25 @@ void require_near_optimum(Simplex& simplex, Offset most_pivots) {
   for (Index position = 0; position < simplex.basis().tracked(); ++position) {
     expected += simplex.multipliers().score(position) > 0 ? 1 : 0;
   }
-  if (expected > most_pivots) throw DistantStart();
+  if (expected > budget.pivots) throw DistantStart();
 }
 
 // The intercept's artificial row goes first, so that it is never the one left for a flat direction.
-void recompute_and_descend(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
+void recompute_and_descend(Simplex& simplex, ColumnScreen& screen, const Budget& budget) {
   simplex.recompute();
   screen.price(Pricing::kViolated, simplex.parameter());
   if (simplex.model().has_intercept) release_artificial(simplex, simplex.model().shape.features);
-  if (most_pivots < kAnyPivots) require_near_optimum(simplex, most_pivots);
-  descend(simplex, screen, Pricing::kViolated, most_pivots);
+  if (budget.pivots < kAnyPivots) require_near_optimum(simplex, budget);
+  descend(simplex, screen, Pricing::kViolated, budget);
 }
 
 // Returns by how much the constraints conflict, or zero.
-double find_feasible_point(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
+double find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Budget& budget) {
   const Model& model = simplex.model();
   const Costs costs = simplex.costs();
   const Real parameter = simplex.parameter();
   simplex.set_costs(costs.for_feasibility(rounded(parameter)), kInfiniteParameter);
-  recompute_and_descend(simplex, screen, most_pivots);
+  recompute_and_descend(simplex, screen, budget);
   simplex.set_costs(costs, parameter);
   const std::vector<Index> violated = violated_constraints(simplex);
   double conflict = 0;
@@ -124,15 +124,15 @@ double find_feasible_point(Simplex& simplex, ColumnScreen& screen, Offset most_p
 
 }  // namespace
 
-void reoptimise(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
+void reoptimise(Simplex& simplex, ColumnScreen& screen, const Budget& budget) {
   constexpr int kMostRepairs = 8;
   for (int repairs = 0;; ++repairs) {
     if (!violated_constraints(simplex).empty() &&
-        find_feasible_point(simplex, screen, most_pivots) > 0) {
+        find_feasible_point(simplex, screen, budget) > 0) {
       throw PrecisionFailure(Cause::kLostFeasibility, "the constraints can no longer be met");
     }
     try {
-      recompute_and_descend(simplex, screen, most_pivots);
+      recompute_and_descend(simplex, screen, budget);
       return;
     } catch (const LostFeasibility&) {
       if (!kIsExtended || repairs == kMostRepairs) throw;
@@ -140,13 +140,13 @@ void reoptimise(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   }
 }
 
-void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
+void find_optimum(Simplex& simplex, ColumnScreen& screen, const Budget& budget) {
   if (!violated_constraints(simplex).empty()) {
-    const double conflict = find_feasible_point(simplex, screen, most_pivots);
+    const double conflict = find_feasible_point(simplex, screen, budget);
     if (conflict > (kIsExtended ? 0 : kClearConflict)) report_conflict(simplex);
     if (conflict > 0) throw PrecisionFailure(Cause::kBorderline, "the constraints barely conflict");
   }
-  reoptimise(simplex, screen, most_pivots);
+  reoptimise(simplex, screen, budget);
 
   // An artificial row with a zero multiplier is optimal, but what it holds is not a vertex.
   bool found_artificial = false;
@@ -157,7 +157,7 @@ void find_optimum(Simplex& simplex, ColumnScreen& screen, Offset most_pivots) {
   if (simplex.is_unbounded_along_aliased_columns()) throw Unbounded();
 }
 
-void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, Offset most_pivots) {
+void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, const Budget& budget) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
 
@@ -173,7 +173,10 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, Offset mos
       throw PrecisionFailure(Cause::kStall, "the pivots make no progress");
     const std::optional<Leaving> leaving = multipliers.best();
     if (!leaving && simplex.is_fresh()) break;
-    if (simplex.pivots() > most_pivots) throw DistantStart();
+    if (simplex.pivots() > budget.pivots ||
+        simplex.basic_observations() > budget.basic_observations) {
+      throw DistantStart();
+    }
     if (leaving && !simplex.is_due_for_recomputation() && try_to_pivot(simplex, *leaving)) continue;
 
     simplex.recompute();

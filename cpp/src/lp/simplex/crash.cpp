@@ -6,9 +6,11 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// Tied observations take sides that balance.
-void place_observations(const Model& model, const Vector& theta, const Vector& tilt,
-                        RowStates& states) {
+// Puts each observation on the side of its residual. Those with none take random sides that about
+// balance, and are returned if `lists_tight_rows`.
+std::vector<Index> place_observations(const Model& model, const Vector& theta, const Vector& tilt,
+                                      bool lists_tight_rows, RowStates& states) {
+  std::vector<Index> tight;
   const auto chance_of_lower = [&](Index row) {
     return tilt.size() == 0 ? model.level(row) : 0.5 + rounded(dot(model, row, tilt));
   };
@@ -16,21 +18,22 @@ void place_observations(const Model& model, const Vector& theta, const Vector& t
     Status* status = &states.status[chunk.row(0)];
     for (Index k = 0; k < chunk.size(); ++k) {
       const Real residual = chunk.residuals()[k];
-      const bool is_upper = abs(residual) > states.tie
-                                ? residual > 0
-                                : states.random.uniform() > chance_of_lower(chunk.row(k));
+      bool is_upper = residual > 0;
+      if (!(abs(residual) > states.tie)) {
+        is_upper = states.random.uniform() > chance_of_lower(chunk.row(k));
+        if (lists_tight_rows && chunk.weights()[k] > 0) tight.push_back(chunk.row(k));
+      }
       status[k] =
           static_cast<Status>(chunk.weights()[k] > 0 ? 2 * static_cast<int>(is_upper) - 1 : kIdle);
     }
   }
+  return tight;
 }
 
-// Returns the tight rows from `first` on.
-std::vector<Index> place_penalties_and_constraints(const Model& model, const Costs& costs,
-                                                   const Vector& theta, Index first,
-                                                   RowStates& states) {
-  std::vector<Index> tight;
-  for (Index row = first; row < model.first_artificial; ++row) {
+// Likewise, and adds those with no residual to `tight`.
+void place_penalties_and_constraints(const Model& model, const Costs& costs, const Vector& theta,
+                                     RowStates& states, std::vector<Index>& tight) {
+  for (Index row = model.first_penalty; row < model.first_artificial; ++row) {
     const Affine<double> width = costs.of<double>(model, row).width();
     if (width.constant == 0 && width.slope == 0) continue;
     const Real residual = model.target[row] - dot(model, row, theta);
@@ -40,12 +43,11 @@ std::vector<Index> place_penalties_and_constraints(const Model& model, const Cos
       const bool is_violated =
           !is_tight && residual > feasibility_tolerance(model, row, theta, states);
       states.status[row] = is_violated ? kUpper : kLower;
-    } else if (!model.is_observation(row)) {
+    } else {
       const Status side = residual > 0 ? kUpper : kLower;
       states.status[row] = is_tight ? kSuperbasic : side;
     }
   }
-  return tight;
 }
 
 void make_tied_rows_superbasic(const Model& model, const Start& start, const Vector& theta,
@@ -122,16 +124,18 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   monitor_.look();
   theta_ = to_reals(start.theta);
   if (!start.basis.empty()) {
-    start.has_multipliers() ? basis_->crash(start.basis) : basis_->factorize(start.basis);
+    basis_->crash(start.basis);
     refine();
   }
   set_tie_tolerance(largest_magnitude(theta_));
   RowStates& states = residuals_->states;
   states.status.assign(model_.rows, kIdle);
-  place_observations(model_, theta_, to_reals(start.tilt), states);
   const bool is_sparse = model_.plan.is_sparse();
-  const Index first = is_sparse && start.is_warm ? 0 : model_.first_penalty;
-  std::vector<Index> tight = place_penalties_and_constraints(model_, costs, theta_, first, states);
+  const bool takes_observations =
+      start.is_warm && (is_sparse || model_.plan.basis == BasisKind::kDense);
+  std::vector<Index> tight =
+      place_observations(model_, theta_, to_reals(start.tilt), takes_observations, states);
+  place_penalties_and_constraints(model_, costs, theta_, states, tight);
 
   if (start.basis.empty()) {
     // A flat start meets higher differences and shape constraints alike. The optimum keeps most of

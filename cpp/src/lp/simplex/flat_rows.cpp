@@ -28,6 +28,7 @@ Affine<double> Simplex::noise_of_multiplier() const {
   Affine<double> noise{
       nonbasic * (costs_.has_row_levels ? 1 : std::max(-box.lower.constant, box.upper.constant)),
       nonbasic * std::max(std::abs(box.lower.slope), std::abs(box.upper.slope))};
+  if (costs_.has_linear_term) noise.constant += noise_of_linear_rate();
   for (Index position = 0; position < model_.columns; ++position) {
     const Affine<Real> value = multipliers_->value(position);
     noise.constant += flatness_.noise_at(position) * rounded(abs(value.constant));
@@ -126,7 +127,7 @@ void Simplex::track_all_positions() {
 bool Simplex::excuse_unblocked(const Leaving& leaving, Real judged_at) {
   double unseen = least_rate() * model_.first_artificial;
   if (costs_.has_linear_term) {
-    unseen += kLeastFall * rounded(linear_gradient(model_).cwiseAbs().sum()) * direction_.largest;
+    unseen += noise_of_linear_rate();
   }
   if (!flatness_.is_flat() && !flatness_.has_passed_over_rows() &&
       !(kIsExtended && multipliers_->is_within(leaving, judged_at, unseen))) {

@@ -133,6 +133,7 @@ class Simplex {
   void exchange(const Leaving& leaving, Index entering, const Affine<Real>& multiplier);
   void hold_last_column(Index position);
   [[nodiscard]] Real linear_rate() const;  // along the open edge's direction
+  [[nodiscard]] double noise_of_linear_rate() const;
   void move_theta(Real length);
   void flip_crossed_rows();
   void update_multipliers(const Leaving& leaving, Index entering, const Affine<Real>& before);

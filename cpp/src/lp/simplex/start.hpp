@@ -10,7 +10,13 @@ namespace quantilepath::detail {
 
 inline constexpr Offset kAnyPivots = std::numeric_limits<Offset>::max();
 
-// Thrown when a start proves to be more than its `most_pivots` from the optimum.
+// How far a trial of a start may go.
+struct Budget {
+  Offset pivots = kAnyPivots;
+  Index basic_observations = std::numeric_limits<Index>::max();
+};
+
+// Thrown when a start proves to need more than its budget.
 struct DistantStart : std::exception {};
 
 // Where the pivots begin. It is only a guess: any start leads to the same optimal value.
@@ -19,14 +25,14 @@ struct Start {
 
   std::vector<double> theta;
   bool is_warm = false;        // theta is a vertex of a similar problem
-  std::vector<Index> basis{};  // if known: independent rows that nearly fit theta, rising
-  // If known: by row, the multiplier at which it rests if it is tied. Then `basis` may
-  // hold dependent rows, or too few, and observations must not be screened.
+  std::vector<Index> basis{};  // if known: the rows that nearly fit theta, rising
+  // If known: by row, the superbasic multiplier that it takes if its residual is zero and it is
+  // not basic. Then the observations must not be screened.
   std::vector<double> multipliers{};
   // If known: the observations that theta fits exactly about balance the others when each takes
   // its upper side with probability 1/2 - a . tilt.
   std::vector<double> tilt{};
-  Offset most_pivots = kAnyPivots;
+  Budget budget{};
 };
 
 }  // namespace quantilepath::detail

@@ -13,18 +13,29 @@ Real Simplex::linear_rate() const {
   return rate;
 }
 
+// The linear term is often a sum of rows of X, as mean returns are. It then has the rounding of
+// those rows, even where they have cancelled.
+double Simplex::noise_of_linear_rate() const {
+  Vector direction = Vector::Zero(model_.columns);
+  double terms = 0;
+  for (Index k = 0; k < direction_.size; ++k) {
+    direction[direction_.columns[k]] = direction_.values[k];
+    terms += std::abs(model_.linear[direction_.columns[k]]) * direction_.largest;
+  }
+  return kLeastFall * terms +
+         DataRounding(model_).of_direction(direction) * model_.mean_weight * model_.first_penalty;
+}
+
 // Far along the ray each row has the sign of its rate, whatever its residual is now. The slope of
 // the objective there is worked out from the data, so that it does not rest on the multipliers.
 bool Simplex::is_unbounded(Status side, Real parameter) const {
   if (!costs_.has_linear_term) return false;
   const double orientation = -static_cast<double>(side);
   Vector ray = Vector::Zero(model_.columns);
-  double terms = 0;
   for (Index k = 0; k < direction_.size; ++k) {
     ray[direction_.columns[k]] = orientation * direction_.values[k];
-    terms += std::abs(model_.linear[direction_.columns[k]]) * direction_.largest;
   }
-  const double least_fall = kLeastFall * terms;
+  const double least_fall = noise_of_linear_rate();
   const double slowest = std::max(least_rate(), kRoundedData * direction_.largest);
   Real slope = orientation * linear_rate();
   for (Index row = 0; row < model_.first_artificial && slope < -least_fall; ++row) {
@@ -33,7 +44,7 @@ bool Simplex::is_unbounded(Status side, Real parameter) const {
     slope += rate * costs_.of<Real>(model_, row).bound(rate > 0 ? kUpper : kLower).at(parameter);
   }
   if (!(slope < -least_fall)) return false;
-  if (!kIsExtended && slope > -kClearFall * terms)
+  if (!kIsExtended && slope > -kClearFall / kLeastFall * least_fall)
     throw PrecisionFailure(Cause::kBorderline, "the objective barely falls");
   return true;
 }

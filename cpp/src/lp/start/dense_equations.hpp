@@ -22,8 +22,8 @@ class DenseEquations final : public NormalEquations {
                                                                : Factors::kUseless;
   }
 
-  void solve(const std::vector<Index>& rows, double* vector, double* terms) override {
-    standard::solve_on_rows(model_, rows, vector, terms,
+  void solve(const std::vector<Index>& rows, const Step& step) override {
+    standard::solve_on_rows(model_, rows, step,
                             [this](Eigen::VectorXd& side) { factors_.solveInPlace(side); });
   }
 

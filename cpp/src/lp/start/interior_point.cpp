@@ -1,6 +1,6 @@
 #include "lp/start/interior_point.hpp"
 
-#include <Eigen/LU>
+#include <numeric>
 
 #include "rows/row_chunk.hpp"
 
@@ -78,6 +78,16 @@ void InteriorPoint::centre(const Array& widths) {
   }
   above_ = products / positive_;
   below_ = products / negative_;
+  if (!model_.plan.solves_steps_roughly || model_.plan.tries[kSmoothed]) return;
+  // Far from the optimum of a penalised problem, multipliers that follow the residuals' signs would
+  // be far from balance. Multipliers of zero balance exactly, unless there is a linear term.
+  constexpr double kLeastRoom = 0.005;  // as a fraction of the box
+  for (Index k = 0; k < count(rows_) - constraints; ++k) {
+    below_[k] = std::clamp(-lower_[k], kLeastRoom * widths[k], (1 - kLeastRoom) * widths[k]);
+    above_[k] = widths[k] - below_[k];
+    positive_[k] = std::max(residuals_[k], 0.0) + products[k] / above_[k];
+    negative_[k] = std::max(-residuals_[k], 0.0) + products[k] / below_[k];
+  }
 }
 
 // On the side of the row's residual.
@@ -98,8 +108,10 @@ void InteriorPoint::newton(const Above& wanted_above, const Below& wanted_below,
   move.negative = wanted_below / below_;
   move.push = move.positive - move.negative - residuals_;
   move.theta = fixed_gradient_;
-  move.fitted = lower_ + below_ - barrier_weights_ * move.push;
-  equations_->solve(rows_, move.theta.data(), move.fitted.data());
+  move.fitted = -barrier_weights_ * move.push;
+  move.errors.setZero(count(rows_));
+  equations_->solve(rows_, {multipliers_.data(), move.theta.data(), move.fitted.data(),
+                            move.errors.data(), gap() * centring_weights_.sum()});
   move.multiplier = -barrier_weights_ * (move.push + move.fitted);
   move.positive += positive_ * (move.multiplier / above_ - 1);
   move.negative -= negative_ * (move.multiplier / below_ + 1);
@@ -123,7 +135,9 @@ bool InteriorPoint::predict(bool needs_accuracy, Monitor& monitor) {
     factors = equations_->factorize(rows_, barrier_weights_.data(), monitor);
   }
   if (factors == Factors::kUseless) return false;
+  multipliers_ = lower_ + below_;
   newton(0.0, 0.0, guess_);
+  unclear_ = ((taken_by_predictor() - 0.5).abs() < 0.4).count();
   return guess_.primal_share + guess_.dual_share > kStuck;
 }
 
@@ -139,7 +153,7 @@ void InteriorPoint::correct() {
   newton(product * centring_weights_ + guess_.multiplier * guess_.positive,
          product * centring_weights_ - guess_.multiplier * guess_.negative, move_);
   theta_ += move_.primal_share * move_.theta;
-  residuals_ -= move_.primal_share * move_.fitted;
+  residuals_ -= move_.primal_share * (move_.fitted + move_.errors);
   positive_ += move_.primal_share * move_.positive;
   negative_ += move_.primal_share * move_.negative;
   above_ -= move_.dual_share * move_.multiplier;
@@ -190,16 +204,19 @@ void InteriorPoint::settle_distant_rows() {
   rows_ = std::move(kept);
 }
 
+// The part of its residual that the whole predictor step takes from each row. In the end that is
+// all of it for a row that is tight at the optimum, and none of it for any other.
+InteriorPoint::Array InteriorPoint::taken_by_predictor() const {
+  return (-guess_.positive / positive_).min(-guess_.negative / negative_);
+}
+
 // Keeps the vertex if no more rows are unclear than at any step before. Returns whether none is.
 bool InteriorPoint::note_sparse_vertex() {
-  // The share of its residual that the whole guess takes from a row: in the end, all or none.
-  const Array taken = (-guess_.positive / positive_).min(-guess_.negative / negative_);
-  const Offset unclear = ((taken - 0.5).abs() < 0.4).count();
-  if (!clearest_ || unclear <= fewest_unclear_) {
-    clearest_ = sparse_vertex(taken > 0.5);
-    fewest_unclear_ = unclear;
+  if (!clearest_ || unclear_ <= fewest_unclear_) {
+    clearest_ = sparse_vertex(taken_by_predictor() > 0.5);
+    fewest_unclear_ = unclear_;
   }
-  return unclear == 0;
+  return unclear_ == 0;
 }
 
 std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equations,
@@ -209,40 +226,53 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
   constexpr double kDiverged = 30;  // as when the rows that were left out are needed
   constexpr double kNear = 1e-5;
   constexpr double kPastHelp = 1e-7;  // from more digits
+  constexpr double kLeastDense = 1e-11;
   constexpr double kLeast = 1e-12;
   // Higher differences magnify rounding, and what is left of the gap.
   const bool is_delicate = is_sparse_ && model_.design.difference_order > 1;
   const double enough = is_delicate ? 1e-9 : kNear;
 
+  const Offset few_unclear = model_.plan.solves_steps_roughly
+                                 ? std::min(model_.columns, model_.first_penalty) / 16
+                                 : kAnyPivots;
+
   equations_ = std::move(equations);
   const double first_gap = gap();
+  const auto weigh_rows = [this] {
+    barrier_weights_ = (positive_ / above_ + negative_ / below_).inverse();
+  };
+  weigh_rows();
   for (int step = 0; step < kMostSteps; ++step) {
     const double left = gap() / first_gap;
-    barrier_weights_ = (positive_ / above_ + negative_ / below_).inverse();
-    if (!is_sparse_ && left < kNear) return dense_vertex();
+    // An unclear row costs about two pivots, so a few of them cost less than a further step.
+    if (!is_sparse_ && left < kNear && (unclear_ <= few_unclear || left < kLeastDense))
+      return dense_vertex();
     if (!(left < kDiverged) || !predict(is_delicate && left > kPastHelp, monitor)) break;
-    const bool is_clear = left < kNear && note_sparse_vertex();
+    const bool is_clear = is_sparse_ && left < kNear && note_sparse_vertex();
     if (left < (is_clear ? enough : kLeast)) break;
     correct();
     settle_distant_rows();
+    weigh_rows();
   }
-  return clearest_;
+  return !is_sparse_ && gap() < kNear * first_gap ? dense_vertex() : clearest_;
 }
 
-// The firmest rows are the basis, unless ties have made them dependent.
+// The rows with the largest barrier weights are the basis, leaving out those that plainly repeat
+// others. If ties have made them dependent all the same, the first basis finds that out.
 Start InteriorPoint::dense_vertex() const {
-  constexpr double kLeastCondition = 1e-7;
+  std::vector<Index> order(rows_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [this](Index a, Index b) { return barrier_weights_[a] > barrier_weights_[b]; });
   Start start{{theta_.begin(), theta_.end()}};
-  const double least = standard::nth_largest(barrier_weights_, model_.columns - 1);
-  Eigen::MatrixXd rows(model_.columns, model_.columns);
-  for (Index k = 0; count(start.basis) < model_.columns; ++k) {
-    if (barrier_weights_[k] < least) continue;
-    standard::read_range(model_, rows_[k], 0, rows.col(count(start.basis)));
-    start.basis.push_back(rows_[k]);
+  std::vector<std::uint8_t> is_fixed(model_.columns);
+  for (Index at = 0; at < count(order) && count(start.basis) < model_.columns; ++at) {
+    const Index row = rows_[order[at]];
+    const Index column = model_.unit_column(row);
+    if (row >= model_.first_equality + model_.shape.equalities) continue;
+    if (column < 0 || std::exchange(is_fixed[column], 1) == 0) start.basis.push_back(row);
   }
-  if (!(Eigen::PartialPivLU<Eigen::Ref<Eigen::MatrixXd>>(rows).rcond() > kLeastCondition)) {
-    start.basis.clear();
-  }
+  std::sort(start.basis.begin(), start.basis.end());
   return start;
 }
 

@@ -31,7 +31,7 @@ class InteriorPoint {
   using Flags = Eigen::Array<bool, Eigen::Dynamic, 1>;
   struct Move {
     Eigen::VectorXd theta;
-    Array push, fitted, multiplier, positive, negative;
+    Array push, fitted, errors, multiplier, positive, negative;
     double primal_share = 0, dual_share = 0;  // of the move that keeps everything positive
   };
 
@@ -44,6 +44,7 @@ class InteriorPoint {
   void newton(const Above& wanted_above, const Below& wanted_below, Move& move);
   [[nodiscard]] Flags mainstays() const;
   void settle_distant_rows();
+  [[nodiscard]] Array taken_by_predictor() const;
   bool note_sparse_vertex();
   [[nodiscard]] Start dense_vertex() const;
   [[nodiscard]] Start sparse_vertex(const Flags& is_tight) const;
@@ -56,13 +57,14 @@ class InteriorPoint {
   std::vector<Index> rows_;
   Eigen::VectorXd fixed_gradient_;           // of the other rows
   std::vector<double> settled_multipliers_;  // by row
-  Array residuals_, lower_, above_, below_, positive_, negative_;
+  Array residuals_, multipliers_, lower_, above_, below_, positive_, negative_;
   Array centring_weights_;  // the product that a row's pairs aim at, relative to an observation's
   Array barrier_weights_;   // its weight in the normal equations
   std::unique_ptr<NormalEquations> equations_;
   bool is_extended_ = false;
   Move guess_, move_;
   std::optional<Start> clearest_;
+  Offset unclear_ = 0;  // rows that the last predictor step left neither clearly tight nor loose
   Offset fewest_unclear_ = 0;
 };
 

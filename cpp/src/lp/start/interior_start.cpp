@@ -3,6 +3,7 @@
 #include "lp/start/dense_equations.hpp"
 #include "lp/start/guesses.hpp"
 #include "lp/start/interior_point.hpp"
+#include "lp/start/iterative_equations.hpp"
 #include "rows/row_chunk.hpp"
 #include "rows/rows.hpp"
 
@@ -67,7 +68,9 @@ bool holds_most_columns(const Model& model, const Costs& costs, double parameter
 
 // Null where pivots are the cheaper way.
 std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
-                                                    const std::vector<Index>& rows) {
+                                                    const std::vector<Index>& rows,
+                                                    Monitor& monitor) {
+  if (model.plan.solves_steps_roughly) return iterative_equations(model, rows, monitor);
   constexpr Index kMostDenseColumns = 3000;
   constexpr double kRunsBeyondATree = 2.5;  // with fewer, the basis is nearly a tree
   if (model.plan.is_sparse() &&
@@ -120,7 +123,7 @@ bool leaves_many_pivots(const Model& model, const Costs& costs, double parameter
 std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
                                     const Start& near, Monitor& monitor) {
   std::vector<Index> rows = nearest_rows(model, costs, parameter, near.theta);
-  auto equations = count(rows) > model.columns ? suitable_equations(model, rows) : nullptr;
+  auto equations = count(rows) > model.columns ? suitable_equations(model, rows, monitor) : nullptr;
   if (!equations) return std::nullopt;
   InteriorPoint point(model, costs, parameter, near.theta, std::move(rows));
   std::optional<Start> start = point.run(std::move(equations), monitor);

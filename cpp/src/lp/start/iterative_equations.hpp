@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "rows/normal_equations.hpp"
+
+namespace quantilepath::detail {
+
+// For large dense problems, and any of these rows, which rise. The equations are solved only
+// roughly, on a single-precision copy of the rows, and have the size of the smaller side of that
+// matrix.
+std::unique_ptr<NormalEquations> iterative_equations(const Model& model,
+                                                     const std::vector<Index>& rows,
+                                                     Monitor& monitor);
+
+}  // namespace quantilepath::detail
