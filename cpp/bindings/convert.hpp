@@ -132,6 +132,7 @@ inline py::dict to_python(const Statistics& statistics) {
                   py::arg("screens_rows") = statistics.screens_rows,
                   py::arg("screens_columns") = statistics.screens_columns,
                   py::arg("pivots") = statistics.pivots,
+                  py::arg("stretches") = statistics.stretches,
                   py::arg("precisions") = names(statistics.precisions),
                   py::arg("recoveries") = names(statistics.recoveries));
 }

@@ -147,19 +147,23 @@ void bind_calls(py::module_& module) {
                              overrides_from(forced)};
     return without_gil([&] { return fit(problem, options); });
   });
-  module.def("fit_path", [](const py::tuple& parts, double lambda_max, double lambda_min,
-                            double lambda_min_ratio, double max_df, py::handle progress,
-                            const py::kwargs& forced) {
-    Viewer viewer;
-    const Problem problem = viewer.problem(parts);
-    const PathOptions options{lambda_max,
-                              lambda_min,
-                              lambda_min_ratio,
-                              max_df,
-                              reporting_to(progress),
-                              overrides_from(forced)};
-    return without_gil([&] { return fit_path(problem, options); });
-  });
+  module.def(
+      "fit_path",
+      [](const py::tuple& parts, double lambda_max, double lambda_min, double lambda_min_ratio,
+         double max_df, py::handle progress, int threads, const py::kwargs& forced) {
+        Viewer viewer;
+        const Problem problem = viewer.problem(parts);
+        const PathOptions options{lambda_max,
+                                  lambda_min,
+                                  lambda_min_ratio,
+                                  max_df,
+                                  reporting_to(progress),
+                                  overrides_from(forced),
+                                  threads};
+        return without_gil([&] { return fit_path(problem, options); });
+      },
+      py::arg("problem"), py::arg("lambda_max"), py::arg("lambda_min"), py::arg("lambda_min_ratio"),
+      py::arg("max_df"), py::arg("progress"), py::arg("threads") = 1);
   module.def("fit_process", [](const py::tuple& parts, double lambda, py::handle progress) {
     Viewer viewer;
     const Problem problem = viewer.problem(parts);

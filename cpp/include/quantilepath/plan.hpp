@@ -32,6 +32,7 @@ struct Statistics {
   bool screens_rows = false;
   bool screens_columns = false;
   std::int64_t pivots = 0;
+  std::int64_t stretches = 1;  ///< The parts in which threads walked a path.
 };
 
 }  // namespace quantilepath

@@ -31,6 +31,9 @@ struct PathOptions {
   double max_df = std::numeric_limits<double>::infinity();  ///< Stop before a segment above it.
   Progress progress;
   Overrides overrides{};
+  /// With more than one, stretches of the path are walked side by side. `progress` is still called
+  /// on the caller's thread. Where the optimum is not unique, runs may return different ones.
+  int threads = 1;
 };
 
 /// Prepares the matrices for many problems that differ only in their vectors and levels, such as

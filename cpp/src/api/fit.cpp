@@ -99,26 +99,23 @@ class Fitter {
     }
   }
 
-  // A start can itself cause a failure, since the rows that fit it may be nearly dependent. So a
-  // wider precision falls back on the cold start.
+  // A start can itself cause a failure, since the rows that fit it may be nearly dependent. A wider
+  // precision therefore tries the cold start as well.
   Solution optimum_from(const Start& start) {
     return recovery_.attempt([&](Precision precision) {
       const bool is_wide = precision != kStandard;
-      if (!start.has_multipliers()) {
-        const bool is_suspect = is_wide && (start.is_warm || !start.basis.empty());
-        if (!is_suspect) return optimum_in(precision, start);
-        return optimum_in(precision, cold_start(*model_, model_->tau));
-      }
       try {
         return optimum_in(precision, start);
       } catch (const PrecisionFailure& failure) {
         // Among tied observations pivots choose a better basis, for far less than wider arithmetic
         // costs. Where each reads one column, there was no such choice to get wrong.
-        if (!is_wide && model_->design.reads_single_columns) throw;
+        const bool has_other_start =
+            is_wide ? start.is_warm || !start.basis.empty()
+                    : start.has_multipliers() && !model_->design.reads_single_columns;
+        if (!has_other_start) throw;
         recovery_.note(failure);
-        return optimum_in(precision,
-                          is_wide ? cold_start(*model_, model_->tau) : Start{start.theta});
       }
+      return optimum_in(precision, is_wide ? cold_start(*model_, model_->tau) : Start{start.theta});
     });
   }
 

@@ -83,12 +83,13 @@ class Recovery {
   void note(const PrecisionFailure& failure) {
     note(statistics_.recoveries, kCauseNames.at(static_cast<std::size_t>(failure.cause)));
   }
+  // Adds a name to a list of the statistics, unless it is there already.
+  static void note(std::vector<std::string>& names, const std::string& name) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
 
  private:
   static Precision wider(Precision precision) { return static_cast<Precision>(precision + 1); }
-  static void note(std::vector<std::string>& names, const char* name) {
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.emplace_back(name);
-  }
 
   Precision least_;
   Statistics& statistics_;

@@ -5,6 +5,14 @@
 #include "base/tolerances.hpp"
 
 namespace quantilepath::detail {
+namespace {
+
+template <class... Arrays>
+void resize_all(Offset size, Arrays&... arrays) {
+  (arrays.resize(size), ...);
+}
+
+}  // namespace
 
 Recorder::Recorder(const Objective& objective, const PathRange& range, const Model& model)
     : objective_(objective), range_(range), model_(model) {
@@ -69,10 +77,9 @@ void Recorder::merge_segment(Precision precision) {
 }
 
 bool Recorder::keeps_coefficients() const {
-  constexpr Index kMostChanges = 1 << 20;
   // A trend's pivots do not keep theta, and its segments are quick to rebuild.
   return !model_.plan.trend && record.change_end.size() == record.breakpoints.size() &&
-         count(record.change_column) < kMostChanges;
+         count(record.change_column) < kMostStoredChanges;
 }
 
 Recorder::Mark Recorder::mark() const {
@@ -85,17 +92,20 @@ Recorder::Mark Recorder::mark() const {
 
 void Recorder::return_to(const Mark& mark) {
   now_ = mark;
-  const auto cut = [](Offset size, auto&... arrays) { (arrays.resize(size), ...); };
-  cut(mark.log_size, record.log_parameter, record.log_row, record.log_status);
-  cut(mark.segments, record.breakpoints, record.loss, record.linear, record.penalty,
-      record.intercept, record.df, record.extended, record.log_begin, record.log_end);
-  cut(std::min(mark.segments, count(record.change_end)), record.change_end);
-  cut(record.change_end.empty() ? 0 : record.change_end.back(), record.change_column,
-      record.change_value);
+  resize_all(mark.log_size, record.log_parameter, record.log_row, record.log_status);
+  keep_segments(record, mark.segments);
   if (mark.segments > 0) {
     record.breakpoints.back() = mark.last_breakpoint * objective_.parameter_unit;
     record.log_end.back() = mark.last_log_end;
   }
+}
+
+void keep_segments(PathRecord& record, Index segments) {
+  resize_all(segments, record.breakpoints, record.loss, record.linear, record.penalty,
+             record.intercept, record.df, record.extended, record.log_begin, record.log_end);
+  resize_all(std::min(segments, count(record.change_end)), record.change_end);
+  resize_all(record.change_end.empty() ? 0 : record.change_end.back(), record.change_column,
+             record.change_value);
 }
 
 void apply_log(const PathRecord& record, Offset first, Offset last, std::vector<Status>& status) {

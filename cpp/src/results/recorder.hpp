@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -7,6 +9,9 @@
 #include "quantilepath/results.hpp"
 
 namespace quantilepath::detail {
+
+// A record keeps the coefficients of its first segments, until this many have changed.
+inline constexpr Index kMostStoredChanges = 1 << 20;
 
 struct PathRange {
   double start = kInfiniteParameter;
@@ -42,11 +47,14 @@ class Recorder {
   Recorder(const Objective& objective, const PathRange& range, const Model& model);
 
   PathRecord record;
+  std::function<void()> between_pivots;  // if set, the walk calls it before each step
 
   [[nodiscard]] double parameter() const { return now_.parameter; }
-  [[nodiscard]] double end() const { return now_.end; }
+  [[nodiscard]] double end() const { return std::max(now_.end, handed_over_); }
   void set_parameter(double parameter) { now_.parameter = parameter; }
   void end_at(double parameter) { now_.end = parameter; }
+  // Another walk takes the parameters below this one. Going back to a mark does not undo that.
+  void hand_over_below(double parameter) { handed_over_ = parameter; }
 
   void log(Index row, Status status);
   // Notes that theta is about to move by this much. Its segment must have been closed.
@@ -80,8 +88,11 @@ class Recorder {
   PathRange range_;
   const Model& model_;
   Mark now_;
+  double handed_over_ = 0;
 };
 
+// Drops all later segments, but nothing of the log.
+void keep_segments(PathRecord& record, Index segments);
 // Applies the log's entries from `first` up to `last`.
 void apply_log(const PathRecord& record, Offset first, Offset last, std::vector<Status>& status);
 std::vector<Status> status_after(const PathRecord& record, Offset log_size);

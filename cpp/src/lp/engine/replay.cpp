@@ -21,20 +21,14 @@ class BasisReplay final : public Replay {
 
   void coefficients(Offset log_size, double* out) override {
     // A pivot logs two entries: the row that leaves, then the row that enters.
-    if (is_factorized_ &&
-        log_size - applied_ <= Offset{2} * basis_->exchanges_per_factorization()) {
-      for (; applied_ < log_size; ++applied_) {
-        if (record_.log_status[applied_] == kBasic) {
-          exchange(record_.log_row[applied_ - 1], record_.log_row[applied_]);
-        }
-        apply_log(record_, applied_, applied_ + 1, status_);
+    is_factorized_ &= log_size - applied_ <= Offset{2} * basis_->exchanges_per_factorization();
+    for (; applied_ < log_size; ++applied_) {
+      if (is_factorized_ && record_.log_status[applied_] == kBasic) {
+        is_factorized_ = exchange(record_.log_row[applied_ - 1], record_.log_row[applied_]);
       }
-    } else {
-      apply_log(record_, applied_, log_size, status_);
-      applied_ = log_size;
-      basis_->restore(status_);
-      is_factorized_ = true;
+      apply_log(record_, applied_, applied_ + 1, status_);
     }
+    if (!std::exchange(is_factorized_, true)) basis_->restore(status_);
     theta_.setZero(model_.columns);
     basis_->refine(theta_);
     if (!std::isfinite(rounded(theta_.sum())))
@@ -74,7 +68,9 @@ class BasisReplay final : public Replay {
     }
   }
 
-  void exchange(Index leaving, Index entering) {
+  // Returns false, and changes nothing, if the pivot is too small for an update of the factors. It
+  // may even be zero, where the log jumps from one basis to another.
+  bool exchange(Index leaving, Index entering) {
     const std::vector<Index>& rows = basis_->rows();
     auto position = static_cast<Index>(std::find(rows.begin(), rows.end(), leaving) - rows.begin());
     if (position >= basis_->first_optional()) {
@@ -83,11 +79,11 @@ class BasisReplay final : public Replay {
     }
     basis_->solve_for_edge(position, direction_);
     basis_->solve_transposed_for({{entering, 1}}, expansion_);
-    // An update by a zero pivot would leave factors of no basis at all.
-    const double pivot = rounded(expansion_.values[position]);
-    if (pivot == 0 || !std::isfinite(pivot))
-      throw PrecisionFailure(Cause::kSingularBasis, "the basis is singular");
+    const double pivot = std::abs(rounded(expansion_.values[position]));
+    if (!(pivot > kTolerance.smallest_pivot * direction_.largest && std::isfinite(pivot)))
+      return false;
     basis_->exchange(position, entering, direction_, expansion_);
+    return true;
   }
 
   const Model& model_;

@@ -29,6 +29,7 @@ bool Walk::run(Offset pivots, bool is_restored) {
   while (true) {
     if (++idle_rounds_ > patience(simplex_.model()))
       throw PrecisionFailure(Cause::kStall, "the path makes no progress");
+    if (recorder_.between_pivots) recorder_.between_pivots();
     const std::optional<Leaving> leaving = simplex_.multipliers().best();
     const Real next = leaving ? breakpoint_of(*leaving) : 0;
     // No level this near to 0 can be asked for, and there the rounding of X alone would make
@@ -110,6 +111,12 @@ std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
 }
 
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
+  // The wider precisions resolve descents that only the rounding of the data has caused. If the
+  // walk goes round in circles on one of those, it is taken for zero.
+  const double rounding = kDataRounding * simplex_.multipliers().constant_scale();
+  if (kIsExtended && idle_rounds_ > simplex_.model().rows && leaving.excess.constant < rounding) {
+    return simplex_.multipliers().snap_to_bound(leaving, recorder_.end());
+  }
   const Verdict verdict = simplex_.open_edge(leaving, recorder_.end());
   if (verdict == Verdict::kDoubtful) checkpoint();
   if (verdict != Verdict::kLeaves) return;

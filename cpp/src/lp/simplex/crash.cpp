@@ -129,6 +129,9 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   }
   set_tie_tolerance(largest_magnitude(theta_));
   RowStates& states = residuals_->states;
+  // A warm start is a vertex only to double precision, whatever the precision of the solver.
+  const bool is_rounded_vertex = kIsExtended && start.is_warm && !model_.plan.has_fine_scales;
+  if (is_rounded_vertex) states.tie = kRoundedData * (1 + theta_magnitude_);
   states.status.assign(model_.rows, kIdle);
   const bool is_sparse = model_.plan.is_sparse();
   const bool takes_observations =

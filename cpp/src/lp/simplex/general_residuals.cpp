@@ -79,6 +79,13 @@ inline void GeneralResiduals::add_candidate(const Edge& edge, Index row) {
   const Status status = states.status[row];
   if ((is_stopped_ && RowStates::is_real(states.slack[row])) || status == kBasic || status == kIdle)
     return;
+  // The two halves of an equality move together. If one stays in the basis, the rate of the other
+  // is only rounding. If it leaves, that rate is 1.
+  if (row >= model_.first_equality && abs(product) < 0.5) {
+    const Index half = model_.shape.equalities;
+    if (states.status[row < model_.first_equality + half ? row + half : row - half] == kBasic)
+      return;
+  }
   // A superbasic row blocks whichever way it is moved.
   const double blocking_sign = product > 0 ? edge.orientation : -edge.orientation;
   const double sign = status == kSuperbasic ? blocking_sign : sign_of(status);

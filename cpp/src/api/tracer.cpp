@@ -1,0 +1,60 @@
+#include "api/tracer.hpp"
+
+#include "lp/engine/engine.hpp"
+#include "lp/start/guesses.hpp"
+
+namespace quantilepath::detail {
+
+Tracer::Tracer(std::shared_ptr<const Model> model, const Objective& objective, Recorder& recorder,
+               Monitor monitor)
+    : model_(std::move(model)),
+      objective_(objective),
+      recorder_(recorder),
+      record_(recorder.record),
+      monitor_(std::move(monitor)),
+      statistics_(describe(model_->plan)),
+      top_(recorder.mark()),
+      verified_(top_) {}
+
+Path Tracer::run(std::optional<Start> start) {
+  statistics_.starts.emplace_back(start ? "warm" : "cold");
+  start_ = start ? std::move(*start) : guess();
+  try {
+    Recovery(model_->plan.least_precision, statistics_).follow(*this);
+  } catch (const PrecisionFailure& failure) {
+    throw NumericalFailure(failure.what(),
+                           verified_.segments == 0 ? nullptr : std::make_shared<Path>(finish()));
+  }
+  return finish();
+}
+
+Start Tracer::guess() {
+  Start cold = cold_start(*model_, record_.in_tau ? 1 : model_->tau);
+  if (!model_->plan.tries[kSmoothed]) return cold;
+  statistics_.starts.emplace_back(kGuessNames[kSmoothed]);
+  return smoothed_start(*model_, objective_.costs, top_.parameter, std::move(cold), monitor_);
+}
+
+bool Tracer::walk(Precision precision, Offset pivots) {
+  const auto engine = solver_in(precision).make_engine(*model_, objective_, monitor_);
+  if (record_.first_status.empty()) {
+    const bool wants_least_penalty = !record_.in_tau && top_.parameter < kInfiniteParameter;
+    engine->optimise(start_, top_.parameter, wants_least_penalty);
+    record_.first_status.assign(engine->status().begin(), engine->status().end());
+  } else {
+    engine->restore(status_after(record_, verified_.log_size), verified_.parameter);
+  }
+  return engine->walk(recorder_, verified_, pivots);
+}
+
+bool Tracer::start_over() {
+  verified_ = top_;
+  return !std::exchange(record_.first_status, {}).empty();
+}
+
+Path Tracer::finish() {
+  statistics_.pivots = record_.pivots;
+  return {model_, std::move(record_), std::move(statistics_)};
+}
+
+}  // namespace quantilepath::detail

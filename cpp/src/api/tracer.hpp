@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "api/recovery.hpp"
+#include "lp/simplex/start.hpp"
+#include "results/recorder.hpp"
+
+namespace quantilepath::detail {
+
+// Walks one path, or one stretch of it, into a recorder.
+class Tracer final : public Walker {
+ public:
+  Tracer(std::shared_ptr<const Model> model, const Objective& objective, Recorder& recorder,
+         Monitor monitor);
+
+  // Without a start, it makes the guesses that the plan names. The record moves into the path.
+  Path run(std::optional<Start> start = std::nullopt);
+
+  bool walk(Precision precision, Offset pivots) override;
+  void go_back() override { recorder_.return_to(verified_); }
+  bool start_over() override;
+
+ private:
+  Start guess();
+  Path finish();
+
+  std::shared_ptr<const Model> model_;
+  const Objective& objective_;
+  Recorder& recorder_;
+  PathRecord& record_;
+  Monitor monitor_;
+  Statistics statistics_;
+  Start start_;
+  Recorder::Mark top_, verified_;
+};
+
+}  // namespace quantilepath::detail
