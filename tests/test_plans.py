@@ -8,7 +8,7 @@ from scipy import sparse
 
 import quantilepath as qp
 from cases import difference_matrix, regression
-from checks import assert_optimal, assert_path_optimal, close
+from checks import assert_kkt, assert_optimal, assert_path_optimal, close
 from oracle import Case
 from quantilepath import _core
 
@@ -20,8 +20,8 @@ def run(monkeypatch):
     def forced(call, arguments, **plan):
         results = []
 
-        def recorded(solve, *given):
-            results.append(solve(*given, **plan))
+        def recorded(solve, *given, **options):
+            results.append(solve(*given, **options, **plan))
             return results[-1]
 
         with monkeypatch.context() as patch:
@@ -156,3 +156,46 @@ def test_a_recovery_is_reported_with_its_cause(run):
     _, ran = run(qp.fit_path, {"X": X, "y": y})
     assert ran["precisions"] == ("double", "double-double")
     assert "large coefficients" in ran["recoveries"]
+
+
+def large(name):
+    rng = np.random.default_rng(5)
+    n, p = {"tall": (700, 410), "square": (150, 150)}.get(name, (120, 600))
+    X, y = regression(n, p, seed=5)
+    case = Case(X, y, 0.3)
+    if name == "correlated":
+        case.X = 0.1 * X + rng.normal(size=(n, 1))
+    elif name == "counts":
+        case.X, case.y = (X > 0.3) * 1.0, y.round()
+    elif name == "twins":
+        X[:, 1::2] = X[:, ::2]
+    elif name == "free columns":
+        case.D = np.diag(rng.exponential(size=p) * (np.arange(p) > 9))
+        case.weights = rng.exponential(size=n) * (rng.random(n) < 0.95)
+    elif name == "constrained":
+        case.C, case.d, case.E, case.f = np.eye(p), np.full(p, -0.3), np.ones((1, p)), np.ones(1)
+    return case
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["wide", "square", "tall", "correlated", "counts", "twins", "free columns", "constrained"],
+)
+def test_a_large_df_is_reached_from_an_interior_point(run, name):
+    case = large(name)
+    fit, ran = run(qp.fit, case.arguments() | {"lam": 0.05})
+    assert "interior" in ran["starts"]
+    assert_kkt(case, fit)
+
+
+def test_a_small_df_is_reached_by_pivots(run):
+    case = large("wide")
+    fit, ran = run(qp.fit, case.arguments() | {"lam": 14.0})
+    assert ran["starts"] == ("cold", "trial")
+    assert_kkt(case, fit)
+
+
+@pytest.mark.parametrize("name", ["wide", "tall", "free columns"])
+def test_a_warm_start_from_the_optimum_takes_no_pivots(name):
+    arguments = large(name).arguments() | {"lam": 2.0}
+    assert qp.fit(**arguments, warm_start=qp.fit(**arguments)).pivots == 0

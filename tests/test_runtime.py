@@ -75,7 +75,10 @@ def test_unknown_instruction_set_is_refused():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-@pytest.mark.parametrize("call", ["fit", "fit_path", "least_squares.fit_path"])
+@pytest.mark.parametrize(
+    "call",
+    ["fit(X, y)", "fit_path(X, y)", "fit_path(X, y, n_jobs=3)", "least_squares.fit_path(X, y)"],
+)
 def test_ctrl_c_stops_a_long_call(call):
     # The thread reports only once the core has released the GIL and is at work.
     code = f"""
@@ -87,7 +90,7 @@ rng = np.random.default_rng(0)
 X, y = rng.normal(size=(6000, 3000)), rng.normal(size=6000)
 threading.Timer(0.5, print, ["solving"], {{"flush": True}}).start()
 try:
-    qp.{call}(X, y)
+    qp.{call}
 except KeyboardInterrupt:
     print("stopped", qp.fit([[1.0], [2.0]], [1.0, 3.0]).coef)
 """

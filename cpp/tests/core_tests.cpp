@@ -105,6 +105,7 @@ void check_refusals(Tally& tally) {
 void check_all(Tally& tally, bool is_rounded) {
   check_path(tally, "small", Data(30, 4, 1, 0, is_rounded));
   check_path(tally, "tall", Data(1500, 9, 1, 0, is_rounded));
+  check_path(tally, "interior point on the wide side", Data(100, 160, 1, 0, is_rounded));
   check_path(tally, "large basis", Data(150, 110, 1, 0, is_rounded));
   check_path(tally, "wide", Data(40, 1200, 1, 0, is_rounded));
   check_path(tally, "sparse", Data(120, 90, 0.04, 0, is_rounded));

@@ -95,6 +95,7 @@ def fit_path(
     lambda_min_ratio: float,
     max_df: float,
     progress: _Progress,
+    threads: int = 1,
     **overrides: Any,
 ) -> Path: ...
 def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...

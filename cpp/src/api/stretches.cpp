@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "api/tracer.hpp"
+#include "base/tolerances.hpp"
 #include "lp/start/guesses.hpp"
 #include "results/join.hpp"
 

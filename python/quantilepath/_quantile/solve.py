@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
 from .._errors import NumericalError, UnboundedError, warn
-from .._input.arrays import as_nonnegative
+from .._input.arrays import as_count, as_nonnegative
 from .._input.feasible_set import infeasible_error
 from .._input.labels import matching
 from .._input.losses import as_loss_by_row
@@ -24,6 +25,7 @@ from .running import run_core
 
 # What the core raises for ``public_error`` to translate.
 CORE_FAILURES = _core.Infeasible, _core.Unbounded, _core.NumericalFailure
+_MOST_THREADS = 1024
 
 
 def fit_path(
@@ -41,6 +43,7 @@ def fit_path(
     lambda_min_ratio: float = 0.0,
     max_df: float | None = None,
     progress: bool = False,
+    n_jobs: int | None = None,
 ) -> Path:
     """The exact solution path in ``lam``; by default the whole of it, from infinity to 0.
 
@@ -66,6 +69,8 @@ def fit_path(
         ``lambda_min_ratio * lambdas[0]``, whichever comes first.
     max_df : the path stops before the first segment, other than segment 0, with a larger df.
     progress : whether to show a progress bar, which needs tqdm.
+    n_jobs : the number of threads; None is one, and -1 is one for each processor. Where the optimum
+        is not unique, runs on several threads may return different ones.
 
     Raises
     ------
@@ -76,7 +81,9 @@ def fit_path(
     problem = build_problem(
         X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
     )
-    path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
+    path = trace(
+        problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress, _threads(n_jobs)
+    )
     warn_of_aliased(path.aliased, problem.model)
     if path.lambda_max == math.inf and path.lambdas[0] == 0 and path.penalty[0] > 0:
         warn(
@@ -87,6 +94,17 @@ def fit_path(
     return path
 
 
+def _threads(n_jobs: int | None) -> int:
+    threads = 1 if n_jobs is None else as_count(n_jobs, "n_jobs", -_MOST_THREADS, _MOST_THREADS)
+    if threads == 0:
+        raise ValueError("n_jobs must not be 0")
+    if threads > 0:
+        return threads
+    from joblib import cpu_count  # it knows a container's share of the processors
+
+    return max(int(cpu_count()) + 1 + threads, 1)
+
+
 def trace(
     problem: Problem,
     lambda_max: float,
@@ -94,6 +112,7 @@ def trace(
     lambda_min_ratio: float = 0.0,
     max_df: float | None = None,
     progress: bool = False,
+    threads: int = 1,
 ) -> Path:
     """The path of a checked problem, with no warnings."""
     lambda_max, lambda_min, ratio, max_df = checked_range(
@@ -102,7 +121,13 @@ def trace(
     try:
         with segment_bar(progress, "lambda") as report:
             core = run_core(
-                _core.fit_path, problem, lambda_max, lambda_min, ratio, max_df, report=report
+                partial(_core.fit_path, threads=threads),
+                problem,
+                lambda_max,
+                lambda_min,
+                ratio,
+                max_df,
+                report=report,
             )
             if report:
                 report(len(core.breakpoints), core.breakpoints[-1])

@@ -76,9 +76,12 @@ bool Walk::leap_past(Real parameter, const Leaving& leaving, const Step& step) {
   const Real leap = larger(4 * gain / abs(leaving.excess.slope), parameter * kSameParameter / 2);
   if (!(leap <= kLongestLeap * parameter)) return false;
   if (!verify_columns()) return true;
+  // A leap is so short that it does not count as progress, or leaps could follow without end.
+  const Offset idle_rounds = idle_rounds_;
   set_parameter(parameter);
   checkpoint();
   set_parameter(larger(parameter - leap, recorder_.end()));
+  idle_rounds_ = idle_rounds;
   repair();
   mark_verified();
   return true;
