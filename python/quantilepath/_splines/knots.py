@@ -22,6 +22,7 @@ from .term import Restricted, Smooth
 _FIRST_KNOTS = 12
 # Knots are dropped only while the objective falls, and not for ever, so that the rounds end.
 _LEAST_FALL, _DROPPING_ROUNDS = 1e-14, 60
+_STALL = 1e-6  # a fall of the objective, relative, below which ties in y are looked for
 _FEW_TIES = 10
 _NOISES = 1e-5, 1e-7, 1e-9  # shares of the spread of y
 _GAP = 1e-10  # between the objective and a lower bound, relative, that counts as none
@@ -76,10 +77,13 @@ def fit_splines(
     column for each term. The levels of ``earlier``, taken together, are a start for ``taus``.
     """
     y, weights = linear.arrays.y, linear.row_weights()
+    rounding, objective = ROUNDING * (weights @ np.abs(y)), np.inf
     for fits, _, is_optimal in _rounds(linear, terms, taus, lams, earlier):
-        if is_optimal or fits.objective(lams) <= ROUNDING * (weights @ np.abs(y)):
+        before, objective = objective, fits.objective(lams)
+        if is_optimal or objective <= rounding:
             return fits
-        if fits.interpolates(linear).sum() > 2 * fits.df + _FEW_TIES:
+        has_stalled = objective > before * (1 - _STALL)
+        if has_stalled and fits.interpolates(linear).sum() > 2 * fits.df + _FEW_TIES:
             break
 
     # A fit through many more rows than its df has many sets of multipliers, and each new one would
@@ -92,7 +96,7 @@ def fit_splines(
         near, multipliers, _ = _last(_rounds(shaken, fits.terms, taus, lams, [fits]))
         bound = near.objective(lams) - multipliers.by_row.sum(axis=0) @ (shaken.arrays.y - y)
         fits = fit_on_knots(linear, near.terms, taus, lams, [near])[0]
-        if fits.objective(lams) <= bound * (1 + _GAP) + ROUNDING * (weights @ np.abs(y)):
+        if fits.objective(lams) <= bound * (1 + _GAP) + rounding:
             return fits
     return _last(_rounds(linear, fits.terms, taus, lams, [fits])).fits
 
