@@ -18,7 +18,7 @@ function(quantilepath_configure target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(MSVC)
-    target_compile_options(${target} PRIVATE /bigobj ${ARGN})
+    target_compile_options(${target} PRIVATE /bigobj /utf-8 ${ARGN})
   else()
     # Neither flag changes a result; they let loops with comparisons and roots vectorise.
     target_compile_options(${target} PRIVATE -fno-trapping-math -fno-math-errno

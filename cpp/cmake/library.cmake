@@ -6,6 +6,7 @@ add_library(quantilepath::quantilepath ALIAS quantilepath)
 quantilepath_add_core(quantilepath)
 quantilepath_add_wide_precisions(quantilepath quantilepath)
 target_compile_features(quantilepath PUBLIC cxx_std_17)
+target_compile_options(quantilepath INTERFACE $<$<CXX_COMPILER_ID:MSVC>:/utf-8>)
 target_link_options(quantilepath INTERFACE $<$<PLATFORM_ID:Linux>:-pthread>)
 target_include_directories(quantilepath PUBLIC
   $<BUILD_INTERFACE:${QUANTILEPATH_CPP}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -68,7 +68,8 @@ class Fitter {
       if (const auto start =
               interior_start(*model_, objective_.costs, parameter_, near, monitor_)) {
         note(kInterior);
-        // What is left after a sparse interior point are pivots that move few columns.
+        // The pivots that remain after a sparse interior start move few columns, so they need no
+        // row screen.
         if (start->has_multipliers() && model_->plan.screens_rows) {
           model_ = std::make_unique<Model>(without_row_screen(std::move(*model_)));
           statistics_.screens_rows = false;
@@ -107,8 +108,9 @@ class Fitter {
       try {
         return optimum_in(precision, start);
       } catch (const PrecisionFailure& failure) {
-        // Among tied observations pivots choose a better basis, for far less than wider arithmetic
-        // costs. Where each reads one column, there was no such choice to get wrong.
+        // The start's basis may be a poor choice among many observations that fit exactly. Pivots
+        // from its theta choose a better one, for far less than wider arithmetic costs. Where each
+        // observation reads one column, there was no such choice to get wrong.
         const bool has_other_start =
             is_wide ? start.is_warm || !start.basis.empty()
                     : start.has_multipliers() && !model_->design.reads_single_columns;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Index kSmallestDelayed = 96;
 constexpr Index kMostWaiting = 32;
-constexpr Index kSparseShare = 12;  // a vector is sparse with one nonzero in this many
+constexpr Index kEntriesPerNonzero = 12;  // a vector with at least so many is sparse
 
 }  // namespace
 
@@ -83,7 +83,7 @@ bool DenseInverse::is_sparse(const Real* x) {
   nonzeros_.clear();
   for (Index index = 0; index < size_; ++index) {
     if (x[index] != 0) nonzeros_.push_back(index);
-    if (count(nonzeros_) * kSparseShare > size_) return false;
+    if (count(nonzeros_) * kEntriesPerNonzero > size_) return false;
   }
   return true;
 }

@@ -8,10 +8,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// The explicit inverse of a square matrix that changes by a row or a column at a time.
-//
-// A large inverse is bound by memory, so its rank-one updates wait as `base - left right'` and
-// are applied together.
+// Work on a large inverse is limited by the speed of memory, so its rank-one updates wait, in the
+// form `base - left right'`, and are applied together.
 class DenseInverse {
  public:
   explicit DenseInverse(Monitor& monitor) : monitor_(monitor) {}
@@ -45,7 +43,7 @@ class DenseInverse {
   void subtract_outer(const Real* left, const Real* right);
   // Adds a last column of size() + 1 entries; the rest of the new row is zero.
   void grow(const Real* last_column);
-  // If so, lists its nonzeros.
+  // Whether x is sparse. If so, this lists its nonzeros in `nonzeros_`.
   bool is_sparse(const Real* x);
   // out -= outer * weights_, over the waiting updates
   void subtract_waiting(const Panel& outer, Real* out);

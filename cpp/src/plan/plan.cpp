@@ -24,8 +24,8 @@ void require_fit_for(bool suits, const std::string& choice) {
   if (!suits) throw std::invalid_argument("the plan cannot use \"" + choice + "\" on this problem");
 }
 
-// Decides whether the basis is a spline, and completes the differences for any other. Returns the
-// faintest difference that the basis will have to resolve.
+// Decides whether the basis is a spline, and finds the tails of the divided differences for any
+// other basis. Returns the faintest difference (see precision.hpp) that the basis must resolve.
 double choose_trend(const Programme& programme, Purpose purpose, const Overrides& overrides,
                     Plan& plan) {
   // A stored path with constraints names its points if it was walked on a spline. If not, its bases
@@ -34,8 +34,9 @@ double choose_trend(const Programme& programme, Purpose purpose, const Overrides
                              !programme.has_constraints();
   if (may_be_spline && overrides.basis.value_or("spline") == "spline")
     plan.trend = find_trend(programme);
-  // On a spline, one constrained fit takes about a pivot a point. From an interior point it takes
-  // hardly any, as long as 31 digits resolve the rows.
+  // On a spline basis, a constrained fit takes about one pivot for each point. From an interior
+  // start it takes hardly any, but that needs a general basis, in which 31 digits must resolve the
+  // rows.
   constexpr Index kFewestPoints = 256;
   constexpr double kFaintestResolved = 1e-20;
   const bool may_start_inside = purpose == Purpose::kFit && programme.has_constraints() &&
@@ -47,8 +48,8 @@ double choose_trend(const Programme& programme, Purpose purpose, const Overrides
   return plan.trend ? 1 : faintest;
 }
 
-// A dense basis costs the square of its rows that are not unit rows, at every pivot. A sparse one
-// costs its fill, which grows with the separate runs of entries in a row of X.
+// A pivot costs a dense basis the square of the number of its rows that are not unit rows. It costs
+// a sparse basis its fill, which grows with the separate runs of entries in a row of X.
 BasisKind best_basis(const Design& design) {
   constexpr Index kSmallBasis = 64;
   constexpr Index kManyCoupledRows = 400;
@@ -88,8 +89,9 @@ void choose_screens(const Design& design, Purpose purpose, const Overrides& over
   plan.row_cost = design.dense_rows > 0 ? columns : kSparseCost * stored / n;
   plan.packs_rows = design.dense_rows > 0 || (is_dense && columns <= plan.row_cost);
 
-  // A screened pivot costs at least the columns; one that is not, the entries of those that move.
-  // A dense column moves all rows, but only on a path are the steps short enough to screen them.
+  // With a row screen, a pivot costs at least one operation for each column. Without one, it costs
+  // the entries of the columns that move. A dense column moves all rows, but only on a path are the
+  // steps short enough to screen them.
   const bool has_dense_column = std::any_of(design.column_density.begin(),
                                             design.column_density.begin() + design.shape.features,
                                             [](double density) { return density >= 0.5; });
@@ -149,7 +151,8 @@ void limit_trial(const Programme& programme, Plan& plan) {
   plan.trial_df = static_cast<Index>(std::pow(n * p, 0.375) * std::sqrt(std::min(p / n, 1.0)));
 }
 
-// An interior point saves pivots, so it gains nothing where passes over the rows take the time.
+// An interior start saves pivots, so it gains nothing where most of the time goes on passes over
+// the rows.
 bool interior_point_pays(const Programme& programme, const Plan& plan) {
   constexpr Index kFewestColumns = 60;
   constexpr Index kFewestRows = 100;

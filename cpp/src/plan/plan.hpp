@@ -31,12 +31,12 @@ struct Plan {
 
   BasisKind basis = BasisKind::kDense;
   std::unique_ptr<const TrendLayout> trend;  // set if the basis is a spline
-  // What the design's sparse entries lack of exact divided differences; empty if nothing is
-  // lacking. The spline basis has no need of it, since it works from the points.
+  // The tails of the design's sparse entries, which make divided differences exact; empty if all
+  // are zero. The spline basis does not need them, since it works from the points.
   std::vector<Tail> tails;
 
-  // Whether the ratio test looks only at the observations near the fit. If not, it finds those
-  // that move through the columns that do.
+  // Whether the ratio test looks only at the observations near the fit. If not, it looks at those
+  // with an entry in a column that moves.
   bool screens_rows = true;
   bool packs_rows = true;  // whether screened rows are full enough to be multiplied as dense ones
   double row_cost = 0;     // of a product with an observation, in packed entries
@@ -50,9 +50,11 @@ struct Plan {
   bool solves_steps_roughly = false;  // those of an interior start, by conjugate gradients
   bool are_guesses_forced = false;    // then none is passed over because it seems not to pay
 
-  // Above standard if the scales within the problem lie too far apart for that.
+  // The first precision to try. It is above kStandard if the problem's scales lie too far apart for
+  // one double.
   Precision least_precision = kStandard;
-  // Whether that is so of the coefficients, so that even tiny ones matter.
+  // Whether the scales of the coefficients lie that far apart. Tiny coefficients, residuals and
+  // rates then matter, and may not be taken for the rounding of the data.
   bool has_fine_scales = false;
 };
 

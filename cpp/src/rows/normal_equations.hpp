@@ -8,8 +8,9 @@
 
 namespace quantilepath::detail {
 
-// Solves with the sum of weights[k] a a' over rows[k], in a precision of its own. Its arrays are
-// plain pointers, because the wider precisions are built with an Eigen of their own.
+// The normal equations of an interior-point step, whose matrix is the sum of weights[k] a a' over
+// rows[k]. They have a precision of their own. The arrays are plain pointers, because the wider
+// precisions are built with an Eigen of their own.
 class NormalEquations {
  public:
   enum class Factors : std::uint8_t { kSound, kInexact, kUseless };
@@ -34,8 +35,8 @@ class NormalEquations {
   virtual void solve(const std::vector<Index>& rows, const Step& step) = 0;
 };
 
-// For any of these rows, which rise. Null if the factors would fill in, or take more than so many
-// products for each entry of the rows.
+// Makes the equations for any subset of `rows`, which are in rising order. The result is null if
+// the factors would fill in, or take more than `products` products for each entry of the rows.
 using SparseEquationsMaker = std::unique_ptr<NormalEquations>(const Model& model,
                                                               const std::vector<Index>& rows,
                                                               Offset products);

@@ -1,5 +1,6 @@
-// L D L' in minimum-degree order. Eigen's own neither gives up on fill before it allocates, nor
-// passes over the pivots that cancel as an interior point nears its vertex.
+// A sparse L D L' factorisation in approximate minimum-degree order. Eigen's own neither gives up
+// on fill before it allocates, nor skips the pivots that cancel as an interior point nears its
+// vertex.
 #include <Eigen/OrderingMethods>
 
 #include "base/tolerances.hpp"
@@ -53,7 +54,7 @@ SparseEquations::SparseEquations(const Model& model, const std::vector<Index>& r
   slots_.resize(slots);
 }
 
-// By rows, with the diagonal.
+// The pattern of the matrix's lower triangle, by rows, with the diagonal.
 SparseMatrix SparseEquations::lower_pattern() const {
   SparseMatrix lower;
   std::vector<Index> seen_by(model_.columns, -1);
@@ -153,8 +154,8 @@ void SparseEquations::assemble(const std::vector<Index>& rows, const double* wei
   }
 }
 
-// Takes an earlier column off the current one, and with it those that follow with the same
-// pattern, whose sum needs no indices. Returns the link after them.
+// Subtracts an earlier column from the current one, together with the following columns that have
+// the same pattern (a supernode), whose sum needs no indices. Returns the link after them.
 inline Offset SparseEquations::subtract_columns(Offset link, Offset last_link) {
   constexpr Offset kLongColumn = 8;
   const Real* values = factor_.values.data();
@@ -169,7 +170,8 @@ inline Offset SparseEquations::subtract_columns(Offset link, Offset last_link) {
   }
   auto block = block_.head(size);
   block = ratio * Eigen::Map<const Vector>(values + first, size);
-  // A parent's pattern holds its child's.
+  // In the elimination tree a parent's pattern includes its child's, so equal sizes mean equal
+  // patterns.
   for (; link < last_link && earlier_.indices[link] == factor_.indices[factor_.begin(node) + 1];
        ++link) {
     node = earlier_.indices[link];
@@ -202,7 +204,7 @@ NormalEquations::Factors SparseEquations::factorize(const std::vector<Index>& ro
     }
     if (work_[step] < kInexactPivot * values[first]) factors = Factors::kInexact;
 
-    // A column whose pivot has cancelled altogether is held still.
+    // If a pivot has cancelled altogether, its unknown is set to zero.
     values[first] = work_[step] > kTolerance.drop / 10 * values[first] ? 1 / work_[step] : 0;
     for (Offset at = first + 1; at < last; ++at) values[at] = work_[indices[at]];
   }

@@ -103,7 +103,7 @@ void DenseBasis::solve_direction(Index position, Direction& out) {
   out.amplification = out.largest = largest_magnitude(out.values.head(padded(out.size)));
 }
 
-// Tries the direction on one general row, a different one each time.
+// Checks the direction against one general row, a different one each time.
 bool DenseBasis::has_drifted(Index position, const Direction& direction) {
   const Index size = inverse_.size();
   if (size == 0 || exchanges_ == 0) return false;
@@ -122,12 +122,12 @@ void DenseBasis::solve_for_edge(Index position, Direction& out) {
   }
 }
 
-// Leaves their weighted sum over the fixed, tracked columns in product_.
+// Leaves the weighted sum of the general rows, over the fixed and tracked columns, in product_.
 void DenseBasis::combine_general_rows(const Real* weights) {
   const Index size = inverse_.size();
   if (tracked_ - size <= model_.plan.row_cost)
     return general_.multiply(size, tracked_, size, weights, product_.data());
-  // Nothing reads what the other columns collect.
+  // The sums in the other columns are written too, but never read.
   product_.head(tracked_).setZero();
   for (Index k = 0; k < size; ++k) {
     for_each_entry(model_, rows_[k], [&](Index column, Real value) {

@@ -107,8 +107,8 @@ Index DegreesOfFreedom::degrees() {
     rank_tracker_.reset();
   }
   // A pivot that leaves the same rows degenerate does not move them, and so keeps their rank.
-  if (ranked_at_ != residuals.tie_changes()) degenerate_rank_ = rank_of_degenerate_rows();
-  ranked_at_ = residuals.tie_changes();
+  if (ranked_at_ != residuals.degeneracy_changes()) degenerate_rank_ = rank_of_degenerate_rows();
+  ranked_at_ = residuals.degeneracy_changes();
   return simplex_.basic_observations() - degenerate_rank_;
 }
 

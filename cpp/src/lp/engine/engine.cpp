@@ -10,7 +10,8 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-// A spline basis starts from one polynomial. This one needs no search for a feasible point.
+// A spline basis starts from one polynomial. A constant that meets the constraints spares the
+// search for a feasible point.
 Start feasible_constant(const Model& model) {
   const double level =
       std::clamp(0.0, model.plan.trend->lowest_constant, model.plan.trend->highest_constant);
@@ -37,7 +38,8 @@ class SimplexEngine final : public Engine {
       if (!kIsExtended) throw;
     }
     if (!kIsExtended) return;
-    // Where breakpoints crowd together, those pivots can end in a basis that holds at none of them.
+    // Where breakpoints crowd together, those pivots can end in a basis that is optimal at none of
+    // them, so the vertex is optimised again just above the parameter.
     simplex_.set_costs(objective_.costs, parameter * (1 + kSameParameter));
     reoptimise(simplex_, screen_);
   }

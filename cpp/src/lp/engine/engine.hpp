@@ -10,8 +10,8 @@
 
 namespace quantilepath::detail {
 
-// The solver in one precision. Any call may throw PrecisionFailure, after which the engine is
-// spent.
+// The solver in one precision. Any call may throw PrecisionFailure, after which the engine must not
+// be used again.
 class Engine {
  public:
   Engine() = default;
@@ -19,7 +19,8 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
-  // Goes to the optimum at `parameter`: with `least_slope`, the one that stays optimal above it.
+  // Goes to an optimum at `parameter`. With `least_slope`, it is the one that stays optimal just
+  // above the parameter: in lambda, the one with the least penalty.
   virtual void optimise(const Start& start, double parameter, bool least_slope) = 0;
   // Takes a basis that was optimal at `parameter`, for `solution` or `walk` to go on from.
   virtual void restore(std::vector<Status> status, double parameter) = 0;
@@ -27,12 +28,12 @@ class Engine {
   // Describes and certifies the vertex.
   virtual Solution solution() = 0;
 
-  // Walks down from the vertex, for about `pivots` pivots. Moves `verified` along as it goes, and
-  // returns whether the path is complete.
+  // Follows the path down from the vertex, for about `pivots` pivots. Moves `verified` along as it
+  // goes, and returns whether the path is complete.
   virtual bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) = 0;
 };
 
-// Rebuilds a path's coefficients from its log.
+// Rebuilds a path's coefficients from its log of pivots.
 class Replay {
  public:
   Replay() = default;
@@ -40,7 +41,8 @@ class Replay {
   Replay& operator=(const Replay&) = delete;
   virtual ~Replay() = default;
 
-  // `log_size` may not fall from one call to the next.
+  // Writes the coefficients of the vertex after `log_size` entries of the log. `log_size` may not
+  // fall from one call to the next.
   virtual void coefficients(Offset log_size, double* out) = 0;
 };
 

@@ -17,7 +17,8 @@ bool release_artificial(Simplex& simplex, Index column) {
   return true;
 }
 
-// The rows with a multiplier in the search for a feasible point cannot all hold.
+// Throws Infeasible. At the optimum of phase 1, the constraints with a nonzero multiplier cannot
+// all hold: the multipliers are a Farkas certificate.
 [[noreturn]] void report_conflict(Simplex& simplex) {
   const Model& model = simplex.model();
   std::vector<Real> multipliers(model.rows, Real{0});
@@ -42,16 +43,18 @@ bool release_artificial(Simplex& simplex, Index column) {
   throw Infeasible(error);
 }
 
-// Lets the row leave, or forgives it. False if only a recomputation can tell which is right.
+// Pivots the row out, or snaps its multiplier to the bound. Returns false if only a recomputation
+// can tell which is right.
 bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
   Multipliers& multipliers = simplex.multipliers();
   const Real parameter = simplex.parameter();
   const Verdict verdict = simplex.open_edge(leaving, parameter);
   if (verdict != Verdict::kLeaves) return verdict == Verdict::kStays;
 
-  const bool is_tie = multipliers.pricing() == Pricing::kAlternativeOptimum;
-  const Real descent = is_tie ? 0 : multipliers.descent(leaving, parameter);
-  const bool must_pivot = is_tie || parameter >= kInfiniteParameter || descent > kSnappedDescent;
+  const bool is_alternative = multipliers.pricing() == Pricing::kAlternativeOptimum;
+  const Real descent = is_alternative ? 0 : multipliers.descent(leaving, parameter);
+  const bool must_pivot =
+      is_alternative || parameter >= kInfiniteParameter || descent > kSnappedDescent;
   const std::optional<Step> step = simplex.ratio_test(leaving, descent, must_pivot);
   if (!step && simplex.is_unbounded(leaving.side, parameter)) throw Unbounded();
   if (!step && simplex.excuse_unblocked(leaving, parameter)) return true;
@@ -76,14 +79,15 @@ std::vector<Index> violated_constraints(const Simplex& simplex) {
   return rows;
 }
 
-// The artificial rows go first, since their edges cost no penalty and may well meet the
-// constraints. After that, each multiplier that is still violated takes about a pivot.
+// Throws DistantStart if the optimum is likely to be more than `most_pivots` away. The artificial
+// rows leave first, since their edges cost no penalty and may well meet the constraints. After
+// that, each multiplier that is still violated takes about one pivot.
 void require_near_optimum(Simplex& simplex, const Budget& budget) {
   for (Index column = 0; column < simplex.model().columns; ++column) {
     release_artificial(simplex, column);
     if (simplex.pivots() > budget.pivots) throw DistantStart();
   }
-  // In the search for a feasible point, though, one pivot can mend them by the thousand.
+  // That estimate does not hold in phase 1, where one pivot can mend thousands of multipliers.
   if (simplex.parameter() >= kInfiniteParameter) return;
   Offset expected = simplex.pivots();
   for (Index position = 0; position < simplex.basis().tracked(); ++position) {
@@ -101,7 +105,8 @@ void recompute_and_descend(Simplex& simplex, ColumnScreen& screen, const Budget&
   descend(simplex, screen, Pricing::kViolated, budget);
 }
 
-// Returns by how much the constraints conflict, or zero.
+// Phase 1: minimises the violation of the constraints. Returns the largest violation that is left,
+// or zero if the point is feasible.
 double find_feasible_point(Simplex& simplex, ColumnScreen& screen, const Budget& budget) {
   const Model& model = simplex.model();
   const Costs costs = simplex.costs();
@@ -148,7 +153,8 @@ void find_optimum(Simplex& simplex, ColumnScreen& screen, const Budget& budget) 
   }
   reoptimise(simplex, screen, budget);
 
-  // An artificial row with a zero multiplier is optimal, but what it holds is not a vertex.
+  // A basic artificial row with a zero multiplier is optimal, but theta is then not a vertex of the
+  // real rows.
   bool found_artificial = false;
   for (Index column = 0; column < simplex.model().columns; ++column) {
     found_artificial |= release_artificial(simplex, column);
@@ -162,12 +168,13 @@ void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, const Budg
   const Real parameter = simplex.parameter();
 
   if (multipliers.pricing() != pricing) screen.price(pricing, parameter);
-  // A fit only has to be right at its end, where a recomputation checks every row.
+  // A fit only has to be right at its end, where a recomputation checks every row. So its row
+  // screen may miss rows on the way.
   constexpr double kFirstOptimism = 0.4;
-  constexpr double kOptimismKept = 0.7;  // after a miss
+  constexpr double kOptimismKept = 0.7;  // the factor on the optimism after a missed row
   double optimism = pricing == Pricing::kViolated ? kFirstOptimism : 0;
   simplex.residuals().set_optimism(optimism);
-  // Rounds are counted, not pivots: forgiving a row and recomputing take none.
+  // Rounds are counted, not pivots, because snapping a multiplier and recomputing make no pivot.
   for (Offset round = 0;; ++round) {
     if (round > patience(simplex.model()))
       throw PrecisionFailure(Cause::kStall, "the pivots make no progress");

@@ -1,4 +1,5 @@
-// The optimum at one value of the parameter.
+// The optimum at one value of the parameter, by the simplex method with the long steps of Barrodale
+// and Roberts.
 #pragma once
 
 #include "lp/simplex/column_screen.hpp"
@@ -9,13 +10,13 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // of these throws DistantStart once the simplex is likely to need more than its budget.
 void find_optimum(Simplex& simplex, ColumnScreen& screen, const Budget& budget);
 
-// From any vertex of a problem that is known to be feasible.
+// Finds the optimum from any vertex of a problem that is known to be feasible.
 void reoptimise(Simplex& simplex, ColumnScreen& screen, const Budget& budget = {});
 
 // From a recomputed vertex, pivots until another recomputation finds no row to leave.
 void descend(Simplex& simplex, ColumnScreen& screen, Pricing pricing, const Budget& budget = {});
 
-// More pivots than this without progress are a cycle.
+// More pivots than this without progress are taken for cycling.
 inline Offset patience(const Model& model) { return 10000 + Offset{100} * model.rows; }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

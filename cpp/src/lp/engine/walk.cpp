@@ -114,15 +114,16 @@ std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
 }
 
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
-  // The wider precisions resolve descents that only the rounding of the data has caused. If the
-  // walk goes round in circles on one of those, it is taken for zero.
-  const double rounding = kDataRounding * simplex_.multipliers().constant_scale();
-  if (kIsExtended && idle_rounds_ > simplex_.model().rows && leaving.excess.constant < rounding) {
-    return simplex_.multipliers().snap_to_bound(leaving, recorder_.end());
-  }
   const Verdict verdict = simplex_.open_edge(leaving, recorder_.end());
   if (verdict == Verdict::kDoubtful) checkpoint();
   if (verdict != Verdict::kLeaves) return;
+  // The wider precisions resolve descents that only the rounding of the data has caused. If the
+  // walk goes round in circles on one of those, it is taken for zero.
+  const double rounding = kDataRounding * simplex_.multipliers().constant_scale() *
+                          std::max(simplex_.direction().largest, 1.0);
+  if (kIsExtended && idle_rounds_ > simplex_.model().rows && leaving.excess.constant < rounding) {
+    return simplex_.multipliers().snap_to_bound(leaving, recorder_.end());
+  }
   if (simplex_.multipliers().tolerance(parameter) > kTolerance.largest_multiplier_tolerance ||
       parameter >= kInfiniteParameter) {
     throw PrecisionFailure(Cause::kLargeMultipliers, "the multipliers are too large");

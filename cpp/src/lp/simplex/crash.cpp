@@ -1,4 +1,5 @@
-// From any theta to a first basis: the rows that fit it, and artificial rows for the rest.
+// The crash: from any theta to a first basis, made of the rows that it fits exactly and of
+// artificial rows for the rest.
 #include "lp/simplex/simplex.hpp"
 #include "rows/row_chunk.hpp"
 #include "rows/rows.hpp"
@@ -50,8 +51,8 @@ void place_penalties_and_constraints(const Model& model, const Costs& costs, con
   }
 }
 
-void make_tied_rows_superbasic(const Model& model, const Start& start, const Vector& theta,
-                               RowStates& states) {
+void make_tight_rows_superbasic(const Model& model, const Start& start, const Vector& theta,
+                                RowStates& states) {
   states.superbasic = start.multipliers;
   for (Index row = 0; row < count(start.multipliers); ++row) {
     // Constraints that leave no room between them, as the halves of an equality, can have any
@@ -75,8 +76,8 @@ bool is_multiple(const Model& model, Index row, double ratio, Index other) {
   return is_alike;
 }
 
-// A penalty that repeats a constraint, as the lasso does with a sign, is linear where that holds.
-// Returns its side there, or kResting for any other penalty.
+// A penalty that repeats a constraint, as the lasso does with a sign constraint, is linear where
+// that constraint holds. Returns its side there, or kSuperbasic for any other penalty.
 Status constrained_side(const Model& model, Index row) {
   const SparseMatrix& rows = model.by_column;
   const Index column = model.design.sparse.indices[model.begin(row)];
@@ -96,7 +97,7 @@ std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight
                                     RowStates& states) {
   const auto is_passed_over = [&](Index row) {
     if (model.is_constraint(row)) return model.entries(row) < width;
-    // A penalty on its side and out of the basis costs no pivot.
+    // A penalty row that already has a side can stay out of the basis at no cost in pivots.
     return !model.is_observation(row) && states.status[row] != kSuperbasic;
   };
   for (const Index row : tight) {
@@ -106,8 +107,9 @@ std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight
   return tight;
 }
 
-// Each basic lasso row of a piece must leave by a pivot of its own before the piece can move, while
-// superbasic ones are all crossed in one step. So those too light to hold an observation stay out.
+// Before a fused piece can move, each of its basic lasso rows must leave by a pivot of its own,
+// while superbasic ones are all crossed in one step. So a lasso row stays out of the basis if its
+// bound is too small to balance the multiplier of one observation.
 void drop_light_unit_rows(const Model& model, const Costs& costs, double parameter,
                           std::vector<Index>& tight) {
   if (!model.design.reads_single_columns || model.design.difference_order == 0) return;
@@ -141,8 +143,8 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   place_penalties_and_constraints(model_, costs, theta_, states, tight);
 
   if (start.basis.empty()) {
-    // A flat start meets higher differences and shape constraints alike. The optimum keeps most of
-    // the differences, so they are the better basis.
+    // At a constant start, both the higher differences and the shape constraints are tight. Most of
+    // the differences are still tight at the optimum, so they are the better basis.
     const Index width = model_.shape.penalties > 0 ? model_.entries(model_.first_penalty) : 0;
     const bool has_long_edges = is_sparse && !start.is_warm && width > 2;
     tight = basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states);
@@ -150,14 +152,15 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
     basis_->crash(tight);
     if (has_long_edges) estimate_edge_lengths();
   }
-  make_tied_rows_superbasic(model_, start, theta_, states);
+  make_tight_rows_superbasic(model_, start, theta_, states);
   for (const Index row : basis_->rows()) {
     if (row != kVacant) states.status[row] = kBasic;
   }
 }
 
-// The edges of higher differences are far from the length 1 that pricing starts with. A random
-// vector's expansion holds its products with all the edges.
+// Steepest-edge pricing starts with weights of 1, but the edges of higher differences are far
+// longer. The expansion of a vector of random signs holds its product with each edge, and the mean
+// square of that product is the edge's squared length.
 void Simplex::estimate_edge_lengths() {
   constexpr int kProbes = 4;
   Vector squares = Vector::Zero(model_.columns);

@@ -49,7 +49,7 @@ class Multipliers {
   // which are the sizes of the gradient's constant and slope.
   virtual void reset(double constant_scale, double slope_scale);
   // A multiplier's slope counts as equal to its bound's within `tolerance` times the slope scale.
-  void set_flat_share(double tolerance) { slope_tolerance_ = tolerance; }
+  void set_slope_tolerance(double tolerance) { slope_tolerance_ = tolerance; }
   // Call this when a row whose multiplier has this slope has joined the gradient.
   void raise_slope_scale(double slope);
   [[nodiscard]] double constant_scale() const { return constant_scale_; }

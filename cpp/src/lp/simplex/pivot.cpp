@@ -51,7 +51,7 @@ std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
 // A degenerate pivot takes residuals for zero, and a small pivot element magnifies whatever they
 // really were. Among thousands of degenerate rows small pivots are certain to come, so the
 // residuals are measured before such a pivot is refused.
-void Simplex::require_true_tie(const Step& step) const {
+void Simplex::require_zero_residuals(const Step& step) const {
   if (kIsExtended || model_.plan.trend ||
       step.rate >= kTolerance.smallest_degenerate_pivot * direction_.largest)
     return;
@@ -68,7 +68,7 @@ void Simplex::require_true_tie(const Step& step) const {
 }
 
 void Simplex::pivot(const Leaving& leaving, const Step& step) {
-  if (!RowStates::is_real(step.length)) require_true_tie(step);
+  if (!RowStates::is_real(step.length)) require_zero_residuals(step);
   const Index leaving_row = basis_->rows()[leaving.position];
   const Affine<Real> entering_multiplier = nonbasic_multiplier(step.entering);
 

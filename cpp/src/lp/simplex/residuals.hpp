@@ -51,7 +51,7 @@ class Residuals {
     if ((is_degenerate_[row - model_.first_penalty] != 0) == is_degenerate) return;
     is_degenerate_[row - model_.first_penalty] = is_degenerate ? 1 : 0;
     degenerate_count_ += is_degenerate ? 1 : -1;
-    ++tie_changes_;
+    ++degeneracy_changes_;
     note_change(row);
   }
 
@@ -78,7 +78,7 @@ class Residuals {
   // How many penalty and constraint rows are degenerate: nonbasic, with a zero residual.
   [[nodiscard]] Index degenerate_penalties_and_constraints() const { return degenerate_count_; }
   // How often such a row has become degenerate or ceased to be.
-  [[nodiscard]] Offset tie_changes() const { return tie_changes_; }
+  [[nodiscard]] Offset degeneracy_changes() const { return degeneracy_changes_; }
   // Whether, since `reset`, the residual of a penalty or constraint row has come so near zero that
   // only a recomputation can tell if it is zero.
   [[nodiscard]] bool has_doubtful_tie() const { return has_doubtful_tie_; }
@@ -161,7 +161,7 @@ class Residuals {
   std::vector<Index> shell_;
 
   Index degenerate_count_ = 0;
-  Offset tie_changes_ = 0;
+  Offset degeneracy_changes_ = 0;
   bool has_doubtful_tie_ = false;
   std::vector<Index> changed_;
   std::vector<std::uint8_t> is_degenerate_, is_changed_;

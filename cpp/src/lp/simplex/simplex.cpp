@@ -19,7 +19,7 @@ Simplex::Simplex(const Model& model, Parts parts, Monitor& monitor)
       is_aliased_(model.columns) {
   combination_.reserve(model.columns);
   if (!model.plan.has_fine_scales)
-    multipliers_->set_flat_share(std::max(kTolerance.flat_slope, kRoundedData));
+    multipliers_->set_slope_tolerance(std::max(kTolerance.flat_slope, kRoundedData));
 }
 
 void Simplex::restore(std::vector<Status> status) {

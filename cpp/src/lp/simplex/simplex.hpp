@@ -126,7 +126,7 @@ class Simplex {
   bool snap_flat_rows();
   void track_all_positions();
   [[nodiscard]] Box<Real> box_of(Index row) const;
-  void require_true_tie(const Step& step) const;
+  void require_zero_residuals(const Step& step) const;
   void estimate_edge_lengths();
   void solve_multipliers();
   void set_tie_tolerance(double magnitude);

@@ -29,8 +29,8 @@ struct Start {
   // If known: by row, the superbasic multiplier that it takes if its residual is zero and it is
   // not basic. Then the observations must not be screened.
   std::vector<double> multipliers{};
-  // If known: the observations that theta fits exactly about balance the others when each takes
-  // its upper side with probability 1/2 - a . tilt.
+  // If known: when each observation that theta fits exactly takes its upper side with probability
+  // 1/2 - a . tilt, their multipliers nearly balance those of the others.
   std::vector<double> tilt{};
   Budget budget{};
 };

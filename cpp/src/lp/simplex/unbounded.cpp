@@ -26,8 +26,8 @@ double Simplex::noise_of_linear_rate() const {
          DataRounding(model_).of_direction(direction) * model_.mean_weight * model_.first_penalty;
 }
 
-// Far along the ray each row has the sign of its rate, whatever its residual is now. The slope of
-// the objective there is worked out from the data, so that it does not rest on the multipliers.
+// Far along the ray, each row's residual has the sign of its rate, whatever it is now. The slope of
+// the objective there is worked out from the data, so that it does not depend on the multipliers.
 bool Simplex::is_unbounded(Status side, Real parameter) const {
   if (!costs_.has_linear_term) return false;
   const double orientation = -static_cast<double>(side);

@@ -7,7 +7,8 @@
 
 namespace quantilepath::detail {
 
-// Forms the matrix in single precision for as long as that stays positive definite.
+// Dense normal equations. The matrix is formed in single precision for as long as that leaves it
+// positive definite.
 class DenseEquations final : public NormalEquations {
  public:
   explicit DenseEquations(const Model& model) : model_(model) {}

@@ -53,7 +53,8 @@ std::optional<Start> subsample_start(const Model& model, const Problem& problem,
     return std::unique(probes.begin(), probes.end()) - probes.begin() < kProbes * 3 / 4;
   };
   if (!repeats(problem.y.values, 1)) return std::nullopt;
-  // Without such a column only a constant fit has many ties, and that is the cold start.
+  // Unless some column has repeats too, only a constant fit can interpolate many rows, and the cold
+  // start is that fit.
   Index column = 0;
   while (column < model.shape.features &&
          !repeats(model.design.dense.row(0) + column, model.design.dense.stride()))

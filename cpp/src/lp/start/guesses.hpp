@@ -13,7 +13,8 @@
 
 namespace quantilepath::detail {
 
-// Coefficients at the penalty's center, and an intercept near the quantile of the residuals.
+// Puts the coefficients at the penalty's center, and the intercept near the quantile of the
+// residuals.
 Start cold_start(const Model& model, double tau);
 
 Start warm_start(const Model& model, const VectorView& coef, double intercept);
@@ -32,11 +33,12 @@ Start smoothed_start(const Model& model, const Costs& costs, double parameter, S
 bool leaves_many_pivots(const Model& model, const Costs& costs, double parameter,
                         const Start& near);
 
-// Goes on from `near` to about the optimal basis. Empty if its steps are too dear, or fail.
+// Goes on from `near` to about the optimal basis, by an interior-point method. The result is empty
+// if its steps are too dear, or fail.
 std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
                                     const Start& near, Monitor& monitor);
 
-// Passes through every observation, each of which must read one coefficient.
+// A start that passes through every observation, each of which must read one coefficient.
 Start interpolating_start(const Model& model);
 
 }  // namespace quantilepath::detail

@@ -44,7 +44,7 @@ InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double para
   centre(widths);
 }
 
-// Starts on the central path. Neighbouring differences push nearly the same way, so at full
+// Starts on the central path. Neighbouring differences push theta nearly the same way, so at full
 // centring weight they would bend that path far off course.
 void InteriorPoint::centre(const Array& widths) {
   constexpr double kPenaltyCentringWeight = 0.1;
@@ -66,8 +66,8 @@ void InteriorPoint::centre(const Array& widths) {
       widths;
   positive_ = least + residuals_.max(0);
   negative_ = least - residuals_.min(0);
-  // A constraint starts with some slack, whatever its residual. Its multiplier sums those of many
-  // observations, once for each order of a difference.
+  // A constraint starts with some slack, whatever its residual. Its multiplier starts large,
+  // because at the optimum it sums those of many observations, once for each order of a difference.
   constexpr double kSummed = 30;
   for (Index k = count(rows_) - constraints; k < count(rows_); ++k) {
     const Index order = model_.entries(rows_[k]) - 1;
@@ -90,7 +90,7 @@ void InteriorPoint::centre(const Array& widths) {
   }
 }
 
-// On the side of the row's residual.
+// The bound of the row's multiplier on the side of its residual.
 double InteriorPoint::bound_of(Index k) const {
   return costs_.of<double>(model_, rows_[k])
       .bound(positive_[k] > negative_[k] ? kUpper : kLower)
@@ -101,7 +101,7 @@ double InteriorPoint::gap() const {
   return (above_ * positive_ + below_ * negative_).sum() / centring_weights_.sum();
 }
 
-// Towards these products of the pairs.
+// The Newton step towards above * positive = wanted_above and below * negative = wanted_below.
 template <class Above, class Below>
 void InteriorPoint::newton(const Above& wanted_above, const Below& wanted_below, Move& move) {
   move.positive = wanted_above / above_;
@@ -116,15 +116,16 @@ void InteriorPoint::newton(const Above& wanted_above, const Below& wanted_below,
   move.positive += positive_ * (move.multiplier / above_ - 1);
   move.negative -= negative_ * (move.multiplier / below_ + 1);
 
-  constexpr double kBoldness = 0.97;  // the share of the way to a bound that a step may go
-  const auto share = [](const auto& shrinking) {
-    return 1 / std::max(shrinking.maxCoeff() / kBoldness, 1.0);
+  constexpr double kFractionToBoundary = 0.97;  // how much of the way to a bound a step may go
+  const auto step_length = [](const auto& shrinking) {
+    return 1 / std::max(shrinking.maxCoeff() / kFractionToBoundary, 1.0);
   };
-  move.primal_share = share((-move.positive / positive_).max(-move.negative / negative_));
-  move.dual_share = share((move.multiplier / above_).max(-move.multiplier / below_));
+  move.primal_step = step_length((-move.positive / positive_).max(-move.negative / negative_));
+  move.dual_step = step_length((move.multiplier / above_).max(-move.multiplier / below_));
 }
 
-// Aims at the optimum itself. False if no step can be taken.
+// The predictor, or affine-scaling step, which aims at the optimum itself. Returns false if no step
+// can be taken.
 bool InteriorPoint::predict(bool needs_accuracy, Monitor& monitor) {
   constexpr double kStuck = 1e-3;
   using Factors = NormalEquations::Factors;
@@ -136,35 +137,37 @@ bool InteriorPoint::predict(bool needs_accuracy, Monitor& monitor) {
   }
   if (factors == Factors::kUseless) return false;
   multipliers_ = lower_ + below_;
-  newton(0.0, 0.0, guess_);
+  newton(0.0, 0.0, predictor_);
   unclear_ = ((taken_by_predictor() - 0.5).abs() < 0.4).count();
-  return guess_.primal_share + guess_.dual_share > kStuck;
+  return predictor_.primal_step + predictor_.dual_step > kStuck;
 }
 
-// Steps, the nearer to the central path the less the guess would have gained.
+// Takes the corrector step. It aims at the point of the central path where each complementary
+// product is predicted_gap^2 / (2 gap), so the less the predictor would gain, the more it centres.
 void InteriorPoint::correct() {
-  const double guessed = ((above_ - guess_.dual_share * guess_.multiplier) *
-                              (positive_ + guess_.primal_share * guess_.positive) +
-                          (below_ + guess_.dual_share * guess_.multiplier) *
-                              (negative_ + guess_.primal_share * guess_.negative))
-                             .sum() /
-                         centring_weights_.sum();
-  const double product = guessed * guessed / gap() / 2;
-  newton(product * centring_weights_ + guess_.multiplier * guess_.positive,
-         product * centring_weights_ - guess_.multiplier * guess_.negative, move_);
-  theta_ += move_.primal_share * move_.theta;
-  residuals_ -= move_.primal_share * (move_.fitted + move_.errors);
-  positive_ += move_.primal_share * move_.positive;
-  negative_ += move_.primal_share * move_.negative;
-  above_ -= move_.dual_share * move_.multiplier;
-  below_ += move_.dual_share * move_.multiplier;
+  const double predicted_gap = ((above_ - predictor_.dual_step * predictor_.multiplier) *
+                                    (positive_ + predictor_.primal_step * predictor_.positive) +
+                                (below_ + predictor_.dual_step * predictor_.multiplier) *
+                                    (negative_ + predictor_.primal_step * predictor_.negative))
+                                   .sum() /
+                               centring_weights_.sum();
+  const double product = predicted_gap * predicted_gap / gap() / 2;
+  newton(product * centring_weights_ + predictor_.multiplier * predictor_.positive,
+         product * centring_weights_ - predictor_.multiplier * predictor_.negative, move_);
+  theta_ += move_.primal_step * move_.theta;
+  residuals_ -= move_.primal_step * (move_.fitted + move_.errors);
+  positive_ += move_.primal_step * move_.positive;
+  negative_ += move_.primal_step * move_.negative;
+  above_ -= move_.dual_step * move_.multiplier;
+  below_ += move_.dual_step * move_.multiplier;
 }
 
-// The rows that theta leans on. In a sparse basis that is judged in each row's rarest column.
-InteriorPoint::Flags InteriorPoint::mainstays() const {
+// The rows with a large barrier weight, which do most to determine theta. In a sparse problem, an
+// observation's weight is compared with the total of those with the same rarest column.
+InteriorPoint::Flags InteriorPoint::influential_rows() const {
   if (!is_sparse_)
     return barrier_weights_ >= standard::nth_largest(barrier_weights_, 2 * model_.columns);
-  constexpr double kLeastShare = 0.01;
+  constexpr double kLeastFraction = 0.01;
   Eigen::ArrayXi rarest = Eigen::ArrayXi::Zero(count(rows_));
   Array total = Array::Zero(model_.columns);
   for (Index k = 0; k < count(rows_) && model_.is_observation(rows_[k]); ++k) {
@@ -175,17 +178,20 @@ InteriorPoint::Flags InteriorPoint::mainstays() const {
     });
     total[rarest[k]] += barrier_weights_[k];
   }
-  return barrier_weights_ > kLeastShare * total(rarest);
+  return barrier_weights_ > kLeastFraction * total(rarest);
 }
 
-// Observations that lie many moves from zero go to their bounds for good.
+// Observations whose residuals are many steps from zero leave the problem, with their multipliers
+// fixed at their bounds, as in Portnoy and Koenker's preprocessing.
 void InteriorPoint::settle_distant_rows() {
-  const Index others = is_sparse_ ? model_.first_artificial - model_.first_penalty : 0;
-  if (count(rows_) - others <= 3 * Offset{model_.columns}) return;
+  const Index penalties_and_constraints =
+      is_sparse_ ? model_.first_artificial - model_.first_penalty : 0;
+  if (count(rows_) - penalties_and_constraints <= 3 * Offset{model_.columns}) return;
   const double moves = is_sparse_ ? 10 : 5;
-  constexpr double kNearBound = 0.05;  // as a share of the box
+  constexpr double kNearBound = 0.05;  // as a fraction of the box
   const double typical = std::sqrt(move_.fitted.square().mean());
-  const Flags is_kept = mainstays() || residuals_.abs() < moves * move_.fitted.abs().max(typical) ||
+  const Flags is_kept = influential_rows() ||
+                        residuals_.abs() < moves * move_.fitted.abs().max(typical) ||
                         above_.min(below_) > kNearBound * (above_ + below_);
   std::vector<Index> kept;
   for (Index k = 0; k < count(rows_); ++k) {
@@ -207,10 +213,11 @@ void InteriorPoint::settle_distant_rows() {
 // The part of its residual that the whole predictor step takes from each row. In the end that is
 // all of it for a row that is tight at the optimum, and none of it for any other.
 InteriorPoint::Array InteriorPoint::taken_by_predictor() const {
-  return (-guess_.positive / positive_).min(-guess_.negative / negative_);
+  return (-predictor_.positive / positive_).min(-predictor_.negative / negative_);
 }
 
-// Keeps the vertex if no more rows are unclear than at any step before. Returns whether none is.
+// Guesses which rows are tight, and keeps that vertex if no more rows are unclear than at any step
+// before. Returns whether none is unclear.
 bool InteriorPoint::note_sparse_vertex() {
   if (!clearest_ || unclear_ <= fewest_unclear_) {
     clearest_ = sparse_vertex(taken_by_predictor() > 0.5);
@@ -222,10 +229,10 @@ bool InteriorPoint::note_sparse_vertex() {
 std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equations,
                                         Monitor& monitor) {
   constexpr int kMostSteps = 80;
-  // These are shares of the first gap.
+  // The next four are multiples of the first gap.
   constexpr double kDiverged = 30;  // as when the rows that were left out are needed
   constexpr double kNear = 1e-5;
-  constexpr double kPastHelp = 1e-7;  // from more digits
+  constexpr double kPastHelp = 1e-7;  // below this, more digits do not help
   constexpr double kLeastDense = 1e-11;
   constexpr double kLeast = 1e-12;
   // Higher differences magnify rounding, and what is left of the gap.
@@ -276,14 +283,15 @@ Start InteriorPoint::dense_vertex() const {
   return start;
 }
 
-// A sparse factorisation chooses among the tight rows itself. The whole guess leaves multipliers
-// that balance with those of the other rows at their bounds.
+// The sparse factorisation will choose a basis among the tight rows. Each of those gets its
+// multiplier after a full predictor step, which balances the other rows' multipliers at their
+// bounds.
 Start InteriorPoint::sparse_vertex(const Flags& is_tight) const {
   Start start{{theta_.begin(), theta_.end()}, false, {}, settled_multipliers_};
   for (Index k = 0; k < count(rows_); ++k) {
     if (is_tight[k]) start.basis.push_back(rows_[k]);
     const double inside =
-        lower_[k] + below_[k] + std::clamp(guess_.multiplier[k], -below_[k], above_[k]);
+        lower_[k] + below_[k] + std::clamp(predictor_.multiplier[k], -below_[k], above_[k]);
     start.multipliers[rows_[k]] = is_tight[k] ? inside : bound_of(k);
   }
   return start;

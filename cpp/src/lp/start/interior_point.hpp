@@ -10,16 +10,18 @@ namespace quantilepath::detail {
 
 inline constexpr Offset kMostProducts = 3000;  // of a sparse factorisation, for each entry
 
-// The sum of the observations but `rows`, which rise, each times its multiplier at theta, less the
-// gradient of the linear term.
+// The sum of z_i a_i at theta over the observations that are not in `rows`, less the gradient of
+// the linear term. `rows` is in rising order.
 Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& theta,
                                  const std::vector<Index>& rows);
 
-// Mehrotra's predictor and corrector. Each multiplier stays inside its box; the residual's positive
-// part is paired with the room above it, and its negative part with the room below.
+// A primal-dual interior-point method with Mehrotra's predictor and corrector, as in Portnoy and
+// Koenker's Frisch-Newton method. Each multiplier z stays inside its box. The complementary pairs
+// are the residual's positive part with `above` = upper - z, and its negative part with `below` = z
+// - lower.
 class InteriorPoint {
  public:
-  // Works on `rows`, which rise. The other observations keep their sides at theta.
+  // Works on `rows`, which are in rising order. The other observations keep their sides at theta.
   InteriorPoint(const Model& model, const Costs& costs, double parameter,
                 const std::vector<double>& theta, std::vector<Index> rows);
 
@@ -32,7 +34,8 @@ class InteriorPoint {
   struct Move {
     Eigen::VectorXd theta;
     Array push, fitted, errors, multiplier, positive, negative;
-    double primal_share = 0, dual_share = 0;  // of the move that keeps everything positive
+    // The fractions of the move that keep all pairs positive.
+    double primal_step = 0, dual_step = 0;
   };
 
   void centre(const Array& widths);
@@ -42,7 +45,7 @@ class InteriorPoint {
   void correct();
   template <class Above, class Below>
   void newton(const Above& wanted_above, const Below& wanted_below, Move& move);
-  [[nodiscard]] Flags mainstays() const;
+  [[nodiscard]] Flags influential_rows() const;
   void settle_distant_rows();
   [[nodiscard]] Array taken_by_predictor() const;
   bool note_sparse_vertex();
@@ -59,10 +62,10 @@ class InteriorPoint {
   std::vector<double> settled_multipliers_;  // by row
   Array residuals_, multipliers_, lower_, above_, below_, positive_, negative_;
   Array centring_weights_;  // the product that a row's pairs aim at, relative to an observation's
-  Array barrier_weights_;   // its weight in the normal equations
+  Array barrier_weights_;   // each row's weight in the normal equations
   std::unique_ptr<NormalEquations> equations_;
   bool is_extended_ = false;
-  Move guess_, move_;
+  Move predictor_, move_;
   std::optional<Start> clearest_;
   Offset unclear_ = 0;  // rows that the last predictor step left neither clearly tight nor loose
   Offset fewest_unclear_ = 0;

@@ -1,5 +1,6 @@
-// With many free columns, even a close start is several pivots a column from the optimum, each
-// bound by memory. A few interior-point steps name nearly all of the optimal basis instead.
+// With many free columns, even a close start is several pivots for each column from the optimum,
+// and each pivot is limited by the speed of memory. A few interior-point steps find nearly all of
+// the optimal basis instead.
 #include "lp/start/dense_equations.hpp"
 #include "lp/start/guesses.hpp"
 #include "lp/start/interior_point.hpp"
@@ -10,14 +11,16 @@
 namespace quantilepath::detail {
 namespace {
 
-// The observations nearest to theta, and the other rows that have a cost.
+// The observations nearest to theta, as in Portnoy and Koenker's preprocessing, and the other rows
+// that have a cost.
 std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double parameter,
                                 const std::vector<double>& theta) {
   constexpr Index kRowsPerColumn = 20;
   const Index observations = model.first_penalty;
   Eigen::ArrayXd closeness = Eigen::ArrayXd::Zero(observations);
   double least = 0;
-  // Sparse rows are cheap, and a rare column needs all of its own. A cold start is near to none.
+  // All rows are kept if they are sparse, since they are cheap and a rare column needs all of its
+  // own. So they are from a cold start, whose residuals say little about those at the optimum.
   const bool is_cold = std::all_of(theta.begin(), theta.begin() + model.shape.features,
                                    [](double value) { return value == 0; });
   if (model.plan.packs_rows && model.columns < observations / kRowsPerColumn && !is_cold) {
@@ -57,16 +60,17 @@ bool holds_most_columns(const Model& model, const Costs& costs, double parameter
   }
   if (2 * (hold > 0).count() <= model.columns) return false;
 
-  // Dense columns that pull far harder than noise mostly share one cause, and few of them move.
-  constexpr double kSharedPull = 5;
+  // A column moves if its gradient, the pull, exceeds its penalty, the hold. But dense columns
+  // whose pull is far above noise are mostly correlated with one cause, and few of them will move.
+  constexpr double kCorrelatedPull = 5;
   const double noise =
       model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
   const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
-  const double shared = is_sparse ? kUnbounded : kSharedPull * noise;
-  return 2 * (hold > pull || (hold > 0 && pull > shared)).count() > model.columns;
+  const double correlated = is_sparse ? kUnbounded : kCorrelatedPull * noise;
+  return 2 * (hold > pull || (hold > 0 && pull > correlated)).count() > model.columns;
 }
 
-// Null where pivots are the cheaper way.
+// The normal equations for these rows, or null where pivots are cheaper.
 std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
                                                     const std::vector<Index>& rows,
                                                     Monitor& monitor) {
@@ -77,7 +81,7 @@ std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
       (model.design.difference_order > 1 ||
        Offset{model.columns} * model.columns > model.begin(model.first_artificial))) {
     constexpr Offset kFewProducts = 40;
-    // On a surface, pivots fill in as well.
+    // On a surface the sparse basis fills in too, so dearer equations still pay.
     const Offset products = model.design.difference_order > 1 && model.design.reads_single_columns
                                 ? kMostProducts
                                 : kFewProducts;
