@@ -2,7 +2,7 @@
 
 Each time is the least of the runs that fit in a second. "Our error" is the largest relative excess
 of our objective over the peer's, and "peer's error" the reverse. The R peers need Rscript on PATH,
-with quantreg and conquer installed.
+with quantreg, conquer and hdqr installed.
 """
 
 import argparse

@@ -79,6 +79,11 @@ def path_from_the_top(problem: Problem, ratio: float = 0.01) -> PathJob:
     return PathJob([problem], top.lambdas[0] * np.geomspace(1, ratio, 100))
 
 
+def fit_at_ratio(problem: Problem, ratio: float) -> Job:
+    """One fit at the last lambda of ``path_from_the_top``."""
+    return fits_at(path_from_the_top(problem, ratio).lambdas[-1], problem)
+
+
 def path_between(problem: Problem, largest: float, smallest: float) -> PathJob:
     return PathJob([problem], np.geomspace(largest, smallest, 50), largest)
 

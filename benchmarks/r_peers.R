@@ -6,10 +6,9 @@ method <- arguments[1]
 in_folder <- function(name) file.path(arguments[2], name)
 input <- function(name) readBin(in_folder(name), "double", file.size(in_folder(name)) / 8)
 
-is_conquer <- startsWith(method, "conquer")
-suppressPackageStartupMessages(
-  library(if (is_conquer) "conquer" else "quantreg", character.only = TRUE)
-)
+package <- sub("_.*", "", method)
+if (!package %in% c("conquer", "hdqr")) package <- "quantreg"
+suppressPackageStartupMessages(library(package, character.only = TRUE))
 set.seed(1)
 tau <- input("tau")
 lambdas <- input("lambdas")
@@ -39,7 +38,7 @@ dense_problems <- function() {
   shape <- as.integer(input("shape"))
   designs <- array(input("designs"), shape)
   y <- matrix(input("y"), shape[1])
-  columns <- if (is_conquer) -1 else TRUE # conquer adds the intercept itself
+  columns <- if (package == "quantreg") TRUE else -1 # the others add the intercept themselves
   lapply(seq_len(shape[3]), function(k) list(X = designs[, columns, k], y = y[, k]))
 }
 
@@ -64,7 +63,12 @@ solver <- switch(method,
   conquer = function(p) conquer(p$X, p$y, tau)$coeff,
   conquer_lasso = function(p) {
     fit <- conquer.reg(p$X, p$y, lambdas / length(p$y), tau)
-    fit$coeff[, order(fit$lambda, decreasing = TRUE)]
+    as.matrix(fit$coeff)[, order(fit$lambda, decreasing = TRUE)]
+  },
+  hdqr = function(p) {
+    # Its default would add a ridge.
+    fit <- hdqr(p$X, p$y, tau, lambda = lambdas / length(p$y), lam2 = 0, standardize = FALSE)
+    rbind(fit$b0, as.matrix(fit$beta))
   }
 )
 

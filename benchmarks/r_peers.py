@@ -1,4 +1,4 @@
-"""R's quantreg and conquer, run by ``Rscript`` and timed inside R."""
+"""R's quantreg, conquer and hdqr, run by ``Rscript`` and timed inside R."""
 
 from pathlib import Path
 

@@ -8,7 +8,7 @@ from numpy.random import Generator, default_rng
 
 from .estimators import estimator_job, scikit_learn
 from .highs_peers import scipy_linprog, warm_highs
-from .jobs import Job, Measurement, fits_at, path_between, path_from_the_top
+from .jobs import Job, Measurement, fit_at_ratio, fits_at, path_between, path_from_the_top
 from .problems import constrained_fused, counts, image, regression, trend
 from .procedures import FOLDS, LEVELS, RESAMPLES, bootstrap_job, process_job, validation_job
 from .r_peers import dense_peer, quantreg_sfn
@@ -26,6 +26,7 @@ PEERS: dict[str, Callable[[Job], Measurement]] = {
     "conquer.cv.reg": partial(dense_peer, "conquer_cv", folds=FOLDS),
     "conquer": partial(dense_peer, "conquer"),
     "conquer.reg": partial(dense_peer, "conquer_lasso"),
+    "hdqr": partial(dense_peer, "hdqr"),
     "scikit-learn": scikit_learn,
     "lars_path": scikit_learn_lars,
 }
@@ -50,6 +51,15 @@ def _lasso(n: int, p: int, target: float, *peers: str) -> Workload:
     )
 
 
+def _lasso_fit(n: int, p: int, target: float) -> Workload:
+    return Workload(
+        f"one lasso fit {n:,} x {p:,}",
+        lambda rng: fit_at_ratio(regression(rng, n, p), 0.05 if p > n else 0.01),
+        target,
+        ("conquer.reg", "hdqr"),
+    )
+
+
 def _one_fit(n: int, p: int, target: float, *peers: str) -> Workload:
     title = f"one fit {n:,} x {p:,}"
     return Workload(title, lambda rng: fits_at(0.0, regression(rng, n, p)), target, peers)
@@ -65,7 +75,7 @@ WORKLOADS = {
     "B": _lasso(2_000, 200, 25),
     "C": _lasso(20_000, 100, 50),
     "D": _lasso(200, 5_000, 60),
-    "E": _lasso(1_000, 10_000, 3, "conquer.reg"),
+    "E": _lasso(1_000, 10_000, 5, "hdqr", "conquer.reg"),
     "F": Workload(
         "fused lasso on a simplex 500 x 100",
         lambda rng: path_from_the_top(constrained_fused(rng, 500, 100)),
@@ -130,6 +140,11 @@ WORKLOADS = {
         3,
         ("lars_path",),
     ),
+    "Q1": _lasso(2_000, 2_000, 3, "hdqr", "conquer.reg"),
+    "Q2": _lasso(5_000, 1_000, 3, "hdqr", "conquer.reg"),
+    "R1": _lasso_fit(1_000, 10_000, 6),
+    "R2": _lasso_fit(2_000, 2_000, 1),
+    "R3": _lasso_fit(5_000, 1_000, 2),
     "T1": _trend_fit(10_000),
     "T2": _trend_fit(100_000),
 }

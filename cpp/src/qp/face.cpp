@@ -1,11 +1,11 @@
 #include "qp/face.hpp"
 
-#include <Eigen/LU>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "base/precision_failure.hpp"
+#include "linalg/echelon.hpp"
 #include "quantilepath/least_squares.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
@@ -244,7 +244,7 @@ std::vector<Index> Face::tied_rows(const Vector& point) const {
   return tight;
 }
 
-Index Face::freedom(Vector point) {
+Index Face::degrees_of_freedom(Vector point) {
   flush_to_zero(model, point);
   std::vector<Index> tight;
   for (const Index row : tied_rows(point)) {
@@ -252,12 +252,9 @@ Index Face::freedom(Vector point) {
   }
   if (tight.size() <= 1) return working.dimension() - count(tight);
   constexpr double kDependent = 1e-11;
-  Eigen::MatrixXd slopes(working.dimension(), count(tight));
-  for (Index k = 0; k < count(tight); ++k) {
-    slopes.col(k) = working.reduce_row(tight[k]).cast<double>().normalized();
-  }
-  Eigen::FullPivLU<Eigen::MatrixXd> elimination(slopes);
-  return working.dimension() - static_cast<Index>(elimination.setThreshold(kDependent).rank());
+  Echelon echelon;
+  for (const Index row : tight) echelon.add(working.reduce_row(row).normalized(), kDependent);
+  return working.dimension() - echelon.rank();
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -62,7 +62,7 @@ class Face {
   // The rows outside the working set whose residual at `point` is zero but for rounding.
   [[nodiscard]] std::vector<Index> tied_rows(const Vector& point) const;
   // The dimension of the face that is left once all rows that are tight at `point` hold too.
-  [[nodiscard]] Index freedom(Vector point);
+  [[nodiscard]] Index degrees_of_freedom(Vector point);
 
   const Model& model;
   const WeightedColumns& observations;

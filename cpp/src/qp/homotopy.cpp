@@ -135,7 +135,8 @@ bool Homotopy::advance(Event& event) {
   const Real stop = stopping_point();
   if (event.lambda <= stop) event = {stop};
   const bool is_first = lambda_ == kInfinity;
-  const Index df = face_.freedom(is_first ? base : face_.theta.at((lambda_ + event.lambda) / 2));
+  const Index df =
+      face_.degrees_of_freedom(is_first ? base : face_.theta.at((lambda_ + event.lambda) / 2));
   if (stop >= lambda_ || (df > options_.max_df && !knots_.lambdas.empty())) return false;
   lambda_ = event.lambda;
   df_above_ = df;
@@ -181,7 +182,7 @@ void Homotopy::evaluate_knot() {
   flush_to_zero(model_, knot_);
   for (const Index row : face_.tied_rows(knot_)) meet_unit_row(model_, row, 1, knot_);
   knot_penalty_ = penalty();
-  knot_df_ = face_.freedom(knot_);
+  knot_df_ = face_.degrees_of_freedom(knot_);
 }
 
 void Homotopy::check_knot() {

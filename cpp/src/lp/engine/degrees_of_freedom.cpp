@@ -1,6 +1,7 @@
 #include "lp/engine/degrees_of_freedom.hpp"
 
 #include "base/precision_failure.hpp"
+#include "linalg/echelon.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -42,18 +43,15 @@ Index DegreesOfFreedom::rank_of_degenerate_rows() {
     }
   }
 
-  std::vector<std::pair<Index, Vector>> echelon;
-  while (count(echelon) < std::min(count(degenerate), count(observations))) {
+  Echelon echelon;
+  while (echelon.rank() < std::min(count(degenerate), count(observations))) {
     for (Term& term : degenerate) term.factor = random_.uniform() - 0.5;
     basis.solve_transposed_for(degenerate, expansion_);
     Vector weights = expansion_.values(observations);
     const double noise = noise_ * std::max(largest_magnitude(weights), 1.0);
-    for (const auto& [pivot, earlier] : echelon) weights -= earlier * Real{weights[pivot]};
-    Index pivot = 0;
-    if (weights.cwiseAbs().maxCoeff(&pivot) <= noise) break;
-    echelon.emplace_back(pivot, weights / weights[pivot]);
+    if (!echelon.add(std::move(weights), noise)) break;
   }
-  return repeated + count(echelon);
+  return repeated + echelon.rank();
 }
 
 // Tests whether the basic penalty and constraint rows still span the degenerate ones. Pivots keep
