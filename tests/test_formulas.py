@@ -286,3 +286,56 @@ def test_every_call_takes_a_formula():
     fit = qp.fit(formula, data)
     by_term = qp.adaptive_weights(fit, penalty=qp.Lasso(on="C(g)"))
     np.testing.assert_allclose(by_term, 1 / np.abs(fit.coef[1:3]))
+
+
+@pytest.mark.parametrize("tau", [0.3, [0.2, 0.8]])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_trend_takes_a_formula(tau, library):
+    data = with_gaps(frame()).set_axis(np.arange(150)[::-1])
+    kept = data.dropna(subset=["a", "y"])
+    plain = qp.fit_trend(np.exp(kept.a), kept.y, tau, sample_weight=kept.w, groups=kept.h, cv=3)
+    trend = qp.fit_trend("y ~ np.exp(a)", library(data), tau, sample_weight="w", groups="h", cv=3)
+    trend = pickle.loads(pickle.dumps(trend))
+    np.testing.assert_array_equal(trend.lam, plain.lam)
+    np.testing.assert_array_equal(trend.predict(library(kept)), plain.fitted)
+    np.testing.assert_array_equal(trend.predict([1.0, 2.0]), plain.predict([1.0, 2.0]))
+    assert np.isnan(trend.predict(library(data))[[3, 40]]).all()
+    assert "3 rows with missing values dropped" in trend.summary()
+
+
+def test_the_folds_of_a_trend_count_the_rows_of_its_data():
+    data, rows = with_gaps(frame()), np.arange(150)
+    is_kept = data[["a", "y"]].notna().all(axis=1).to_numpy()
+
+    def folds(of):
+        return [(np.flatnonzero(of % 3 != k), np.flatnonzero(of % 3 == k)) for k in range(3)]
+
+    plain = qp.fit_trend(data.a[is_kept], data.y[is_kept], cv=folds(rows[is_kept]))
+    assert qp.fit_trend("y ~ a", data, cv=folds(rows)).lam == plain.lam
+
+
+@pytest.mark.parametrize("tau", [0.5, [0.2, 0.8]])
+def test_a_trend_in_dates_names_its_axes(tau):
+    from matplotlib.figure import Figure
+
+    data = frame().assign(**{"$^{$": pd.date_range("2020", periods=150)})
+    ax = qp.fit_trend("y ~ `$^{$`", data, tau, lam=50.0).plot(Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("$^{$", "y")
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b", "y ~ a:b", "y ~ 1", "y ~ s(a)", "y ~ a - 1"])
+def test_a_trend_has_one_variable(formula):
+    with pytest.raises(ValueError, match="one variable"):
+        qp.fit_trend(formula, frame())
+
+
+def test_the_intercept_also_goes_by_formulaics_name():
+    result = qp.inference("y ~ a", frame())
+    assert result.wald("Intercept").statistic == result.wald("(intercept)").statistic
+
+
+def test_a_function_from_r_gets_advice_even_if_a_variable_has_its_name():
+    factor = 2  # noqa: F841
+    with pytest.raises(ValueError, match=r"write C\(\)"):
+        qp.fit("y ~ factor(g)", frame())

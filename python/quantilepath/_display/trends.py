@@ -37,6 +37,13 @@ def trends_over_data(ax: Axes | None, curves: Curves, data: bool) -> Axes:
     return ax
 
 
+def name_axes(ax: Axes, variable: str, response: str) -> None:
+    """The x axis keeps the unit that durations give it."""
+    unit = " (days)" if ax.get_xlabel() == "days" else ""
+    ax.set_xlabel(shortened(variable) + unit, **_USERS_TEXT)
+    ax.set_ylabel(shortened(response.strip()), **_USERS_TEXT)
+
+
 def trend_panels(
     ax: Axes | None, panels: list[tuple[str, Curves]], response: str, data: bool
 ) -> Axes:
@@ -56,9 +63,7 @@ def trend_panels(
         axes = [axes_or_new(ax)]
     for place, (panel, (name, curves)) in enumerate(zip(axes, panels, strict=True)):
         trends_over_data(panel, curves, data)
-        unit = panel.get_xlabel()
-        panel.set_xlabel(shortened(name) + (f" ({unit})" if unit else ""), **_USERS_TEXT)
-        panel.set_ylabel("" if place % columns else shortened(response.strip()), **_USERS_TEXT)
+        name_axes(panel, name, "" if place % columns else response)
         if legend := panel.get_legend():
             legend.remove()
     # A few outliers would flatten every curve.

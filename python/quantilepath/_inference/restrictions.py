@@ -28,6 +28,8 @@ def named_terms(wanted: list[str], names: tuple[str, ...], model: Model) -> list
         raise ValueError("terms must name at least one term")
 
     def positions(name: str) -> Iterator[int]:
+        if name == "Intercept" and name not in names:  # formulaic's name for it
+            name = "(intercept)"
         if model.formula is None or name == "(intercept)":
             return iter(find_labels([name], names, "the model", "terms"))
         columns = model.formula.positions([name], model.feature_names or ())

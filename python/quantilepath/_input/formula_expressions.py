@@ -28,6 +28,14 @@ _STRING_OR_QUOTED_NAME = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|`(
 _READS_MISSING = re.compile(
     r"\b(fillna|ffill|bfill|interpolate|isna|isnull|notna|notnull|isnan|nan_to_num|lag|shift)\("
 )
+# For functions that a formula from R may call.
+_ADVICE = {
+    "s": "s() is a term of fit_additive",
+    "qss": "write s() in fit_additive",
+    "factor": "write C()",
+    "ns": "write cr()",
+    "offset": "subtract it from the response, as in 'I(y - b) ~ a'",
+}
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -152,11 +160,11 @@ class _Binder(ast.NodeTransformer):
     def _capture(self, name: str, is_called: bool = False) -> None:
         if name in self._local or name in _transforms():
             return
-        if name not in self._scope:
+        if name not in self._scope or (is_called and not callable(self._scope[name])):
             if hasattr(builtins, name):
                 return
             if is_called:
-                advice = "; s() is a term of fit_additive" if name == "s" else ""
+                advice = f"; {_ADVICE[name]}" if name in _ADVICE else ""
                 raise ValueError(f"the formula calls {name}(), which is not defined{advice}")
             self._table.column(name)  # it raises the error for a missing column
         value = self._scope[name]

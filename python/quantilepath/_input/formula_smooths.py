@@ -45,6 +45,14 @@ class SmoothTerm(NamedTuple):
     def points(self, series: Any) -> Abscissae:
         return as_abscissae(series, f"the variable of {self.name}")
 
+    def state(self) -> dict[str, Any]:
+        return self._asdict() | {"variable": self.variable._asdict()}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> SmoothTerm:
+        fields: dict[str, Any] = state | {"variable": Expression(**state["variable"])}
+        return cls(**fields)
+
 
 def s(x: Any, order: Any = 1, shape: Any = None, lam: Any = None) -> None:
     """The arguments that a trend term takes."""

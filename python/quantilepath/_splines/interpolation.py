@@ -6,6 +6,8 @@ import numpy as np
 
 from .._csr import Floats, Indices
 from .._input.abscissae import Abscissae, distance, points_up_to
+from .._input.formula_data import Table
+from .._input.formula_smooths import SmoothTerm
 
 
 def trend_at(points: Abscissae, grid: Abscissae, values: Floats, order: int) -> Floats:
@@ -21,6 +23,16 @@ def trend_at(points: Abscissae, grid: Abscissae, values: Floats, order: int) -> 
                 root = grid[first + other]
                 term *= distance(root, points) / distance(root, grid[first + node])
         trend += term
+    return trend
+
+
+def trend_on_frame(term: SmoothTerm, data: Table, grid: Abscissae, values: Floats) -> Floats:
+    """As ``trend_at``, at the term's variable, and NaN in the rows that lack it."""
+    series, is_missing = term.values(data, is_new=True)
+    trend = np.full((*values.shape[:-1], data.rows), np.nan)
+    if not is_missing.all():
+        points = term.points(series[~is_missing])
+        trend[..., ~is_missing] = trend_at(points, grid, values, term.order)
     return trend
 
 

@@ -12,12 +12,11 @@ from .._display.report import Report, Reported, Table, table_by_level
 from .._input.abscissae import Abscissae
 from .._input.arrays import as_flag, read_only
 from .._input.formula_data import Table as Data
-from .._input.formula_expressions import Expression
 from .._input.formula_smooths import SmoothTerm
 from .._input.model import Model
 from .._quantile.process import rearranged
 from .._results.state import model_from_state, to_state
-from .._splines.interpolation import trend_at
+from .._splines.interpolation import trend_on_frame
 
 if TYPE_CHECKING:
     import pandas
@@ -36,23 +35,12 @@ class FittedTerm(NamedTuple):
     penalty: Floats
     df: Indices
 
-    def at(self, data: Data) -> Floats:
-        """A row for each level, with NaN where the variable is missing."""
-        series, is_missing = self.term.values(data, is_new=True)
-        trend = np.full((len(self.values), data.rows), np.nan)
-        if not is_missing.all():
-            points = self.term.points(series[~is_missing])
-            trend[:, ~is_missing] = trend_at(points, self.grid, self.values, self.term.order)
-        return trend
-
     def state(self) -> dict[str, Any]:
-        term = self.term._asdict() | {"variable": self.term.variable._asdict()}
-        return self._asdict() | {"term": term}
+        return self._asdict() | {"term": self.term.state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> FittedTerm:
-        term = state["term"] | {"variable": Expression(**state["term"]["variable"])}
-        fields: dict[str, Any] = state | {"term": SmoothTerm(**term)}
+        fields: dict[str, Any] = state | {"term": SmoothTerm.from_state(state["term"])}
         return cls(**fields)
 
 
@@ -122,7 +110,7 @@ class AdditiveFit(Reported):
         total = np.full((table.rows, len(estimates.taus)), np.nan)
         total[kept] = product(matrix, estimates.coef.T) + estimates.intercept
         for fitted in self._terms:
-            total += fitted.at(table).T
+            total += trend_on_frame(fitted.term, table, fitted.grid, fitted.values).T
         if self._noncrossing if sort is None else as_flag(sort, "sort"):
             total = rearranged(total, estimates.taus)
         return total if self._has_levels else total[:, 0]

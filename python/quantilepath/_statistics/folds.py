@@ -11,7 +11,7 @@ import numpy as np
 from .._csr import Floats, Indices
 from .._input import frames
 from .._input.arrays import as_count, as_generator
-from .._input.formula_data import KeptRows
+from .._input.formula_reader import Reading
 from .._input.frames import is_missing
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
@@ -72,20 +72,23 @@ def build_folds(
         return _numbered_folds(as_count(cv, "cv", 2), groups, random_state, problem, path)
     if problem.reading is None:
         return given_folds(cv, groups, X, y, problem.row_weights())
-    return _folds_of_data(cv, groups, y, problem, problem.reading.kept)
+    return folds_of_data(cv, groups, y, problem.reading, problem.row_weights())
 
 
-def _folds_of_data(cv: Any, groups: Any, data: Any, problem: Problem, kept: KeptRows) -> list[Fold]:
+def folds_of_data(
+    cv: Any, groups: Any, data: Any, reading: Reading, kept_weights: Floats
+) -> list[Fold]:
     """The user's folds count all rows of the data, also those that a formula has dropped."""
+    kept = reading.kept
     # A splitter needs a response and a group for every row, so a dropped one borrows them.
     nearest = np.minimum(
         kept.positions.searchsorted(np.arange(kept.total)), len(kept.positions) - 1
     )
     weights = np.zeros(kept.total)
-    weights[kept.positions] = problem.row_weights()
+    weights[kept.positions] = kept_weights
     groups = None if groups is None else frames.label_array(groups)[nearest]
     X = data if frames.row_index(data) is not None else None
-    folds = given_folds(cv, groups, X, problem.arrays.y[nearest], weights)
+    folds = given_folds(cv, groups, X, reading.y[nearest], weights)
     return [Fold(*(nearest[rows[weights[rows] > 0]] for rows in fold)) for fold in folds]
 
 

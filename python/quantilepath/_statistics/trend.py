@@ -24,11 +24,12 @@ from .._quantile.solve import fit, fit_path
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
-from .._splines.interpolation import starts_of_pieces, trend_at
+from .._splines.interpolation import starts_of_pieces
 from .._splines.runs import uncrossed_in_runs
 from .._splines.term import Smooth
 from .cross_validation import cross_validate
-from .folds import given_folds, label_codes
+from .folds import folds_of_data, given_folds, label_codes
+from .trend_formula import TrendFormula, predicted, read_trend
 from .trend_levels import Level, TrendFits, joined, joined_on_knots, signs_of
 
 if TYPE_CHECKING:
@@ -53,10 +54,17 @@ class TrendFit(Reported):
     """
 
     def __init__(
-        self, x: Abscissae, y: Floats, grid: Abscissae, order: int, fit: Fit, path: Path | None
+        self,
+        x: Abscissae,
+        y: Floats,
+        grid: Abscissae,
+        order: int,
+        fit: Fit,
+        path: Path | None,
+        formula: TrendFormula | None,
     ) -> None:
         self.x, self.y, self.grid = read_only(x), read_only(y), read_only(grid)
-        self.order, self.fit, self.path = order, fit, path
+        self.order, self.fit, self.path, self._formula = order, fit, path, formula
         self.coef, self.tau, self.lam, self.df = fit.coef, fit.tau, fit.lam, fit.df
         self.loss, self.penalty, self.objective = fit.loss, fit.penalty, fit.objective
 
@@ -73,8 +81,11 @@ class TrendFit(Reported):
         return read_only(starts_of_pieces(self.grid, bends, self.order))
 
     def predict(self, x: Any) -> Floats:
-        """The trend at any x. Beyond the data the end pieces continue; order 0 carries forward."""
-        return trend_at(as_abscissae(x, "x"), self.grid, self.coef, self.order)
+        """The trend at any x, or after a formula at the rows of a frame.
+
+        Beyond the data the end pieces continue; order 0 carries forward.
+        """
+        return predicted(self._formula, x, self.grid, self.coef, self.order)
 
     def to_frame(self) -> pandas.DataFrame:
         """A pandas frame of ``x``, ``y`` and ``fitted``, in the order given."""
@@ -88,6 +99,7 @@ class TrendFit(Reported):
             f"Quantile trend of order {self.order} at tau = {self.tau:g}, lambda = {self.lam:.6g}",
             f"{text.counted(self.fit._model.rows, 'observation')} at {len(self.grid):,} "
             f"distinct x, df = {self.df}",
+            *(self._formula.rest.summary_lines() if self._formula else []),
             text.listing("knot", list(self.knots)) if len(self.knots) else "no knots",
             "",
             Table([("part", "value"), *parts.items()]),
@@ -99,7 +111,10 @@ class TrendFit(Reported):
 
         points, curve = (self.x, self.y), (self.grid, self.coef)
         label = f"τ = {self.tau:g}, λ = {self.lam:.4g}"
-        return trend_over_data(ax, points, curve, label, steps=self.order == 0, data=data)
+        ax = trend_over_data(ax, points, curve, label, steps=self.order == 0, data=data)
+        if self._formula:
+            self._formula.name_axes(ax)
+        return ax
 
     def __repr__(self) -> str:
         return f"TrendFit(tau={self.tau:g}, order={self.order}, lam={self.lam:.6g}, df={self.df})"
@@ -110,13 +125,15 @@ class TrendFit(Reported):
             order=self.order,
             fit=self.fit.__getstate__(),
             path=None if self.path is None else self.path.__getstate__(),
+            formula=self._formula and self._formula.state(),
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
         x, y, grid = state["data"]
         path = None if state["path"] is None else restored(Path, state["path"])
-        TrendFit.__init__(self, x, y, grid, state["order"], restored(Fit, state["fit"]), path)
+        fit, formula = restored(Fit, state["fit"]), TrendFormula.from_state(state.get("formula"))
+        TrendFit.__init__(self, x, y, grid, state["order"], fit, path, formula)
 
 
 @overload
@@ -151,6 +168,7 @@ def fit_trend(  # type: ignore[misc]
     x : numbers, dates or durations, in any order and with repeats. Time is counted in days.
         Numbers that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats.
         None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
+        A formula with one variable, such as ``"height ~ age"``, and its data may stand for x and y.
     y : the responses. NaN marks a gap, which the trend spans.
     tau : a level, or a sequence of distinct levels, which gives a ``TrendFits``.
     order : 0 for constant pieces, 1 for linear ones, and so on up to 10.
@@ -167,9 +185,14 @@ def fit_trend(  # type: ignore[misc]
     n_jobs : as in ``cross_validate``, for ``criterion="cv"``.
     progress : whether to show a progress bar while ``lam`` is chosen, which needs tqdm.
     """
+    order, validates = Trend(order).order, _validates(lam, criterion, cv, groups, max_df)
+    formula, reading, frame = None, None, y
+    if isinstance(x, str):
+        by_row = {"sample_weight": sample_weight, "groups": groups}
+        formula, x, reading = read_trend(x, frame, order, by_row)
+        y, sample_weight, groups = reading.y, *(reading.by_row[name] for name in by_row)
     frames.check_same_index(x=x, y=y, sample_weight=sample_weight)
     index = frames.row_index(y if frames.row_index(x) is None else x)
-    order, validates = Trend(order).order, _validates(lam, criterion, cv, groups, max_df)
     noncrossing, response = as_flag(noncrossing, "noncrossing"), as_vector(y, "y").copy()
     if x is None:
         x = np.arange(len(response)) if index is None else index
@@ -199,6 +222,8 @@ def fit_trend(  # type: ignore[misc]
         "sample_weight": None if sample_weight is None else weights[rows],
         "fit_intercept": False,
     }
+    if reading and not (cv is None or isinstance(cv, (int, np.integer))):
+        cv, groups = folds_of_data(cv, groups, frame, reading, weights), None
     folding = _folding(cv, groups, y, rows, len(x)) if validates else {}
 
     def at_level(tau: float, lam: float | None) -> tuple[Fit, Path | None]:
@@ -220,7 +245,7 @@ def fit_trend(  # type: ignore[misc]
         return chosen.best, chosen.path
 
     if not np.ndim(tau):
-        return TrendFit(x, response, grid, order, *at_level(as_level(tau, "tau"), lam))
+        return TrendFit(x, response, grid, order, *at_level(as_level(tau, "tau"), lam), formula)
     taus, given = levels_and_lambdas(tau, 0.0 if lam is None else lam, "tau")
     lams = [None] * len(taus) if lam is None else given.tolist()
     signs = signs_of(constraints)
@@ -243,7 +268,7 @@ def fit_trend(  # type: ignore[misc]
     levels = [Level.of(found, order) for found in map(apart, taus.tolist(), lams)]
     if noncrossing:
         levels = uncrossed_in_runs(taus, levels, lambda level: level.coef, join)
-    return TrendFits(x, response, grid, order, levels, noncrossing)
+    return TrendFits(x, response, grid, order, levels, noncrossing, formula)
 
 
 def _validates(lam: Any, criterion: Any, cv: Any, groups: Any, max_df: Any) -> bool:

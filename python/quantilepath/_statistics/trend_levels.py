@@ -10,7 +10,7 @@ import numpy as np
 from .. import _text as text
 from .._csr import Floats, Indices
 from .._display.report import Report, Reported, Table
-from .._input.abscissae import Abscissae, as_abscissae
+from .._input.abscissae import Abscissae
 from .._input.arrays import as_flag, read_only
 from .._input.constraints import Concave, Convex, Monotone
 from .._input.problem import Problem, build_problem
@@ -19,9 +19,10 @@ from .._quantile.process import rearranged
 from .._quantile.separate import LevelStart
 from .._results.fit import Fit
 from .._results.state import check_format, contents_of, versioned
-from .._splines.interpolation import starts_of_pieces, trend_at
+from .._splines.interpolation import starts_of_pieces
 from .._splines.knots import fit_splines, terms_on
 from .._splines.term import Smooth
+from .trend_formula import TrendFormula, predicted
 
 if TYPE_CHECKING:
     import pandas
@@ -63,7 +64,9 @@ class TrendFits(Reported):
         order: int,
         levels: list[Level],
         noncrossing: bool,
+        formula: TrendFormula | None,
     ) -> None:
+        self._formula = formula
         self.x, self.y, self.grid = read_only(x), read_only(y), read_only(grid)
         self.order, self.noncrossing, self._levels = order, noncrossing, levels
         arrays = map(read_only, _stacked(levels))
@@ -78,12 +81,12 @@ class TrendFits(Reported):
         return read_only(self.predict(self.x))
 
     def predict(self, x: Any, sort: bool | None = None) -> Floats:
-        """The trends at any x, with a column per level.
+        """The trends at any x, or after a formula at the rows of a frame, with a column per level.
 
         Levels that were kept from crossing are so on ``grid``. ``sort`` puts them in order at all
         other x too, which is the default for those.
         """
-        trends = trend_at(as_abscissae(x, "x"), self.grid, self.coef, self.order).T
+        trends = predicted(self._formula, x, self.grid, self.coef, self.order).T
         is_sorted = self.noncrossing if sort is None else as_flag(sort, "sort")
         return rearranged(trends, self.tau) if is_sorted else trends
 
@@ -100,6 +103,7 @@ class TrendFits(Reported):
             f"Quantile trends of order {self.order} at {text.counted(len(self.tau), 'level')}, "
             + ("kept from crossing" if self.noncrossing else "fitted apart, so they may cross"),
             f"{len(self.grid):,} distinct x, objective {self.objective:.6g}",
+            *(self._formula.rest.summary_lines() if self._formula else []),
             "",
             Table([("tau", "lambda", "df", "loss", "penalty"), *rows]),
         ]
@@ -109,7 +113,10 @@ class TrendFits(Reported):
         from .._display.trends import Curves, trends_over_data
 
         curves = Curves(self.tau, self.grid, self.coef, self.order, (self.x, self.y))
-        return trends_over_data(ax, curves, data)
+        ax = trends_over_data(ax, curves, data)
+        if self._formula:
+            self._formula.name_axes(ax)
+        return ax
 
     def __repr__(self) -> str:
         return (
@@ -120,6 +127,7 @@ class TrendFits(Reported):
         names = "x", "y", "grid", "order", "noncrossing"
         return versioned(
             levels=[level._asdict() for level in self._levels],
+            formula=self._formula and self._formula.state(),
             **{n: getattr(self, n) for n in names},
         )
 
@@ -127,7 +135,8 @@ class TrendFits(Reported):
         check_format(state)
         contents = contents_of(state)
         levels = [Level(**fields) for fields in contents.pop("levels")]
-        TrendFits.__init__(self, levels=levels, **contents)
+        formula = TrendFormula.from_state(contents.pop("formula", None))
+        TrendFits.__init__(self, levels=levels, formula=formula, **contents)
 
 
 def signs_of(constraints: Any) -> dict[int, int] | None:
