@@ -16,7 +16,7 @@ def test_every_kind_is_right(kind):
 
 @pytest.mark.parametrize("call", CALLS)
 def test_every_call_is_right(call):
-    drawn = (draw(kind, seed, [call]) for kind in DESIGNS + TRENDS for seed in range(2))
+    drawn = (draw(kind, seed, [call]) for kind in DESIGNS + TRENDS for seed in (1, 2))
     attempts = [attempt for _, attempt in filter(None, drawn)]
     assert attempts
     for attempt in attempts:

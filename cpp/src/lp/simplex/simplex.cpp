@@ -77,6 +77,9 @@ void Simplex::recompute() {
   monitor_.look();
   if (recomputed_.is_infeasible) throw LostFeasibility();
   multipliers_->reset(recomputed_.constant_scale, recomputed_.slope_scale);
+  // Once the fit interpolates every observation, the gradient has no constant part and so no
+  // rounding to cancel. A shift that was left would make breakpoints at a lambda of its own size.
+  if (largest_magnitude(recomputed_.gradient_constant) == 0) shift_constant_.setZero();
   solve_multipliers();
   objective_ = recomputed_.objective;
   linear_value_ = recomputed_.linear_value;
