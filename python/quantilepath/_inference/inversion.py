@@ -75,15 +75,19 @@ class Inversion:
             walk = ScoreWalk(self._sample, intercept_as_column=True)
         else:
             walk = self._column_walk
-        side = partial(self._profile, walk, term, self._null(term))
+        null = self._null(term)
+        column = null.loading / self._sample.design.weights
+        unit = np.abs(self._sample.residuals).max() * np.abs(column).sum() / (column @ column)
+        side = partial(self._profile, walk, term, null, unit)
         return side(-1), side(1)
 
-    def _profile(self, walk: ScoreWalk, term: int, null: NullDistribution, side: int) -> Profile:
+    def _profile(
+        self, walk: ScoreWalk, term: int, null: NullDistribution, unit: float, side: int
+    ) -> Profile:
+        """A change of ``unit`` in the term moves the fit by about the largest residual."""
         sample = self._sample
-        column = null.loading / sample.design.weights
-        unit = np.abs(sample.residuals).max() * np.abs(column).sum() / (column @ column)
         steps = walk.steps(term, side * _FAR * unit, self._wanted * null.deviation)
-        scores, distances = self._knots(steps, np.abs(null.loading).max())
+        scores, distances = self._knots(steps, null.loading)
         to_zero = -side * sample.estimate[term]
         if to_zero > distances[-1] and scores[-1] >= self._wanted * null.deviation:
             # The p-value needs the score at 0, which the walk has not reached. Just short of 0 it
@@ -97,14 +101,14 @@ class Inversion:
         statistics = null.calibrated(side, scores / null.deviation)
         return np.maximum.accumulate(np.array([statistics, distances]), axis=1)
 
-    def _knots(self, steps: Steps, largest_loading: float) -> tuple[Floats, Floats]:
+    def _knots(self, steps: Steps, loading: Floats) -> tuple[Floats, Floats]:
         scores = steps.inner + self._position * (steps.outer - steps.inner)
         distances = steps.distances
         if self._position == INNER and len(scores):
             # Beyond the last step the score is the outer one, less half a row for continuity.
-            beyond = max(steps.outer[-1] - largest_loading / 2, scores[-1])
+            beyond = max(steps.outer[-1] - np.abs(loading).max() / 2, scores[-1])
             scores, distances = np.append(scores, beyond), np.append(distances, distances[-1])
-        return np.append(0.0, scores), np.append(0.0, distances)
+        return np.concatenate([[0.0], scores]), np.concatenate([[0.0], distances])
 
 
 def loading_of(design: FreeDesign, inverse_hessian: Floats, term: int) -> Floats:
@@ -124,7 +128,7 @@ def _unchanged(side: int, statistics: Floats) -> Floats:
 
 def is_discrete(sample: FittedSample) -> bool:
     """Whether the values of y on the fit are so common that ties decide where an interval ends."""
-    values, counts = np.unique(sample.y, return_counts=True)
+    values, counts = sample.study.distinct_y
     on_fit = counts[values.searchsorted(sample.y[sample.residuals == 0])]
     repeats = max(on_fit.mean() if len(on_fit) else 0, sample.tied_rows(sample.solution))
     return bool(repeats >= max(4.0, sample.count_deviation))

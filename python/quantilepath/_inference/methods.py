@@ -11,11 +11,12 @@ import numpy as np
 from .. import _text as text
 from .._csr import Floats, Indices
 from . import adequacy, bootstrap, densities, panels
+from .hessian import Hessian
 from .intervals import Profiles, critical_value, is_stuck
 from .inversion import INNER, MIDDLE, OUTER, Inversion, classical_null, is_discrete
 from .robust import RobustNull
 from .sample import FittedSample
-from .sandwich import Hessian, Sandwich
+from .sandwich import Sandwich
 
 _DENSITIES = {"iid": densities.common, "nid": densities.local, "ker": densities.kernel}
 # With fewer distinct values of y than this share of the rows, the robust test allows for ties.
@@ -68,18 +69,15 @@ def assess(sample: FittedSample, method: str, options: Options) -> Uncertainty:
         if sample.rank >= _MANY_TERMS:
             bias = ", so the estimates are biased if the spread of y depends on X"
             result.doubts = [doubt + bias for doubt in _thin_tail(sample)]
-    stuck = [
-        j
-        for j, sides in result.profiles.items()
-        if is_stuck(sides, critical_value(sample.df_residual))
-    ]
+    critical = critical_value(sample.df_residual)
+    stuck = [j for j, sides in result.profiles.items() if is_stuck(sides, critical)]
     unknown["y is tied, and has one value in the rows that bear on it"] = np.array(stuck, np.int64)
     result.unknown = unknown | result.unknown
     return result
 
 
 def _by_sandwich(sample: FittedSample, method: str) -> Uncertainty:
-    hessian = Hessian.of(sample, _DENSITIES[method](sample))
+    hessian = Hessian.of(sample.design, _DENSITIES[method](sample))
     if hessian.is_singular():
         raise ValueError(
             f"method={method!r} cannot estimate the density of y at this quantile: there are too "
@@ -132,8 +130,8 @@ def _tied(sample: FittedSample, tolerated: float) -> dict[str, Indices]:
 def _by_rank(sample: FittedSample, terms: Indices, options: Options) -> Uncertainty:
     if sample.clusters is not None:  # quantreg's test has no form for them
         return replace(_by_robust_test(sample, terms, options), method="rank")
-    gram = Hessian(sample.design, sample.study.root)
-    null = partial(classical_null, sample, gram.inverse())
+    gram = sample.study.even_hessian
+    null = partial(classical_null, sample, gram.inverse)
     inversion = Inversion(sample, null, INNER if is_discrete(sample) else OUTER)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
     return Uncertainty("rank", Sandwich.of(sample, gram), profiles)
@@ -153,14 +151,15 @@ def _by_robust(
     if panels.has_small_levels(sample):
         hessian = panels.profile_hessian(sample)
     else:
-        hessian = Hessian.of(sample, densities.steadied(sample))
+        hessian = Hessian.of(design, densities.steadied(sample))
     profiles = _by_robust_test(sample, others, options).profiles if len(others) else {}
     return Uncertainty("robust", Sandwich.of(sample, hessian, observed=True), profiles)
 
 
 def _by_robust_test(sample: FittedSample, terms: Indices, options: Options) -> Uncertainty:
     null = RobustNull(sample)
-    has_ties = len(np.unique(sample.y)) < _DISTINCT_SHARE * sample.size or is_discrete(sample)
+    values, _ = sample.study.distinct_y
+    has_ties = len(values) < _DISTINCT_SHARE * sample.size or is_discrete(sample)
     inversion = Inversion(sample, null, INNER if has_ties else MIDDLE)
     profiles = inversion.profiles(terms, options.n_jobs, options.progress)
     return Uncertainty("robust", Sandwich.of(sample, null.hessian), profiles)

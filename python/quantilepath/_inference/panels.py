@@ -13,8 +13,8 @@ from .._input.problem import build_problem
 from .._quantile.solve import solve
 from .._statistics import chunks
 from .densities import has_steady_window
+from .hessian import Hessian
 from .sample import FittedSample
-from .sandwich import Hessian
 
 _LEAST_CURVATURE = 1e-3
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from .._csr import Floats
+from .hessian import Hessian
 from .inversion import NullDistribution, loading_of
 from .sample import FittedSample
-from .sandwich import Hessian
 
 # The observed variance of a score gets half the weight when its relative error is this large.
 _TRUSTED_ERROR = 0.2
@@ -25,13 +25,12 @@ class RobustNull:
 
     def __init__(self, sample: FittedSample) -> None:
         self._sample = sample
-        density = sample.study.relative_densities
-        self.hessian = Hessian.of(sample, density)
+        density, self.hessian = sample.study.relative_densities, sample.study.relative_hessian
         hessians = [self.hessian]
         if sample.tied_rows(sample.solution) > sample.count_deviation / 2:
             tied = density * np.where(sample.residuals == 0, _TIED_DENSITY, 1.0)
-            hessians.append(Hessian.of(sample, tied))
-        self._inverses = [(hessian.design, hessian.inverse()) for hessian in hessians]
+            hessians.append(Hessian.of(sample.design, tied))
+        self._inverses = [(hessian.design, hessian.inverse) for hessian in hessians]
         self._correlation = intraclass_correlation(sample)
         # A row on the fit has a rank score between tau - 1 and tau. It counts as partly below and
         # partly above, and the variance that such rows lose is shared among all. The loss is large

@@ -11,30 +11,10 @@ from scipy import linalg
 
 from .._csr import Floats
 from .design import FreeDesign
+from .hessian import Hessian
 from .sample import FittedSample
 
 _NEGLIGIBLE = 1e-12
-
-
-class Hessian(NamedTuple):
-    """The second derivative of the expected loss in the terms, with any effects at their best."""
-
-    design: FreeDesign  # the columns along which the terms then move the fit
-    root: Floats  # triangular
-
-    @classmethod
-    def of(cls, sample: FittedSample, density: Floats) -> Hessian:
-        design = sample.design
-        if density.any():
-            design = design.projected(density * design.weights**2)
-        return cls(design, design.root(np.sqrt(density)))
-
-    def is_singular(self) -> bool:
-        sizes = np.linalg.svd(self.root, compute_uv=False)
-        return not sizes[-1] > 1e-13 * sizes[0]
-
-    def inverse(self) -> Floats:
-        return self.design.inverse(self.root)
 
 
 class Sandwich(NamedTuple):
@@ -63,9 +43,8 @@ class Sandwich(NamedTuple):
                 else _symmetric_root(design.root(), study.root)
             )
             deviations = math.sqrt(sample.tau * (1 - sample.tau)) * own
-        inverse = np.linalg.inv(hessian.root)
-        influence = design.directions @ inverse @ (inverse.T @ deviations)
-        return cls(sample, design, influence)
+        inverse = hessian.inverse_root
+        return cls(sample, design, design.directions @ inverse @ (inverse.T @ deviations))
 
     def covariance(self) -> Floats:
         return np.asarray(self.influence @ self.influence.T)

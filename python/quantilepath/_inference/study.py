@@ -11,6 +11,7 @@ from .._csr import Floats, Indices, product
 from .._input.problem import Problem
 from .._quantile.solve import solve
 from .design import FreeDesign, PrivateDirections
+from .hessian import Hessian
 
 if TYPE_CHECKING:
     from .._core import Solution
@@ -69,6 +70,21 @@ class Study:
     def root(self) -> Floats:
         """R of the QR of the weighted rows."""
         return self.design.root()
+
+    @cached_property
+    def even_hessian(self) -> Hessian:
+        """Up to a factor, that of every level if the weighted residuals have one density."""
+        return Hessian(self.design, self.root)
+
+    @cached_property
+    def relative_hessian(self) -> Hessian:
+        """Up to a factor, that of every level under ``relative_densities``."""
+        return Hessian.of(self.design, self.relative_densities)
+
+    @cached_property
+    def distinct_y(self) -> tuple[Floats, Indices]:
+        """The values of y, rising, and how many rows have each."""
+        return np.unique(self.y, return_counts=True)
 
     @cached_property
     def median_fit(self) -> Optimum:

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _csr
+from .. import _core, _csr
 from .._csr import Csr, Floats
 from .._input.problem import Problem
-from .._quantile.solve import solve, trace
+from .._quantile.running import run_core
+from .._quantile.solve import CORE_FAILURES, public_error, solve
 from .relaxation import holding
 from .sample import FittedSample
 from .study import Optimum
@@ -63,12 +64,12 @@ class ScoreWalk:
         problem = holding(self._problem, [last], [estimate + offset]).with_penalty(difference)
         largest = 1.5 * wanted
         while True:
-            path = trace(problem, largest, 0.0)
+            path = _bare_path(problem, largest)
             has_arrived = path.penalty[0] <= 1e-9 * abs(offset)
-            if has_arrived or path.lambdas[0] >= wanted:
+            if has_arrived or path.breakpoints[0] >= wanted:
                 break
             largest *= 8
-        scores = np.append(path.lambdas[::-1], largest)
+        scores = np.concatenate([path.breakpoints[::-1], [largest]])
         # The penalty is the distance that is left, so the many coefficients need not be listed.
         distances = np.maximum(abs(offset) - path.penalty[::-1], 0.0)
         count = len(distances) - int(has_arrived)
@@ -81,6 +82,14 @@ class ScoreWalk:
         start = np.concatenate([[solution.intercept] * self._added, solution.coef, [0.0]])
         held = solve(problem, 0.0, start, solution.intercept * self._first)
         return self._sample.study.rank_scores_of(Optimum.of(held))
+
+
+def _bare_path(problem: Problem, lambda_max: float) -> _core.Path:
+    """On a few hundred rows, making a result of it would add a quarter to the time."""
+    try:
+        return run_core(_core.fit_path, problem, lambda_max, 0.0, 0.0, np.inf)
+    except CORE_FAILURES as failure:
+        raise public_error(failure, problem, lambda_max) from None
 
 
 def _widened(X: Floats | Csr, ones: int) -> Floats | Csr:
