@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 namespace quantilepath::detail {
 namespace {
@@ -83,10 +84,11 @@ bool read_constraints(const Programme& programme, TrendLayout& layout) {
     layout.constraint_runs.back().rows.push_back(previous = row);
   }
   // A row of odd degree has its true middle half a step after its middle point.
-  std::stable_sort(layout.constraint_runs.begin(), layout.constraint_runs.end(),
-                   [](const Sequence& a, const Sequence& b) {
-                     return std::pair(a.degree % 2, a.degree) < std::pair(b.degree % 2, b.degree);
-                   });
+  std::sort(layout.constraint_runs.begin(), layout.constraint_runs.end(),
+            [](const Sequence& a, const Sequence& b) {
+              return std::tuple(a.degree % 2, a.degree, a.rows[0]) <
+                     std::tuple(b.degree % 2, b.degree, b.rows[0]);
+            });
   return layout.lowest_constant <= layout.highest_constant &&
          count(layout.constraint_runs) <= kMostRuns;
 }
@@ -131,8 +133,9 @@ void assign_keys(const Programme& programme, TrendLayout& layout) {
     jump_rows.push_back(row);
   }
   if (count(jump_rows) == programme.shape.penalties) return;
-  std::stable_sort(jump_rows.begin(), jump_rows.end(),
-                   [&](Index a, Index b) { return layout.key_of_row[a] < layout.key_of_row[b]; });
+  std::sort(jump_rows.begin(), jump_rows.end(), [&](Index a, Index b) {
+    return std::pair(layout.key_of_row[a], a) < std::pair(layout.key_of_row[b], b);
+  });
 }
 
 void count_earlier_rows(const TrendLayout& layout, Sequence& sequence) {

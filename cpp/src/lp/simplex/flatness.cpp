@@ -49,10 +49,11 @@ bool Flatness::is_flat() {
   basis_->solve(flattest);
   flattest += given;
   set_allowances(flattest);
-  verdict_ = flatten(flattest);
-  if (*verdict_) measure_uncertainty(given, flattest);
+  const bool has_flattened = flatten(flattest);
+  verdict_ = has_flattened;
+  if (has_flattened) measure_uncertainty(given, flattest);
   renew_direction();
-  return *verdict_;
+  return has_flattened;
 }
 
 // A quick test, which ends at the first row that shows the edge not to be flat.

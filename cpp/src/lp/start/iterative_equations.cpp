@@ -77,6 +77,7 @@ class TallEquations final : public IterativeEquations {
                     Monitor& /*monitor*/) override {
     Eigen::ArrayXd diagonal = split(rows, weights);
     std::vector<Index> listed;
+    listed.reserve(general_.size());
     for (const Index k : general_) listed.push_back(vector_of_row_[rows[k]]);
     system_.reweigh(std::move(listed),
                     Eigen::Map<const Eigen::ArrayXd>(weights, count(rows))(general_),
