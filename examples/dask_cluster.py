@@ -1,4 +1,4 @@
-"""Cross-validation, the bootstrap and a simulation study on a Dask cluster, through joblib.
+"""Many fits, a scan, resampling and a simulation study on a Dask cluster, through joblib.
 
 It needs joblib and dask[distributed]. Without --scheduler it starts two workers on this machine.
 The workers of any other cluster need quantilepath installed.
@@ -31,10 +31,18 @@ def study(n_jobs: int | None) -> dict[str, float]:
     X, y = sample(0)
     chosen = qp.cross_validate(X, y, cv=10, n_jobs=n_jobs)
     errors = qp.inference(X, y, method="bootstrap", n_jobs=n_jobs)
+    rng = np.random.default_rng(1)
+    responses = (X @ TRUTH)[:, None] + rng.standard_t(3, (len(X), 500))
+    # Each worker gets X once, and then only blocks of responses or of candidates.
+    fits = qp.fit_many(X, responses, n_jobs=n_jobs)
+    genotypes = rng.binomial(2, 0.3, (len(X), 6000)).astype(np.int8)
+    tests = qp.scan(X, y, genotypes, n_jobs=n_jobs)
     covered = Parallel(n_jobs)(delayed(covers)(seed) for seed in range(100))
     return {
         "lambda by cross-validation": chosen.best.lam,
         "bootstrap standard error": float(errors.std_error[1]),
+        "standard error over 500 new responses": float(fits.coef[:, 0].std()),
+        "fraction of null candidates with p < 0.05": float(np.mean(tests.p_value < 0.05)),
         "coverage of 95% intervals": float(np.mean(covered)),
     }
 

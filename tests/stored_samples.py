@@ -44,6 +44,7 @@ KINDS = {
         lambda result: [result.wald("x0").statistic, *result.conf_int().ravel()],
     ),
     "Scan": (lambda: qp.scan(X[:, :1], y, X[:, 1:], [0.4, 0.6]), lambda scan: scan.p_value),
+    "ManyFits": (lambda: qp.fit_many(X, np.c_[y, -y], lam=[0.5, 1.0], **TERMS), _predictions),
     "least_squares.Path": (
         lambda: qp.least_squares.fit_path(X, y, **TERMS),
         lambda path: path.at(0.5).kkt().observation,

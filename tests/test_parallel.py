@@ -1,5 +1,8 @@
 """Where the work runs, and whether it is watched, never changes the result."""
 
+import os
+from functools import partial
+
 import numpy as np
 import pytest
 from dask.distributed import Client, get_task_stream
@@ -9,6 +12,7 @@ from numpy.testing import assert_array_equal
 import quantilepath as qp
 from cases import regression
 from examples.dask_cluster import local_cluster, study
+from quantilepath._input.shared_design import SharedDesign
 
 X, y = regression(90, 4)
 RESAMPLING = {
@@ -60,3 +64,37 @@ def test_dask_cluster():
             with get_task_stream() as stream:
                 assert_array_equal(call(n_jobs=-1, progress=True), result)
             assert stream.data
+
+
+def count_designs(dask_worker):
+    """From now on the worker notes each design that it unpickles."""
+    dask_worker.designs, initialise = [], SharedDesign.__init__
+
+    def counting(self, arrays):
+        dask_worker.designs.append(arrays.X.shape)
+        initialise(self, arrays)
+
+    SharedDesign.__init__ = counting
+
+
+def sic_after_a_crash(marker, path):
+    """The first process to get here ends at once. No other worker need have the design by then."""
+    try:
+        marker.touch(exist_ok=False)
+    except FileExistsError:
+        return path.scores("sic")
+    os._exit(1)
+
+
+def test_dask_workers_get_the_design_once_and_may_be_lost(tmp_path):
+    responses = y[:, None] + np.random.default_rng(0).standard_normal((len(y), 64))
+    expected = qp.fit_many(X, responses, lam="sic")
+    with local_cluster() as cluster, Client(cluster) as client, parallel_config(backend="dask"):
+        client.run(count_designs)
+        assert_array_equal(qp.fit_many(X, responses, lam="sic", n_jobs=-1).coef, expected.coef)
+        counts = client.run(lambda dask_worker: len(dask_worker.designs)).values()
+        assert max(counts) == 1
+
+        crashing = partial(sic_after_a_crash, tmp_path / "crashed")
+        assert_array_equal(qp.fit_many(X, responses, lam=crashing, n_jobs=-1).coef, expected.coef)
+        assert (tmp_path / "crashed").exists()

@@ -26,5 +26,6 @@ auto without_gil(Work work) {
 }
 
 void bind_least_squares(py::module_& module);
+void bind_many(py::module_& module);
 
 }  // namespace quantilepath::bindings

@@ -202,5 +202,6 @@ PYBIND11_MODULE(core, module) {
   bindings::bind_path(module);
   bindings::bind_calls(module);
   bindings::bind_least_squares(module);
+  bindings::bind_many(module);
   bindings::bind_errors(module);
 }

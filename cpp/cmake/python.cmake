@@ -11,7 +11,8 @@ endfunction()
 
 # The bindings do no arithmetic, so one build of them serves every instruction set.
 add_library(bindings OBJECT
-  ${QUANTILEPATH_CPP}/bindings/module.cpp ${QUANTILEPATH_CPP}/bindings/least_squares.cpp)
+  ${QUANTILEPATH_CPP}/bindings/module.cpp ${QUANTILEPATH_CPP}/bindings/least_squares.cpp
+  ${QUANTILEPATH_CPP}/bindings/many.cpp)
 quantilepath_configure(bindings)
 target_link_libraries(bindings PRIVATE pybind11::module)
 set_target_properties(bindings PROPERTIES UNITY_BUILD ON)

@@ -35,6 +35,8 @@ from ._results.path import Path
 from ._statistics.additive import fit_additive
 from ._statistics.additive_fit import AdditiveFit
 from ._statistics.cross_validation import CrossValidation, cross_validate
+from ._statistics.many import fit_many
+from ._statistics.many_fits import ManyFits
 from ._statistics.pivotal import pivotal_lambda
 from ._statistics.reweighting import NonconvexFit, adaptive_weights, fit_nonconvex
 from ._statistics.subset import best_subset
@@ -58,6 +60,7 @@ __all__ = [
     "InfeasibleError",
     "Inference",
     "Lasso",
+    "ManyFits",
     "Monotone",
     "NonNegative",
     "NonconvexFit",
@@ -79,6 +82,7 @@ __all__ = [
     "cross_validate",
     "fit",
     "fit_additive",
+    "fit_many",
     "fit_nonconvex",
     "fit_path",
     "fit_process",

@@ -98,6 +98,17 @@ def fit_path(
     threads: int = 1,
     **overrides: Any,
 ) -> Path: ...
+def fit_many(
+    problem: _Problem,
+    lams: _Floats,
+    responses: _Floats | None,
+    weights: _Floats | None,
+    start: _Floats | None,
+    start_intercept: float,
+    progress: _Progress,
+) -> dict[str, Any]:
+    """The fields of many.hpp: flat arrays, and ``failures`` as exceptions by position."""
+
 def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...
 def restore_path(state: dict[str, Any]) -> Path: ...
 def fit_squares_path(

@@ -62,16 +62,6 @@ void require_vector(const VectorView& vector, std::int64_t size, const char* nam
   require_finite(vector, name);
 }
 
-void require_weights(const VectorView& weights, std::int64_t size) {
-  require_vector(weights, size, "sample_weight");
-  const auto [least, most] = std::minmax_element(weights.values, weights.values + size);
-  if (*least < 0) {
-    throw std::invalid_argument("sample_weight is negative at row " +
-                                std::to_string(least - weights.values));
-  }
-  require(*most > 0, "sample_weight is all zero: at least one row needs a positive weight");
-}
-
 void require_row_levels(const VectorView& levels, std::int64_t size) {
   require_vector(levels, size, "tau");
   const auto is_outside = [](double level) { return level < 0 || level > 1; };
@@ -98,6 +88,16 @@ void require_finite(const VectorView& vector, const char* name) {
   for (std::int64_t row = 0; row < vector.size; ++row) {
     if (!std::isfinite(vector.values[row])) refuse_entry(name, vector.values[row], row);
   }
+}
+
+void require_weights(const VectorView& weights, std::int64_t size) {
+  require_vector(weights, size, "sample_weight");
+  const auto [least, most] = std::minmax_element(weights.values, weights.values + size);
+  if (*least < 0) {
+    throw std::invalid_argument("sample_weight is negative at row " +
+                                std::to_string(least - weights.values));
+  }
+  require(*most > 0, "sample_weight is all zero: at least one row needs a positive weight");
 }
 
 void refuse_entry(const char* name, double value, std::int64_t row, std::int64_t column) {

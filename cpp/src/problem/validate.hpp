@@ -21,6 +21,7 @@ Shape validate(const Problem& problem);
 
 void require(bool condition, const char* message);
 void require_finite(const VectorView& vector, const char* name);
+void require_weights(const VectorView& weights, std::int64_t size);
 [[noreturn]] void refuse_entry(const char* name, double value, std::int64_t row,
                                std::int64_t column = -1);
 

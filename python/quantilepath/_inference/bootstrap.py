@@ -9,12 +9,12 @@ import numpy as np
 
 from .._csr import Floats, Indices
 from .._input.arrays import MAX_DRAWS, as_count, as_generator
+from .._input.many import Variations
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
-from .._quantile.solve import solve
+from .._quantile.batch import largest_batch, solve_batch
 from .._statistics.parallel import run_all
-from .._stopping import check_not_stopped
-from .sample import FittedSample, terms_of
+from .sample import FittedSample
 from .study import Study
 
 # Batches have their own seeds and a fixed size, so that no draw depends on who computes it.
@@ -45,18 +45,26 @@ def resample(
 def _batch(sample: FittedSample, problem: Problem, task: tuple[int, int]) -> Floats:
     (seed, size), study, design = task, sample.study, sample.design
     generator, units = np.random.default_rng(seed), study.n_clusters or study.size
-    weights = np.zeros(problem.design.rows)
-    resampled = problem.with_weights(weights)
-    draws = np.empty((size, design.terms))
-    for draw in draws:
-        check_not_stopped()
-        counts = np.bincount(generator.integers(units, size=units), minlength=units)
-        by_row = counts if study.clusters is None else counts[study.clusters]
-        weights[design.rows] = design.weights * by_row
-        solution = solve(resampled, 0.0, sample.solution.coef, sample.solution.intercept)
-        draw[:] = terms_of(solution, resampled)[: design.terms]
-        if lost := len(solution.aliased):
-            draw[_unidentified(study, counts == 0, np.flatnonzero(by_row), lost)] = np.nan
+    draws, step = np.empty((size, design.terms)), largest_batch(problem.design.rows)
+    for first in range(0, size, step):
+        drawn = generator.integers(units, size=(min(step, size - first), units))
+        counts = np.array([np.bincount(picks, minlength=units) for picks in drawn])
+        by_row = counts if study.clusters is None else counts[:, study.clusters]
+        weights = np.zeros((len(counts), problem.design.rows))
+        weights[:, design.rows] = design.weights * by_row
+        resamples = Variations(np.zeros(len(counts)), weights=weights.T)
+        fits = solve_batch(problem, resamples, sample.solution.coef, sample.solution.intercept)
+        for error in fits.failures.values():
+            raise error
+        terms = (
+            np.column_stack([fits.intercept, fits.coef])
+            if problem.model.has_intercept
+            else fits.coef
+        )
+        draws[first : first + step] = terms[:, : design.terms]
+        for at in np.flatnonzero(fits.aliased_count):
+            kept, lost = np.flatnonzero(by_row[at]), int(fits.aliased_count[at])
+            draws[first + at, _unidentified(study, counts[at] == 0, kept, lost)] = np.nan
     return draws
 
 

@@ -39,6 +39,7 @@ class Parsed(NamedTuple):
     scope: Mapping[str, Any]
     response: Any
     terms: list[Any]
+    further_responses: tuple[Any, ...] = ()
 
     @property
     def has_intercept(self) -> bool:
@@ -70,7 +71,9 @@ class Reading(NamedTuple):
     by_row: dict[str, Any]  # the arguments with a value for each row, on the kept rows
 
 
-def parse(text: str, data: Any, *, needs_response: bool = True) -> Parsed:
+def parse(
+    text: str, data: Any, *, needs_response: bool = True, takes_several: bool = False
+) -> Parsed:
     try:
         import formulaic
     except ImportError as error:
@@ -87,9 +90,11 @@ def parse(text: str, data: Any, *, needs_response: bool = True) -> Parsed:
     left, right = getattr(sides, "lhs", None), getattr(sides, "rhs", None)
     if not all(isinstance(side, formulaic.SimpleFormula) for side in (left, right)):
         raise ValueError(f"the formula must have the form 'response ~ terms', but is {text!r}")
-    if len(sides.lhs) != 1 or len(sides.lhs[0].factors) != 1 or not sides.lhs[0].degree:
-        raise ValueError(f"the formula must have one response, but has {str(left)!r}")
-    return Parsed(text, table, callers_names(), sides.lhs[0].factors[0], list(sides.rhs))
+    responses = [term.factors[0] for term in sides.lhs if len(term.factors) == 1 and term.degree]
+    if not 0 < len(responses) == len(sides.lhs) or (responses[1:] and not takes_several):
+        wanted = "one response, or several joined by +" if takes_several else "one response"
+        raise ValueError(f"the formula must have {wanted}, but has {str(left)!r}")
+    return Parsed(text, table, callers_names(), responses[0], list(sides.rhs), (*responses[1:],))
 
 
 def read(parsed: Parsed, by_row: Mapping[str, Any], is_missing: Any = False) -> Reading:
@@ -130,6 +135,17 @@ def read(parsed: Parsed, by_row: Mapping[str, Any], is_missing: Any = False) -> 
     taken = {name: _kept(value, named[name], name, kept) for name, value in by_row.items()}
     X = formula.matrix(data, len(rows))
     return Reading(X, response.data[:, 0], tuple(names), parsed.has_intercept, formula, kept, taken)
+
+
+def read_responses(
+    parsed: Parsed, by_row: Mapping[str, Any]
+) -> tuple[Reading, Floats, tuple[str, ...]]:
+    """Also all the responses as columns, and their names. A row needs a value in each."""
+    factors = parsed.response, *parsed.further_responses
+    responses = [_response(parsed._replace(response=factor)) for factor in factors]
+    reading = read(parsed, by_row, np.any([values.is_missing for values in responses], axis=0))
+    columns = np.hstack([values.data for values in responses])[reading.kept.positions]
+    return reading, columns, tuple(values.text for values in responses)
 
 
 def _response(parsed: Parsed) -> Values:

@@ -15,6 +15,7 @@ from .. import _text as text
 from .._breakpoints import least_penalty_segments
 from .._csr import Floats, Indices
 from .._display.report import Report, Reported, Table
+from .._errors import warn
 from .._input.arrays import (
     as_nonnegative,
     as_vector,
@@ -220,13 +221,19 @@ class Path(Reported):
         """
         return self._fit(self._best(criterion, max_df, sample_size))
 
-    def _best(self, criterion: Criterion, max_df: float | None, sample_size: float | None) -> int:
+    def _best(
+        self,
+        criterion: Criterion,
+        max_df: float | None,
+        sample_size: float | None,
+        on_cap: Callable[[str], None] = warn,
+    ) -> int:
         scores = self.scores(criterion, sample_size=sample_size)
         if max_df is not None:
             return selection.best_segment(scores, self.df, as_nonnegative(max_df, "max_df"))
         cap = self._criteria.default_cap(None if callable(criterion) else criterion, sample_size)
         best = selection.best_segment(scores, self.df, cap)
-        selection.warn_if_capped(scores, self.df, best, cap)
+        selection.warn_if_capped(scores, self.df, best, cap, on_cap)
         return best
 
     def _columns(self) -> dict[str, Any]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._csr import Floats, Indices
-from .._errors import warn
 from .._input.arrays import as_number
 from .._input.design import Design
 
@@ -53,7 +53,9 @@ def default_cap(df: Indices, sample: Sample, df_per_row: float = 0.5) -> int:
     return max(int(df[0]), math.floor(df_per_row * sample.size + 1e-9))
 
 
-def warn_if_capped(values: Floats, df: Indices, best: int, cap: int) -> None:
+def warn_if_capped(
+    values: Floats, df: Indices, best: int, cap: int, warn: Callable[[str], None]
+) -> None:
     """The cap decides if the winner is near it and a fit beyond it scores less."""
     if df[best] >= _NEAR_THE_CAP * cap and np.any(values[df > cap] < values[best]):
         warn(

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 from .._display.progress import counting
 from .._stopping import Workers
@@ -32,10 +34,35 @@ def run_all(
     pool = Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
     workers = Workers()
     try:
-        results = pool(delayed(workers.run)(work, task) for task in tasks)
-        return list(counting(results, progress, unit, len(tasks)))
+        with _sent_once(work) as sent:
+            results = pool(delayed(workers.run)(sent, task) for task in tasks)
+            return list(counting(results, progress, unit, len(tasks)))
     finally:
         workers.stop()
+
+
+@contextmanager
+def _sent_once(work: Any) -> Iterator[Any]:
+    """On a Dask cluster, a future of ``work``; each worker then fetches it, and its data, once.
+
+    joblib would send it again with every task. Data that is scattered is lost with its worker,
+    while the scheduler can make the result of a task again.
+    """
+    from joblib.parallel import get_active_backend
+
+    client = getattr(get_active_backend(prefer="threads")[0], "client", None)
+    if client is None:
+        yield work
+        return
+    import dask.config
+
+    # Dask warns of a large task because it advises scattering.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        yield client.submit(partial(_itself, work), pure=False)
+
+
+def _itself(work: Any) -> Any:
+    return work
 
 
 def _configured_jobs() -> int:
