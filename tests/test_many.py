@@ -113,7 +113,9 @@ def test_a_failed_fit_loses_no_other(lam):
         assert cause in many.summary()
         assert np.isnan(np.r_[many.coef[position], many.objective[position]]).all()
     others = [0, 2, 5, 6]
-    assert_allclose(many.coef[others], qp.fit_many(X, Y, lam=lam, sample_weight=WINDOWS).coef[others])
+    assert_allclose(
+        many.coef[others], qp.fit_many(X, Y, lam=lam, sample_weight=WINDOWS).coef[others]
+    )
 
 
 def test_an_unbounded_fit_is_reported():

@@ -6,6 +6,8 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 #include <vector>
 
 #include "quantilepath/plan.hpp"
@@ -36,6 +38,17 @@ py::array_t<T> view_of(const std::vector<T>& values, py::handle owner) {
   py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
   return array;
 }
+
+// The types that the core reads where they lie, with NumPy's characters for them.
+inline constexpr std::array<std::pair<EntryType, char>, 7> kNarrowTypes{{{EntryType::kFloat32, 'f'},
+                                                                         {EntryType::kInt32, 'i'},
+                                                                         {EntryType::kInt16, 'h'},
+                                                                         {EntryType::kUint16, 'H'},
+                                                                         {EntryType::kInt8, 'b'},
+                                                                         {EntryType::kUint8, 'B'},
+                                                                         {EntryType::kUint8, '?'}}};
+
+inline py::dtype dtype_named(char name) { return py::dtype(std::string(1, name)); }
 
 // What Python holds of a shared design.
 struct DesignHandle {
@@ -69,11 +82,28 @@ class Viewer {
       return SparseView{starts.data(), columns.data(), values.values, rows,
                         parts[3].cast<std::int64_t>()};
     }
-    constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
     constexpr py::ssize_t kSize = sizeof(double);
     const auto array = hold<py::array_t<double, py::array::forcecast | kAligned>>(source);
     return DenseView{array.data(), array.shape(0), array.shape(1), array.strides(0) / kSize,
                      array.strides(1) / kSize};
+  }
+
+  // Like `matrix`, but an array of a narrow type is not converted.
+  MatrixView design(py::handle source) {
+    if (!py::isinstance<py::array>(source)) return matrix(source);
+    const auto array = py::reinterpret_borrow<py::array>(source);
+    const py::ssize_t size = array.itemsize();
+    if (size == sizeof(double) || (array.flags() & kAligned) == 0) return matrix(source);
+    for (const auto& [type, name] : kNarrowTypes) {
+      if (!array.dtype().equal(dtype_named(name))) continue;
+      return TypedView{type,
+                       array.data(),
+                       array.shape(0),
+                       array.shape(1),
+                       array.strides(0) / size,
+                       array.strides(1) / size};
+    }
+    return matrix(source);
   }
 
   Problem problem(const py::tuple& parts) {
@@ -82,7 +112,7 @@ class Viewer {
       return at < parts.size() ? vector(parts[at]) : VectorView{};
     };
     const bool is_shared = parts.size() > 14 && !parts[14].is_none();
-    return {matrix(parts[0]),
+    return {design(parts[0]),
             vector(parts[1]),
             vector(parts[2]),
             parts[3].cast<bool>(),
@@ -100,6 +130,8 @@ class Viewer {
   }
 
  private:
+  static constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+
   template <class Array>
   Array hold(py::handle source) {
     auto array = py::cast<Array>(source);
@@ -118,6 +150,11 @@ inline py::object to_python(const VectorView& vector) {
 inline py::object to_python(const MatrixView& matrix) {
   if (const auto* dense = std::get_if<DenseView>(&matrix)) {
     return py::array_t<double>({dense->rows, dense->columns}, dense->values);
+  }
+  const auto* typed = std::get_if<TypedView>(&matrix);
+  for (const auto& [type, name] : kNarrowTypes) {
+    if (typed == nullptr || typed->type != type) continue;
+    return py::array(dtype_named(name), {typed->rows, typed->columns}, typed->values);
   }
   const auto& sparse = std::get<SparseView>(matrix);
   const std::int64_t entries = sparse.row_starts[sparse.rows];

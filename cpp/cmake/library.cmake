@@ -23,7 +23,8 @@ install(FILES ${licences} TYPE DOC)
 
 if(QUANTILEPATH_TESTS)
   enable_testing()
-  foreach(test core_tests least_squares_tests stored_path_tests thread_tests allocation_test)
+  foreach(test core_tests least_squares_tests stored_path_tests thread_tests many_tests
+      allocation_test)
     add_executable(${test} ${QUANTILEPATH_CPP}/tests/${test}.cpp)
     quantilepath_configure(${test})
     target_link_libraries(${test} PRIVATE quantilepath)

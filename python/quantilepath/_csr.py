@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 
+_TILE_ENTRIES, _TILE_COLUMNS = 1 << 16, 256
+
 
 class Csr(NamedTuple):
     """A sparse matrix whose rows each have sorted, distinct columns."""
@@ -127,7 +129,21 @@ def product(matrix: Floats | Csr | None, values: Floats) -> Floats:
     """``matrix @ values``, where None is the identity."""
     if matrix is None:
         return values
+    if isinstance(matrix, np.ndarray) and matrix.dtype != np.float64:
+        return _product_in_tiles(matrix, values)
     return np.asarray((matrix.to_scipy() if isinstance(matrix, Csr) else matrix) @ values)
+
+
+def _product_in_tiles(matrix: np.ndarray[Any, Any], values: Floats) -> Floats:
+    """NumPy would convert the whole of a narrow matrix first."""
+    width = min(max(matrix.shape[1], 1), _TILE_COLUMNS)
+    height, out = _TILE_ENTRIES // width, np.zeros((len(matrix), *values.shape[1:]))
+    for left in range(0, matrix.shape[1], width):
+        factors = values[left : left + width]
+        for top in range(0, len(matrix) if factors.any() else 0, height):
+            tile = matrix[top : top + height, left : left + width]
+            out[top : top + height] += tile.astype(np.float64) @ factors
+    return out
 
 
 def to_dense(matrix: Floats | Csr) -> Floats:

@@ -15,7 +15,8 @@ struct ManyOptions {
   DenseView responses;  ///< Unset: all fits have the problem's y.
   DenseView weights;    ///< Unset: all fits have the problem's weights.
   /// Coefficients near all the answers. If unset, a fit starts from the one before it where the
-  /// two have the same response and most of their weight in common, as rolling windows do.
+  /// two have the same response, like lambdas and most of their weight in common, as rolling
+  /// windows do.
   VectorView start;
   double start_intercept = 0;
   Progress progress;  ///< Gets the number of fits that are done, and the present lambda.

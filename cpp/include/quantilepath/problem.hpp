@@ -24,6 +24,19 @@ struct DenseView {
   std::int64_t column_stride = 1;
 };
 
+enum class EntryType : std::uint8_t { kFloat64, kFloat32, kInt32, kInt16, kUint16, kInt8, kUint8 };
+
+/// Like `DenseView`, for entries of any type; the strides count entries. The answers are those of
+/// the same numbers as doubles, but X is never held as doubles by a quantile fit or path.
+struct TypedView {
+  EntryType type = EntryType::kFloat64;
+  const void* values = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 1;
+};
+
 /// Compressed sparse rows, with rising column indices in each row.
 struct SparseView {
   const std::int64_t* row_starts = nullptr;
@@ -34,7 +47,7 @@ struct SparseView {
 };
 
 /// An unset matrix is the identity for X and D, and has no rows for C and E.
-using MatrixView = std::variant<std::monostate, DenseView, SparseView>;
+using MatrixView = std::variant<std::monostate, DenseView, SparseView, TypedView>;
 
 namespace detail {
 class Design;

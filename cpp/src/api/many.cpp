@@ -70,9 +70,8 @@ Problem within_window(Problem problem) {
   // Errors must count rows as the caller does.
   require_finite(problem.y, "y");
   require_weights(problem.sample_weight, problem.y.size);
-  if (auto* dense = std::get_if<DenseView>(&problem.X)) {
-    dense->values += first * dense->row_stride;
-    dense->rows = rows;
+  if (const auto dense = dense_view(problem.X)) {
+    problem.X = select_rows(*dense, first, 1, rows);
   } else {
     auto& sparse = std::get<SparseView>(problem.X);
     sparse.row_starts += first;
@@ -152,7 +151,10 @@ class ManyFitter {
   }
 
   void choose_start(FitOptions& options) {
-    if (latest_ && responses_.is_unchanged() && weights_.mostly_overlaps()) {
+    // A fit that is far along the path from this one would be a worse start than none.
+    const double before = options_.lambdas.values[std::max<Offset>(position_ - 1, 0)];
+    const bool is_near = std::max(before, options.lambda) <= 2 * std::min(before, options.lambda);
+    if (latest_ && is_near && responses_.is_unchanged() && weights_.mostly_overlaps()) {
       options.start = {latest_->coef.data(), count(latest_->coef)};
       options.start_intercept = latest_->intercept;
     } else if (projected_ && projected_->guess(problem_.y, options.lambda)) {

@@ -72,10 +72,11 @@ double largest_entry(const Design& design, Index row) {
     return largest_magnitude(design.sparse.values.data() + design.begin(row),
                              design.entries(row) - (design.has_intercept ? 1 : 0));
   }
+  RowRoom room;
+  const double* values = design.dense.row(row, room);
   double largest = 0;
   for (Index column = 0; column < design.shape.features; ++column) {
-    largest =
-        std::max(largest, std::abs(design.dense.row(row)[column]) * design.column_scale[column]);
+    largest = std::max(largest, std::abs(values[column]) * design.column_scale[column]);
   }
   return largest;
 }

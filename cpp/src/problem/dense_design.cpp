@@ -45,43 +45,49 @@ void summarise(const double* __restrict first, Offset stride, Index columns,
   }
 }
 
-ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns,
-                        const double* weights) {
+ColumnSummary summarise(const DenseDesign& design, Index rows, Index columns, const double* weights,
+                        Monitor& monitor) {
   constexpr int kBatch = 8;
+  constexpr Index kRowsPerLook = 256;
   ColumnSummary summary(columns);
+  RowRoom room;
   for (Index row = 0; row < rows;) {
     const bool whole = row + kBatch <= rows;
-    (whole ? summarise<kBatch> : summarise<1>)(design.row(row), design.stride(), columns,
-                                               weights + row, summary.least.data(),
-                                               summary.most.data(), summary.total.data(),
-                                               summary.nonzeros.data());
+    if (row % kRowsPerLook == 0) monitor.tick();
+    const auto [values, stride] = design.block({row, 1, whole ? kBatch : 1, 0, columns}, room);
+    (whole ? summarise<kBatch> : summarise<1>)(values, stride, columns, weights + row,
+                                               summary.least.data(), summary.most.data(),
+                                               summary.total.data(), summary.nonzeros.data());
     row += whole ? kBatch : 1;
   }
   return summary;
 }
 
+// Rows that are not contiguous are slow to read, so they are copied. A narrow type is kept to save
+// memory, though, and so its copy has to be small.
+bool is_worth_reordering(const TypedView& X) {
+  constexpr Offset kLargestNarrowCopy = Offset{1} << 26U;  // bytes
+  if (X.column_stride == 1 || X.columns <= 1) return false;
+  return X.type == EntryType::kFloat64 ||
+         X.rows * X.columns * entry_size(X.type) <= kLargestNarrowCopy;
+}
+
 }  // namespace
 
-DenseDesign::DenseDesign(const DenseView& X, const double* weights, bool has_intercept,
+DenseDesign::DenseDesign(const TypedView& X, const double* weights, bool has_intercept,
                          Ownership ownership, Monitor& monitor)
-    : centre(X.columns),
-      magnitude(X.columns),
-      density(X.columns),
-      values_(X.values),
-      stride_(X.row_stride) {
+    : centre(X.columns), magnitude(X.columns), density(X.columns), entries_(X) {
   const auto rows = static_cast<Index>(X.rows);
   const auto columns = static_cast<Index>(X.columns);
-  if (ownership == Ownership::kCopy || (X.column_stride != 1 && columns > 1)) copy(X, monitor);
+  if (ownership == Ownership::kCopy || is_worth_reordering(X)) copy(monitor);
 
-  const ColumnSummary summary = summarise(*this, rows, columns, weights);
+  const ColumnSummary summary = summarise(*this, rows, columns, weights, monitor);
   const auto weighted = static_cast<double>(rows - std::count(weights, weights + rows, 0.0));
-  bool centred = false;
   for (Index column = 0; column < columns; ++column) {
     if (!std::isfinite(summary.total[column])) {
       for (Index index = 0; index < rows; ++index) {
-        if (!std::isfinite(row(index)[column])) {
-          refuse_entry("X", row(index)[column], index, column);
-        }
+        const double value = entry(index, column);
+        if (!std::isfinite(value)) refuse_entry("X", value, index, column);
       }
       require(false, "X has entries so large that their sum overflows");
     }
@@ -94,47 +100,73 @@ DenseDesign::DenseDesign(const DenseView& X, const double* weights, bool has_int
       centre[column] = middle;
       magnitude[column] = half_range / 2;
       if (half_range == 0) density[column] = 0;
-      centred = true;
+      is_centred_ = true;
     }
   }
-  if (!centred) return;
-  if (owned_.empty()) copy(X, monitor);
+  if (!is_centred_ || is_narrow()) return;
+  if (owned_.empty()) copy(monitor);
   for (Index index = 0; index < rows; ++index) {
-    double* entries = owned_.data() + index * stride_;
+    double* entries = owned_.data() + index * X.columns;
     for (Index column = 0; column < columns; ++column) entries[column] -= centre[column];
   }
 }
 
 void DenseDesign::flatten_constant_columns(Index rows) {
+  if (is_narrow()) return;  // its distinct values differ by more than the rounding of doubles
   for (Index column = 0; column < count(centre); ++column) {
     const double half_range = 2 * magnitude[column];
     if (half_range == 0 || half_range > kRoundedEntry * std::abs(centre[column])) continue;
     magnitude[column] = density[column] = 0;
-    for (Index index = 0; index < rows; ++index) owned_[index * stride_ + column] = 0;
+    for (Index index = 0; index < rows; ++index) owned_[index * entries_.columns + column] = 0;
   }
 }
 
-void DenseDesign::copy(const DenseView& X, Monitor& monitor) {
-  owned_.resize(X.rows * X.columns);
-  values_ = owned_.data();
-  stride_ = X.columns;
-  constexpr Offset kTile = 32;  // rows whose lines stay in cache while the columns go by
-  for (Offset first = 0; first < X.rows; first += kTile) {
+const double* DenseDesign::converted(Range range, RowRoom& room) const {
+  const TypedView part = select_columns(select_rows(entries_, range.first, range.step, range.size),
+                                        range.left, range.right);
+  room.resize(part.rows * part.columns);
+  read_entries(part, room.data());
+  for (Offset index = 0; is_centred_ && index < part.rows; ++index) {
+    double* values = room.data() + index * part.columns;
+    for (Index k = 0; k < part.columns; ++k) values[k] -= centre[range.left + k];
+  }
+  return room.data();
+}
+
+const double* DenseDesign::gathered(Index index, const Index* columns, Index size,
+                                    RowRoom& room) const {
+  room.resize(entries_.columns);
+  read_listed(entries_, index, columns, size, is_centred_ ? centre.data() : nullptr, room.data());
+  return room.data();
+}
+
+MatrixView DenseDesign::uncentred(RowRoom& room) const {
+  if (is_narrow()) return entries_;
+  const Offset columns = entries_.columns;
+  if (!is_centred_) return DenseView{stored_row(0), entries_.rows, columns, entries_.row_stride, 1};
+  room.resize(entries_.rows * columns);
+  for (Index index = 0; index < entries_.rows; ++index) {
+    for (Index column = 0; column < columns; ++column) {
+      room[index * columns + column] = stored_row(index)[column] + centre[column];
+    }
+  }
+  return DenseView{room.data(), entries_.rows, columns, columns, 1};
+}
+
+void DenseDesign::copy(Monitor& monitor) {
+  constexpr Offset kTile = 64;  // rows; that many entries of any type fill a cache line
+  const Offset row_size = entries_.columns * entry_size(entries_.type);
+  owned_.resize(entries_.rows * row_size / sizeof(double) + 1);
+  auto* bytes = static_cast<std::byte*>(static_cast<void*>(owned_.data()));
+  for (Offset first = 0; first < entries_.rows; first += kTile) {
     monitor.tick();
-    const Offset last = std::min(first + kTile, X.rows);
-    for (Offset index = first; X.column_stride == 1 && index < last; ++index) {
-      std::copy_n(X.values + index * X.row_stride, X.columns, owned_.data() + index * stride_);
-    }
-    for (Offset column = 0; X.column_stride != 1 && column < X.columns; ++column) {
-      for (Offset index = first; index < last; ++index) {
-        owned_[index * stride_ + column] =
-            X.values[index * X.row_stride + column * X.column_stride];
-      }
-    }
+    copy_entries(select_rows(entries_, first, 1, std::min(kTile, entries_.rows - first)),
+                 bytes + first * row_size);
   }
+  entries_ = {entries_.type, bytes, entries_.rows, entries_.columns, entries_.columns, 1};
 }
 
-bool is_mostly_zero(const DenseView& X) {
+bool is_mostly_zero(const TypedView& X) {
   constexpr Offset kFewestColumns = 40;
   constexpr int kSamples = 512;
   if (X.columns < kFewestColumns) return false;
@@ -145,7 +177,7 @@ bool is_mostly_zero(const DenseView& X) {
   int nonzeros = 0;
   for (int sample = 0; sample < kSamples && nonzeros <= kSamples / 8; ++sample) {
     const Offset index = pick(X.rows);
-    if (X.values[index * X.row_stride + pick(X.columns) * X.column_stride] != 0) ++nonzeros;
+    if (read_entry(X, index, pick(X.columns)) != 0) ++nonzeros;
   }
   return nonzeros <= kSamples / 8;
 }

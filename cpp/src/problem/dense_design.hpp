@@ -5,33 +5,67 @@
 #include "base/buffer.hpp"
 #include "base/monitor.hpp"
 #include "base/types.hpp"
-#include "quantilepath/problem.hpp"
+#include "problem/typed_view.hpp"
 
 namespace quantilepath::detail {
 
 enum class Ownership : std::uint8_t { kBorrow, kCopy };
 
-// A dense X in row-major order. It borrows the caller's own array if that is row-major, needs no
-// centring, and need not outlive the call.
+// Where a reader of X has rows converted to doubles. It stays empty if X holds doubles.
+using RowRoom = Buffer<double>;
+
+// A dense X, which is read as rows of centred doubles.
+//
+// Doubles are held in row-major order and already centred, so a read is only a pointer. Entries of
+// a narrow type are held as they were given, and each read converts and centres those that it
+// needs. Either way the solver sees the same numbers. The caller's own array is borrowed if it can
+// serve and need not outlive the call.
 class DenseDesign {
  public:
   DenseDesign() = default;
-  // It cannot be copied, because the copy's `values_` would point into the original.
+  // It cannot be copied, because the copy's `entries_` would point into the original.
   DenseDesign(const DenseDesign&) = delete;
   DenseDesign& operator=(const DenseDesign&) = delete;
   DenseDesign(DenseDesign&&) = default;
   DenseDesign& operator=(DenseDesign&&) = default;
   ~DenseDesign() = default;
   // Refuses entries that are not finite. With an intercept, columns far from zero are centred.
-  DenseDesign(const DenseView& X, const double* weights, bool has_intercept, Ownership ownership,
+  DenseDesign(const TypedView& X, const double* weights, bool has_intercept, Ownership ownership,
               Monitor& monitor);
 
   // A centred column whose spread is within the rounding of its entries repeats the intercept. This
   // makes it exactly constant, so that scaling does not magnify the noise into a real column.
   void flatten_constant_columns(Index rows);
 
-  [[nodiscard]] const double* row(Index index) const { return values_ + index * stride_; }
-  [[nodiscard]] Offset stride() const { return stride_; }
+  // The `size` rows first, first + step, and so on, in the columns from `left` to before `right`.
+  struct Range {
+    Index first, step, size, left, right;
+  };
+  // Entry j of a range's row k is values[k * stride + j]. Both count from the range's start.
+  struct Block {
+    const double* values;
+    Offset stride;
+  };
+
+  // What the next three return may lie in `room`, and so lasts until that is used again.
+  Block block(const Range& range, RowRoom& room) const {
+    if (is_narrow()) return {converted(range, room), range.right - range.left};
+    return {stored_row(range.first) + range.left, entries_.row_stride * range.step};
+  }
+  const double* row(Index index, RowRoom& room) const {
+    return block({index, 1, 1, 0, count(centre)}, room).values;
+  }
+  // A row of which only the listed columns may be read. The list may include the intercept's.
+  const double* row_at(Index index, const Index* columns, Index size, RowRoom& room) const {
+    return is_narrow() ? gathered(index, columns, size, room) : stored_row(index);
+  }
+  [[nodiscard]] double entry(Index index, Index column) const {
+    return is_narrow() ? read_entry(entries_, index, column) - centre[column]
+                       : stored_row(index)[column];
+  }
+
+  // X as it was given. Doubles that have been centred are restored in `room`.
+  [[nodiscard]] MatrixView uncentred(RowRoom& room) const;
 
   // What was taken off each column. The subtraction is exact, so it can be undone.
   std::vector<double> centre;
@@ -40,14 +74,20 @@ class DenseDesign {
   std::vector<double> density;
 
  private:
-  void copy(const DenseView& X, Monitor& monitor);
+  [[nodiscard]] bool is_narrow() const { return entries_.type != EntryType::kFloat64; }
+  [[nodiscard]] const double* stored_row(Index index) const {
+    return static_cast<const double*>(entries_.values) + index * entries_.row_stride;
+  }
+  const double* converted(Range range, RowRoom& room) const;
+  const double* gathered(Index index, const Index* columns, Index size, RowRoom& room) const;
+  void copy(Monitor& monitor);
 
-  const double* values_ = nullptr;
-  Offset stride_ = 0;
-  Buffer<double> owned_;
+  TypedView entries_;
+  Buffer<double> owned_;  // the entries, of whatever type, unless they are borrowed
+  bool is_centred_ = false;
 };
 
 // Whether so few entries are nonzero that sparse storage is faster.
-bool is_mostly_zero(const DenseView& X);
+bool is_mostly_zero(const TypedView& X);
 
 }  // namespace quantilepath::detail

@@ -9,7 +9,8 @@ namespace {
 // Appends the nonzero entries of `matrix`, and a 1 in column `ones_column` unless that is -1.
 void append_rows(const MatrixView& matrix, const char* name, Index rows, double sign,
                  Index ones_column, SparseMatrix& out) {
-  const auto* dense = std::get_if<DenseView>(&matrix);
+  const std::optional<TypedView> dense = dense_view(matrix);
+  std::vector<double> values(dense ? dense->columns : 0);
   const auto* sparse = std::get_if<SparseView>(&matrix);
   for (Index row = 0; row < rows; ++row) {
     const auto push = [&](Index column, double value) {
@@ -17,10 +18,9 @@ void append_rows(const MatrixView& matrix, const char* name, Index rows, double 
       if (!std::isfinite(value)) refuse_entry(name, value, row, column);
       out.push(column, sign * value);
     };
-    if (dense != nullptr) {
-      for (Index column = 0; column < dense->columns; ++column) {
-        push(column, dense->values[row * dense->row_stride + column * dense->column_stride]);
-      }
+    if (dense) {
+      read_entries(select_rows(*dense, row, 1, 1), values.data());
+      for (Index column = 0; column < count(values); ++column) push(column, values[column]);
     } else if (sparse != nullptr) {
       for (Offset at = sparse->row_starts[row]; at < sparse->row_starts[row + 1]; ++at) {
         push(sparse->column_indices[at], sparse->values[at]);
@@ -57,14 +57,14 @@ Design::Design(const Problem& problem, const RowLayout& layout, const double* we
       column_scale(columns, 1.0),
       column_density(columns, 1.0),
       weighted_rows_(count_weighted(weights, first_penalty)) {
-  const auto* view = std::get_if<DenseView>(&problem.X);
+  const std::optional<TypedView> view = dense_view(problem.X);
   const Offset room = stored_entries(problem.X) + stored_entries(problem.D) +
                       stored_entries(problem.C) + 2 * stored_entries(problem.E) +
-                      Offset{2} * columns + (view != nullptr ? 0 : first_penalty);
+                      Offset{2} * columns + (view ? 0 : first_penalty);
   sparse.starts.reserve(rows - first_penalty + 1);
   sparse.indices.reserve(room);
   sparse.values.reserve(room);
-  if (view != nullptr && !is_mostly_zero(*view)) {
+  if (view && !is_mostly_zero(*view)) {
     read_dense(*view, weights, purpose, monitor);
   } else {
     read_sparse(problem.X, weights);
@@ -76,7 +76,7 @@ Design::Design(const Problem& problem, const RowLayout& layout, const double* we
   monitor.look();
 }
 
-void Design::read_dense(const DenseView& X, const double* weights, Purpose purpose,
+void Design::read_dense(const TypedView& X, const double* weights, Purpose purpose,
                         Monitor& monitor) {
   dense_rows = shape.observations;
   const Ownership ownership = is_path(purpose) ? Ownership::kCopy : Ownership::kBorrow;
@@ -105,10 +105,11 @@ void Design::read_sparse(const MatrixView& X, const double* weights) {
 
 Design::Magnitudes Design::magnitudes(const double* weights) const {
   Magnitudes found{std::vector<double>(columns), std::vector<double>(columns)};
+  RowRoom room;
   for (Index row = 0; row < first_penalty; ++row) {
     if (weights[row] == 0) continue;
     if (row < dense_rows) {
-      const double* values = dense.row(row);
+      const double* values = dense.row(row, room);
       for (Index column = 0; column < shape.features; ++column) {
         found.total[column] += std::abs(values[column]) * column_scale[column];
         found.nonzeros[column] += values[column] != 0 ? 1.0 : 0.0;

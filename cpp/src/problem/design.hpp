@@ -72,7 +72,7 @@ class Design : public RowLayout {
   };
 
   [[nodiscard]] Magnitudes magnitudes(const double* weights) const;
-  void read_dense(const DenseView& X, const double* weights, Purpose purpose, Monitor& monitor);
+  void read_dense(const TypedView& X, const double* weights, Purpose purpose, Monitor& monitor);
   void read_sparse(const MatrixView& X, const double* weights);
   void scale_empty_columns();
   void read_penalties_and_constraints(const Problem& problem);

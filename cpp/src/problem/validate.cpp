@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/tolerances.hpp"
+#include "problem/typed_view.hpp"
 
 namespace quantilepath::detail {
 namespace {
@@ -40,7 +41,7 @@ bool is_well_formed(const SparseView& matrix) {
 }
 
 Dimensions dimensions(const MatrixView& matrix, const char* name, Dimensions if_unset) {
-  if (const auto* dense = std::get_if<DenseView>(&matrix)) return {dense->rows, dense->columns};
+  if (const auto dense = dense_view(matrix)) return {dense->rows, dense->columns};
   if (const auto* sparse = std::get_if<SparseView>(&matrix)) {
     if (!is_well_formed(*sparse)) {
       throw std::invalid_argument(std::string(name) +

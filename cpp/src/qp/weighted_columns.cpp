@@ -43,7 +43,7 @@ WeightedColumns::WeightedColumns(const Model& model)
     for (Index column = 0; column < model.shape.features; ++column) {
       const double scale = model.design.column_scale[column];
       for (Index row = first; row < last; ++row) {
-        dense_(row, column) = model.design.dense.row(row)[column] * scale * root_weight[row];
+        dense_(row, column) = model.design.dense.entry(row, column) * scale * root_weight[row];
       }
     }
   }

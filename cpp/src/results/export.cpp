@@ -44,16 +44,7 @@ void visit_with_constraints(const Model& model, Problem problem,
 void visit_problem(const Model& model, const std::function<void(const Problem&)>& visit) {
   const Index n = model.shape.observations;
   const Index p = model.shape.features;
-  DenseView dense_x{model.design.dense.row(0), n, p, model.design.dense.stride(), 1};
-  Buffer<double> uncentred(
-      model.design.centred_columns.empty() ? 0 : static_cast<Offset>(model.dense_rows) * p);
-  if (!uncentred.empty()) dense_x = {uncentred.data(), n, p, p, 1};
-  for (Index row = 0; row < model.dense_rows && !uncentred.empty(); ++row) {
-    for (Index column = 0; column < p; ++column) {
-      uncentred[static_cast<Offset>(row) * p + column] =
-          model.design.dense.row(row)[column] + model.design.dense.centre[column];
-    }
-  }
+  RowRoom room;
   const SparseMatrix sparse_x = user_rows(model, model.dense_rows, n);
   const SparseMatrix D = user_rows(model, model.first_penalty, model.first_constraint);
   std::vector<double> weights(model.weight.begin(), model.weight.begin() + n);
@@ -69,7 +60,8 @@ void visit_problem(const Model& model, const std::function<void(const Problem&)>
   problem.linear = {user_linear.data(), count(user_linear)};
   problem.row_tau = {model.row_tau.data(), count(model.row_tau)};
   problem.penalty_center = {model.penalty_center.data(), count(model.penalty_center)};
-  problem.X = model.dense_rows > 0 ? MatrixView(dense_x) : MatrixView(view_of(sparse_x, p));
+  problem.X =
+      model.dense_rows > 0 ? model.design.dense.uncentred(room) : MatrixView(view_of(sparse_x, p));
   problem.y = {model.user_y.data(), n};
   problem.sample_weight = {weights.data(), n};
   problem.fit_intercept = model.has_intercept;

@@ -47,6 +47,13 @@ RowChunk::RowChunk(const Model& model, Index stride, const Vector& theta)
       factors_(capacity_) {
   if (model.dense_rows == 0) return;
   const Index features = model.shape.features;
+  constexpr Index kManyColumns = 1024;
+  constexpr Index kColumnsPerNonzero = 16;
+  for (Index column = 0; features >= kManyColumns && column < features; ++column) {
+    if (theta[column] != 0) support_.push_back(column);
+  }
+  is_theta_sparse_ = features >= kManyColumns && count(support_) <= features / kColumnsPerNonzero;
+  if (is_theta_sparse_) return;
   scaled_theta_.setZero(padded(features));
   // The last pack's entries move to its end, behind zeros for the overlap.
   const Index overlap = features < kPack ? 0 : padded(features) - features;
@@ -71,8 +78,12 @@ bool RowChunk::advance() {
     for (Index k = 0; k < size_; ++k) residuals_[k] -= dot(model_, row(k), theta_);
     return true;
   }
-  const double* rows = model_.design.dense.row(first_);
-  const Offset stride = model_.design.dense.stride() * stride_;
+  if (is_theta_sparse_) {
+    subtract_sparse_products();
+    return true;
+  }
+  whole_rows_ = model_.design.dense.block({first_, stride_, size_, 0, features}, room_);
+  const auto [rows, stride] = whole_rows_;
   if (features < kPack) {
     for (Index column = 0; column < features; ++column) {
       for (Index k = 0; k < size_; ++k) {
@@ -92,22 +103,48 @@ bool RowChunk::advance() {
   return true;
 }
 
+void RowChunk::subtract_sparse_products() {
+  const Design& design = model_.design;
+  for (Index k = 0; k < size_; ++k) {
+    const double* values = design.dense.row_at(row(k), support_.data(), count(support_), room_);
+    Real fitted = 0;
+    for (const Index column : support_) {
+      fitted += theta_[column] * (values[column] * design.column_scale[column]);
+    }
+    residuals_[k] -= fitted;
+  }
+}
+
 void RowChunk::add_to(Vector& sum) {
   if (model_.dense_rows == 0) {
     for (Index k = 0; k < size_; ++k) add_row(model_, row(k), factors_[k], sum);
     return;
   }
   const Index features = model_.shape.features;
-  const double* rows = model_.design.dense.row(first_);
-  const Offset stride = model_.design.dense.stride() * stride_;
   if (model_.has_intercept) sum[features] += factors().sum();
-  for (Index column = 0; features < kPack && column < features; ++column) {
+  if (!is_theta_sparse_) return add_columns(whole_rows_, 0, features, sum);
+  // The rows have not been read yet. If they need converting, tiles keep that within the cache. The
+  // last tile takes the remainder, so that none is narrower than a pack.
+  constexpr Index kTileWidth = 256;
+  for (Index left = 0, right = 0; right < features; left = right) {
+    right = left + 2 * kTileWidth > features ? features : left + kTileWidth;
+    add_columns(model_.design.dense.block({first_, stride_, size_, left, right}, room_), left,
+                right, sum);
+  }
+}
+
+// `block` holds the columns from `left` to before `right`.
+void RowChunk::add_columns(DenseDesign::Block block, Index left, Index right, Vector& sum) const {
+  const auto [rows, stride] = block;
+  const Index width = right - left;
+  const double* scale = model_.design.column_scale.data() + left;
+  for (Index column = 0; width < kPack && column < width; ++column) {
     Real total = 0;
     for (Index k = 0; k < size_; ++k) total += factors_[k] * rows[k * stride + column];
-    sum[column] += total * model_.design.column_scale[column];
+    sum[left + column] += total * scale[column];
   }
-  for (Index first = 0; features >= kPack && first < features; first += kPack) {
-    const Index start = pack_start(first, features);
+  for (Index first = 0; width >= kPack && first < width; first += kPack) {
+    const Index start = pack_start(first, width);
     std::array<Pack, kRowsAtOnce> totals;
     totals.fill(Pack::Zero());
     Index k = 0;
@@ -117,9 +154,13 @@ void RowChunk::add_to(Vector& sum) {
       }
     }
     for (; k < size_; ++k) totals[0] += entries_at(rows + k * stride + start) * factors_[k];
-    const Pack total = (totals[0] + totals[1] + totals[2] + totals[3]) *
-                       entries_at(&model_.design.column_scale[start]);
-    sum.segment(first, start + kPack - first).array() += total.tail(start + kPack - first);
+    const Pack total = (totals[0] + totals[1] + totals[2] + totals[3]) * entries_at(scale + start);
+    // Only the last pack can overlap, and the others are faster at a fixed size.
+    if (start == first) {
+      sum.segment<kPack>(left + first).array() += total;
+    } else {
+      sum.segment(left + first, width - first).array() += total.tail(width - first);
+    }
   }
 }
 

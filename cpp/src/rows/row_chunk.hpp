@@ -25,12 +25,20 @@ class RowChunk {
   void add_to(Vector& sum);
 
  private:
+  void subtract_sparse_products();
+  void add_columns(DenseDesign::Block block, Index left, Index right, Vector& sum) const;
+
   const Model& model_;
   const Vector& theta_;
   Index stride_, capacity_;
   Index first_ = 0;
   Index size_ = 0;
   Vector scaled_theta_, residuals_, weights_, levels_, factors_;
+  // With many columns and few nonzeros in theta, the residuals read only the columns of those.
+  bool is_theta_sparse_ = false;
+  std::vector<Index> support_;
+  RowRoom room_;
+  DenseDesign::Block whole_rows_{};  // unless theta is sparse
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -8,10 +8,11 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-inline auto dense_row(const Model& model, Index row) {
+// The expression reads `room`, which has to outlive it.
+inline auto dense_row(const Model& model, Index row, RowRoom& room) {
   using Entries = Eigen::Map<const Eigen::VectorXd>;
   const Index size = model.shape.features;
-  return Entries(model.design.dense.row(row), size)
+  return Entries(model.design.dense.row(row, room), size)
       .cwiseProduct(Entries(model.design.column_scale.data(), size))
       .cast<Real>();
 }
@@ -43,7 +44,9 @@ void offer(Visit& visit, Index index, Real value) {
 inline Real dot(const Model& model, Index row, const Vector& theta) {
   if (row < model.dense_rows) {
     const Index size = model.shape.features;
-    return dense_row(model, row).dot(theta.head(size)) + (model.has_intercept ? theta[size] : 0);
+    RowRoom room;
+    return dense_row(model, row, room).dot(theta.head(size)) +
+           (model.has_intercept ? theta[size] : 0);
   }
   Real sum = 0;
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
@@ -55,7 +58,8 @@ inline Real dot(const Model& model, Index row, const Vector& theta) {
 inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
   if (row < model.dense_rows) {
     const Index size = model.shape.features;
-    sum.head(size) += dense_row(model, row) * factor;
+    RowRoom room;
+    sum.head(size) += dense_row(model, row, room) * factor;
     if (model.has_intercept) sum[size] += factor;
     return;
   }
@@ -78,7 +82,8 @@ inline Real pinned_value(const Model& model, Index row) {
 template <class Visit>
 void for_each_entry(const Model& model, Index row, Visit visit) {
   if (row < model.dense_rows) {
-    const double* values = model.design.dense.row(row);
+    RowRoom room;
+    const double* values = model.design.dense.row(row, room);
     for (Index column = 0; column < model.shape.features; ++column) {
       visit(column, values[column] * model.design.column_scale[column]);
     }
@@ -114,7 +119,11 @@ inline void read_range(const Model& model, Index row, Index first,
   const Index size = count(out);
   if (row < model.dense_rows) {
     const Index stored = std::min(size, model.shape.features - first);
-    out.head(stored) = dense_row(model, row).segment(first, stored).cast<double>();
+    using Entries = Eigen::Map<const Eigen::ArrayXd>;
+    RowRoom room;
+    out.head(stored) =
+        Entries(model.design.dense.block({row, 1, 1, first, first + stored}, room).values, stored) *
+        Entries(model.design.column_scale.data() + first, stored);
     out.tail(size - stored).setOnes();
     return;
   }
@@ -136,7 +145,7 @@ class RowReader {
   template <class Visit>
   void read(Index row, const Index* columns, Index size, Visit visit) {
     if (row < model_.dense_rows) {
-      const double* values = model_.design.dense.row(row);
+      const double* values = model_.design.dense.row_at(row, columns, size, room_);
       const double* scale = model_.design.column_scale.data();
       const Index features = model_.shape.features;
       for (Index k = 0; k < size; ++k) {
@@ -153,6 +162,7 @@ class RowReader {
  private:
   const Model& model_;
   std::vector<Real> scattered_;
+  RowRoom room_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _FLOAT64 = np.dtype(np.float64)
+# The core reads these where they lie. It reads doubles faster, so a small X is converted.
+_NARROW_TYPES = set(map(np.dtype, ("f4", "i4", "i2", "u2", "i1", "u1", "?")))
+_LEAST_NARROW_ENTRIES = 1 << 22
 # Of random draws or resamples. With this many, simulation error is already below 0.1%.
 MAX_DRAWS = 10_000_000
 # Nearer to 0 or 1, the rounding of the coefficients would outweigh the loss. The core agrees.
@@ -74,7 +78,19 @@ def as_matrix(value: Any, name: str, advice: str) -> Floats | Csr:
     return matrix
 
 
-def as_design(X: Any) -> Floats | Csr:
+def as_design(X: Any, *, keeps_type: bool = False) -> Floats | Csr:
+    """With ``keeps_type``, a large array or pandas frame of one narrow type is not converted.
+
+    The caller must then compute with it only through the core or ``_csr.product``, or convert the
+    parts that it reads.
+    """
+    if keeps_type and math.prod(getattr(X, "shape", ())) >= _LEAST_NARROW_ENTRIES:
+        dtypes = set(X.dtypes) if frames.is_instance(X, "pandas", "DataFrame") else set()
+        if isinstance(X, np.ndarray):
+            check_unmasked(X, "X")
+            dtypes = {X.dtype}
+        if len(dtypes) == 1 and dtypes <= _NARROW_TYPES and X.ndim == 2:
+            return np.asarray(X)
     return as_matrix(X, "X", "reshape one column to (n, 1), or one row to (1, p)")
 
 
@@ -146,6 +162,8 @@ def as_flag(value: Any, name: str) -> bool:
 
 def check_finite(numbers: Floats | Csr, name: str, labels: Labels | None = None) -> None:
     """``labels`` are those of a vector's entries, or of a matrix's columns."""
+    if isinstance(numbers, np.ndarray) and numbers.dtype.kind in "biu":
+        return
     finite = np.isfinite(numbers.data if isinstance(numbers, Csr) else numbers)
     if finite.all():
         return

@@ -96,7 +96,8 @@ def _columns(value: Any, name: str) -> _Argument:
 
 def _stand_in(Y: Any, rows: int, X: Any) -> Any:
     """Zeros for the problem's y. With ``X=None``, their index labels the coefficients."""
-    if (shape := getattr(X, "shape", ()))[1:] and shape[0] != rows:
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) == 2 and shape[0] != rows:
         raise ValueError(f"Y has {rows} rows, but X has {shape[0]}; Y needs a column for each fit")
     index = frames.row_index(Y)
     return np.zeros(rows) if index is None else sys.modules["pandas"].Series(0.0, index)

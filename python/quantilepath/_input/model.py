@@ -91,14 +91,14 @@ class Model(NamedTuple):
         """The complete ones of some new rows, for uses in which their positions do not matter."""
         return self.new_rows(X).matrix
 
-    def new_rows(self, X: Any) -> NewRows:
+    def new_rows(self, X: Any, *, keeps_type: bool = False) -> NewRows:
         """A frame goes through the formula, or has its columns matched by name."""
         is_matrix = is_sparse(X) or (isinstance(X, np.ndarray) and not X.dtype.names)
         if self.formula and not is_matrix:
             table = Table(X)
             matrix, kept = self.formula.new_rows(table)
             return NewRows(matrix, kept if len(kept) < table.rows else None, table.rows)
-        matrix = as_design(select_columns(X, self.column_labels()))
+        matrix = as_design(select_columns(X, self.column_labels()), keeps_type=keeps_type)
         if matrix.shape[1] != self.columns:
             raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {self.columns}")
         check_finite(matrix, "X", self.feature_names)
@@ -108,7 +108,7 @@ class Model(NamedTuple):
         """One column of predictions for each row of ``coefs``."""
         if X is None and self.identity_design:
             return coefs.T.copy()
-        new = self.new_rows(X)
+        new = self.new_rows(X, keeps_type=True)
         rows = new.matrix.shape[0]
         check_fits_in_memory(
             8 * rows * len(coefs),

@@ -127,11 +127,13 @@ def build_problem(
     *,
     linear: Any = None,
     by_row: Mapping[str, Any] | None = None,
+    keeps_type: bool = False,
 ) -> Problem:
     """Checks types and shapes. The core checks the values of X, y and the weights as it reads.
 
     X may be a formula, or the ``Reading`` of one, and y is then its data. ``by_row`` holds the
-    call's further arguments with a value for each row, which may then name columns.
+    call's further arguments with a value for each row, which may then name columns. ``keeps_type``
+    is that of ``as_design``.
     """
     loss = as_loss(tau)
     levels = loss.tau._labelled() if isinstance(loss, RowCheckLoss) else None
@@ -150,7 +152,7 @@ def build_problem(
     else:
         _refuse_names(**by_row)
 
-    matrix = reading.X if reading else None if X is None else as_design(X)
+    matrix = reading.X if reading else None if X is None else as_design(X, keeps_type=keeps_type)
     response = as_vector(y, "y")
     weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
     rows, columns = (len(response), len(response)) if matrix is None else matrix.shape

@@ -34,7 +34,8 @@ class Batch(NamedTuple):
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
-        failures, first = {}, 0
+        failures: dict[int, Exception] = {}
+        first = 0
         for batch in batches:
             failures |= {first + position: error for position, error in batch.failures.items()}
             first += len(batch.lam)

@@ -55,4 +55,4 @@ def _check_room_for_copy(problem: Problem) -> None:
     X = problem.design.matrix
     if isinstance(X, np.ndarray) and not fits_in_memory(X.nbytes):
         advice = "use fewer rows, or fit at single lambdas, which copies nothing"
-        check_fits_in_memory(8 * int(np.count_nonzero(X)), "a path's copy of X", advice)
+        check_fits_in_memory(X.itemsize * int(np.count_nonzero(X)), "a path's copy of X", advice)

@@ -79,7 +79,15 @@ def fit_path(
     NumericalError : if optimality cannot be verified; it carries the verified part of the path.
     """
     problem = build_problem(
-        X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
+        X,
+        y,
+        as_loss_by_row(tau),
+        penalty,
+        constraints,
+        sample_weight,
+        fit_intercept,
+        linear=linear,
+        keeps_type=True,
     )
     path = trace(
         problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress, _threads(n_jobs)
@@ -177,7 +185,15 @@ def fit(
         matched by name.
     """
     problem = build_problem(
-        X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear
+        X,
+        y,
+        as_loss_by_row(tau),
+        penalty,
+        constraints,
+        sample_weight,
+        fit_intercept,
+        linear=linear,
+        keeps_type=True,
     )
     model = problem.model
     lam = as_nonnegative(lam, "lam")

@@ -167,6 +167,7 @@ def cross_validate(
         fit_intercept,
         linear=linear,
         by_row={"groups": groups},
+        keeps_type=True,
     )
     problem, groups = problem.sharing_design(), problem.by_row("groups", groups)
     limits = [max_df]

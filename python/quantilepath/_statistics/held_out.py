@@ -73,6 +73,7 @@ class _Rows:
     """
 
     def __init__(self, X: Any, y: Floats, weights: Floats, tau: Floats) -> None:
+        X = X.astype(np.float64, copy=False)
         self.X, self.y, self.weights, self.tau = X, y, weights, tau
         sizes = abs(X)
         means = sizes.T @ np.full(len(y), 1 / len(y))

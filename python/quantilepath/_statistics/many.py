@@ -76,6 +76,7 @@ def fit_many(
         constraints=constraints,
         fit_intercept=fit_intercept,
         linear=linear,
+        keeps_type=True,
     )
     count, columns = len(variations.lams), problem.design.columns
     check_fits_in_memory(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,8 +58,18 @@ def pivotal_lambda(
     tau = levels[0] if levels else 0.5
     if is_formula:
         X = read(parse(X, positional[0], needs_response=False), {"sample_weight": sample_weight})
-    rows = len(X.y) if is_formula else as_design(X).shape[0]
-    problem = build_problem(X, np.zeros(rows), tau, penalty, (), sample_weight, fit_intercept)
+    rows = len(X.y) if is_formula else as_design(X, keeps_type=True).shape[0]
+    build = partial(
+        build_problem,
+        X,
+        np.zeros(rows),
+        tau,
+        constraints=(),
+        sample_weight=sample_weight,
+        fit_intercept=fit_intercept,
+        keeps_type=True,
+    )
+    problem = build(penalty)
     level, n_draws = as_level(level, "level"), as_count(n_draws, "n_draws", 1, MAX_DRAWS)
     multiple, tau = as_number(multiple, "multiple"), problem.model.tau
     if not 0 < multiple < math.inf:
@@ -68,13 +80,14 @@ def pivotal_lambda(
     matrix: Any = design.matrix
     matrix = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
     # The core checks X and the weights. Under the plain lasso that fits no column.
-    solve(build_problem(X, np.zeros(rows), tau, None, (), sample_weight, fit_intercept), math.inf)
+    solve(build(None), math.inf)
 
     matrix = matrix[counted] if len(counted) < rows else matrix
     roots = np.sqrt(problem.row_weights()[counted, None])
     if free.ndim == 2 and not isinstance(matrix, np.ndarray):
         free = _csr.from_matrix(free).to_scipy()  # so that the product is sparse too
-    unpenalised = matrix[:, free] if free.ndim == 1 else matrix @ free
+    times: Any = _csr.product if isinstance(matrix, np.ndarray) else operator.matmul
+    unpenalised = matrix[:, free] if free.ndim == 1 else times(matrix, free)
     project_out = _projection(unpenalised, roots, problem.model.has_intercept)
 
     generator, largest = as_generator(random_state), []
@@ -82,7 +95,7 @@ def pivotal_lambda(
     for done in counting(range(0, n_draws, step), progress, "batches"):
         uniform = generator.random((min(step, n_draws - done), len(counted)))
         signs = roots * (tau - (tau >= uniform.T))
-        multipliers = to_multipliers(matrix.T @ (roots * project_out(signs)))
+        multipliers = to_multipliers(times(matrix.T, roots * project_out(signs)))
         largest.append(np.abs(multipliers).max(axis=0, initial=0.0))
     return multiple * float(np.quantile(np.concatenate(largest), level))
 

@@ -150,7 +150,7 @@ void MoveMetric::measure_whole_rows() {
   const Eigen::ArrayXd scale =
       Eigen::Map<const Eigen::ArrayXd>(model_.design.column_scale.data(), model_.columns) / spread_;
   const auto standardised = [&](Index row) {
-    return Eigen::Map<const Eigen::ArrayXd>(model_.design.dense.row(row), features) *
+    return Eigen::Map<const Eigen::ArrayXd>(model_.design.dense.row(row, room_), features) *
                scale.head(features) -
            shift.head(features);
   };

@@ -31,15 +31,17 @@ class MoveMetric {
 
   // For a move within the admitted columns: prepare once, then take a_i . move for many rows.
   void prepare(const Vector& move);
-  [[nodiscard]] Real product(Index row, const Vector& move) const {
+  [[nodiscard]] Real product(Index row, const Vector& move) {
     if (row >= model_.dense_rows) return dot(model_, row, move);
-    const double* values = model_.design.dense.row(row);
     Real sum = offset_;
     if (is_scattered_) {
+      const double* values = model_.design.dense.row_at(row, moving_.data(), count(moving_), room_);
       for (const Index column : moving_) sum += values[column] * scaled_[column];
       return sum;
     }
-    return sum + Eigen::Map<const Eigen::VectorXd>(values + first_, span_)
+    const double* values =
+        model_.design.dense.block({row, 1, 1, first_, first_ + span_}, room_).values;
+    return sum + Eigen::Map<const Eigen::VectorXd>(values, span_)
                      .cast<Real>()
                      .dot(scaled_.segment(first_, span_));
   }
@@ -52,6 +54,7 @@ class MoveMetric {
 
   const Model& model_;
   RowReader reader_;
+  RowRoom room_;
   std::vector<std::uint8_t> is_admitted_;
   std::vector<Index> columns_;
   Index rare_entries_ = 0;                         // the most in a row, if they are few

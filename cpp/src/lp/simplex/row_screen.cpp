@@ -299,11 +299,26 @@ void RowScreen::match_columns(const Direction& direction) {
       std::copy_n(packed_.column(held - 1), candidates_.screened, packed_.column(k));
       continue;
     }
+    if (run == 1 && model_.dense_rows > 0 && wanted[k] < model_.shape.features) {
+      pack_dense_column(k);
+      continue;
+    }
     for (Index candidate = 0; run > 0 && candidate < candidates_.screened; ++candidate) {
       if (candidates_.row[candidate] >= 0) pack(candidate, k, run);
     }
   }
   packed_columns_.resize(direction.size);
+}
+
+// What `pack` does for all slots in one column, without the cost of a call for each entry.
+void RowScreen::pack_dense_column(Index k) {
+  const Index column = packed_columns_[k];
+  const double scale = model_.design.column_scale[column];
+  Real* entries = packed_.column(k);
+  for (Index slot = 0; slot < candidates_.screened; ++slot) {
+    const Index row = candidates_.row[slot];
+    if (row >= 0) entries[slot] = model_.design.dense.entry(row, column) * scale;
+  }
 }
 
 void RowScreen::admit_columns(const Direction& direction) {

@@ -61,6 +61,7 @@ class RowScreen {
   void measure_sparse_rows(const Direction& direction);
   void pack(Index slot, Index first, Index columns);
   void match_columns(const Direction& direction);
+  void pack_dense_column(Index k);
   void admit_columns(const Direction& direction);
   void shrink_radii();
   [[nodiscard]] Real room_left(Index depth);

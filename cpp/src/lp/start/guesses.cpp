@@ -47,25 +47,24 @@ std::optional<Start> subsample_start(const Model& model, const Problem& problem,
     for (Index at = 0; at < size; ++at) kept[at] = values[at * stride];
     return kept;
   };
-  const auto repeats = [&](const double* values, Offset stride) {
-    std::vector<double> probes = every(values, kProbes, stride * (model.dense_rows / kProbes));
+  const auto repeats = [&](auto value_at) {
+    std::vector<double> probes(kProbes);
+    for (Index at = 0; at < kProbes; ++at) probes[at] = value_at(at * (model.dense_rows / kProbes));
     std::sort(probes.begin(), probes.end());
     return std::unique(probes.begin(), probes.end()) - probes.begin() < kProbes * 3 / 4;
   };
-  if (!repeats(problem.y.values, 1)) return std::nullopt;
+  if (!repeats([&](Index row) { return problem.y.values[row]; })) return std::nullopt;
   // Unless some column has repeats too, only a constant fit can interpolate many rows, and the cold
   // start is that fit.
   Index column = 0;
   while (column < model.shape.features &&
-         !repeats(model.design.dense.row(0) + column, model.design.dense.stride()))
+         !repeats([&](Index row) { return model.design.dense.entry(row, column); }))
     ++column;
   if (column == model.shape.features) return std::nullopt;
 
   Problem subsample = problem;
   subsample.design = nullptr;
-  auto& X = std::get<DenseView>(subsample.X);
-  X.rows = rows;
-  X.row_stride *= kStride;
+  subsample.X = select_rows(dense_view(problem.X).value_or(TypedView{}), 0, kStride, rows);
   const std::vector<double> y = every(problem.y.values, rows, kStride);
   const std::vector<double> weights = every(model.weight.data(), rows, kStride);
   if (*std::max_element(weights.begin(), weights.end()) == 0) return std::nullopt;

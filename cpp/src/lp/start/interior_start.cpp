@@ -25,10 +25,11 @@ std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double p
                                    [](double value) { return value == 0; });
   if (model.plan.packs_rows && model.columns < observations / kRowsPerColumn && !is_cold) {
     const Eigen::VectorXd near = standard::to_reals(theta);
+    RowRoom room;
     for (standard::RowChunk chunk(model, 1, near); chunk.advance();) {
       for (Index k = 0; k < chunk.size(); ++k) {
         const double size =
-            model.dense_rows > 0 ? standard::dense_row(model, chunk.row(k)).norm() : 1;
+            model.dense_rows > 0 ? standard::dense_row(model, chunk.row(k), room).norm() : 1;
         closeness[chunk.row(k)] =
             chunk.weights()[k] > 0 ? -std::abs(chunk.residuals()[k]) / (1 + size) : -kUnbounded;
       }
