@@ -15,6 +15,7 @@ from quantilepath.sklearn import QuantileRegressor, QuantileRegressorCV, Quantil
 FILE = Path(__file__).with_suffix(".pickle")
 X, y = regression(15, 2)
 TERMS = {"penalty": qp.Lasso([1.0, 2.0]), "constraints": [qp.Bounds(upper=1.0)]}
+TABLE = {"y": y, "a": X[:, 0], "b": X[:, 1]}
 
 
 def _predictions(result):
@@ -37,6 +38,11 @@ KINDS = {
     "Process": (lambda: qp.fit_process(X, y), lambda process: process.at(0.3).predict(X)),
     "Quantiles": (lambda: qp.fit_quantiles(X, y, [0.3, 0.7]), _predictions),
     "TrendFit": (lambda: qp.fit_trend(X[:, 0], y, lam=1.0), lambda trend: trend.fitted),
+    "TrendFits": (lambda: qp.fit_trend(X[:, 0], y, [0.3, 0.7], lam=1.0), lambda fits: fits.fitted),
+    "AdditiveFit": (
+        lambda: qp.fit_additive("y ~ s(a, lam=1.0) + b", TABLE),
+        lambda fit: fit.predict(TABLE),
+    ),
     "NonconvexFit": (lambda: qp.fit_nonconvex(X, y, 0.5, 1.0), _predictions),
     "Inference": (lambda: qp.inference(X, y, method="ker"), lambda result: result.conf_int()),
     "Inference at several levels": (

@@ -62,7 +62,7 @@ LONG = np.broadcast_to(1.0, 100_000)
         lambda: qp.fit(None, LONG, penalty=[], constraints=qp.Monotone()),
         lambda: qp.least_squares.fit_path(None, LONG, penalty=qp.Fused()),
         lambda: qp.fit_path(np.broadcast_to(1.0, (len(LONG), 99)), LONG),
-        lambda: qp.fit(np.broadcast_to(True, (len(LONG), 99)), LONG),
+        lambda: qp.fit(np.broadcast_to(np.int64(1), (len(LONG), 99)), LONG),
         lambda: qp.fit_quantiles(LONG[None], [1.0], np.arange(1, 100) / 100),
         lambda: qp.inference(X, y, method="bootstrap", n_resamples=10**6),
         lambda: qp.fit_path(X, y).coef_at(np.zeros(2_000_000)),
