@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -136,14 +136,20 @@ def product(matrix: Floats | Csr | None, values: Floats) -> Floats:
 
 def _product_in_tiles(matrix: np.ndarray[Any, Any], values: Floats) -> Floats:
     """NumPy would convert the whole of a narrow matrix first."""
-    width = min(max(matrix.shape[1], 1), _TILE_COLUMNS)
-    height, out = _TILE_ENTRIES // width, np.zeros((len(matrix), *values.shape[1:]))
-    for left in range(0, matrix.shape[1], width):
-        factors = values[left : left + width]
-        for top in range(0, len(matrix) if factors.any() else 0, height):
-            tile = matrix[top : top + height, left : left + width]
-            out[top : top + height] += tile.astype(np.float64) @ factors
+    out = np.zeros((len(matrix), *values.shape[1:]))
+    for rows, columns in tiles(*matrix.shape):
+        if values[columns].any():
+            out[rows] += matrix[rows, columns].astype(np.float64) @ values[columns]
     return out
+
+
+def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
+    """Parts of a dense matrix that fit in cache, and are quick to read in either order."""
+    width = min(max(columns, 1), _TILE_COLUMNS)
+    height = _TILE_ENTRIES // width
+    for left in range(0, columns, width):
+        for top in range(0, rows, height):
+            yield slice(top, top + height), slice(left, left + width)
 
 
 def to_dense(matrix: Floats | Csr) -> Floats:

@@ -11,8 +11,6 @@ from .._csr import Csr, Floats
 from .formula import Formula
 from .frames import Labels, index_labels
 
-_ENTRIES_PER_BLOCK = 1 << 18
-
 
 class Design(NamedTuple):
     matrix: Floats | Csr | None  # None is the identity
@@ -72,8 +70,9 @@ def _moments(matrix: Floats | Csr, shares: Floats, centre: Floats) -> Floats:
             stored = column_sums(entry_shares * centred**power)
             moments[power - 1] = stored + zero_share * (-centre) ** power
         return moments
-    step = 1 + _ENTRIES_PER_BLOCK // max(len(centre), 1)
-    for start in range(0, len(matrix), step):
-        centred = matrix[start : start + step] - centre
-        moments += shares[start : start + step] @ centred, shares[start : start + step] @ centred**2
+    for rows, columns in _csr.tiles(*matrix.shape):
+        centred = matrix[rows, columns].astype(np.float64)
+        centred -= centre[columns]
+        moments[0, columns] += shares[rows] @ centred
+        moments[1, columns] += shares[rows] @ np.square(centred, out=centred)
     return moments
