@@ -14,6 +14,7 @@ from quantilepath.sklearn import QuantileRegressor, QuantileRegressorCV, Quantil
 
 FILE = Path(__file__).with_suffix(".pickle")
 X, y = regression(15, 2)
+DATA = {"a": X[:, 0], "b": X[:, 1], "g": ["u", "v", "w"] * 5, "y": y}
 TERMS = {"penalty": qp.Lasso([1.0, 2.0]), "constraints": [qp.Bounds(upper=1.0)]}
 TABLE = {"y": y, "a": X[:, 0], "b": X[:, 1]}
 
@@ -42,6 +43,10 @@ KINDS = {
     "AdditiveFit": (
         lambda: qp.fit_additive("y ~ s(a, lam=1.0) + b", TABLE),
         lambda fit: fit.predict(TABLE),
+    ),
+    "Fit of a formula": (
+        lambda: qp.fit("y ~ bs(a, df=4) + scale(b) * C(g, contr.sum)", DATA, lam=0.1),
+        lambda fit: fit.predict({name: values[:4] for name, values in DATA.items()}),
     ),
     "NonconvexFit": (lambda: qp.fit_nonconvex(X, y, 0.5, 1.0), _predictions),
     "Inference": (lambda: qp.inference(X, y, method="ker"), lambda result: result.conf_int()),
