@@ -339,3 +339,50 @@ def test_a_function_from_r_gets_advice_even_if_a_variable_has_its_name():
     factor = 2  # noqa: F841
     with pytest.raises(ValueError, match=r"write C\(\)"):
         qp.fit("y ~ factor(g)", frame())
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_long_identifiers_stay_apart_beside_a_missing_one(library):
+    data = frame()
+    data["unit"] = (data.h.astype("Int64") + 2**60).mask(data.index == 5)
+    data["flag"] = data.flag.astype("boolean").mask(data.index == 5)
+    whole, given = data.dropna(), library(data)
+    fit, plain = (qp.fit("y ~ a + C(unit) + C(flag)", each) for each in (given, whole))
+    assert fit.feature_names == plain.feature_names
+    assert len(fit.coef) == 5
+    np.testing.assert_array_equal(np.delete(fit.predict(given), 5), plain.predict(whole))
+
+    result = qp.inference("y ~ a", given, absorb="unit", cluster="unit", sample_weight="unit")
+    assert result.n_clusters == len(result.effects["unit"]) == 4
+    assert np.flatnonzero(np.isnan(result.predict(given))).tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("formula", "same"),
+    [
+        ("y ~ .", "y ~ a + b + w"),
+        ("y ~ `1` + I(`1`**2) - 1", "y ~ b + I(b**2) - 1"),
+        ("y ~ . - `1`", "y ~ a + w"),
+        ("`1` ~ .", "b ~ a + w + y"),
+        ("y ~ . + np.exp( a )", "y ~ a + b + w + np.exp(a)"),
+        ("y ~ `np.exp(a)` + np.exp(a)", "y ~ w + np.exp(a)"),
+    ],
+)
+def test_a_column_is_not_taken_for_the_code_that_its_name_reads_like(formula, same):
+    data = frame()[["a", "b", "w", "y"]]
+    renamed = data.rename(columns={"b": 1, "w": "np.exp(a)"})
+    fit, plain = qp.fit(formula, renamed), qp.fit(same, data)
+    np.testing.assert_allclose(fit.coef, plain.coef)
+    np.testing.assert_allclose(fit.predict(renamed), plain.predict(data))
+
+
+def test_a_formula_that_cannot_be_parsed_is_refused_in_plain_text():
+    with pytest.raises(ValueError, match="cannot be parsed") as caught:
+        qp.fit("y ~ a +", frame())
+    assert str(caught.value).isprintable()
+
+
+@pytest.mark.parametrize("call", [qp.inference, qp.fit_additive, qp.fit_quantiles])
+def test_a_call_for_several_levels_says_where_levels_by_row_belong(call):
+    with pytest.raises(TypeError, match="PerRow is for fit"):
+        call("y ~ a", frame(), qp.PerRow("w"))

@@ -88,7 +88,7 @@ def effects_at(effects: Effects, data: Any, absorb: Any, rows: int) -> Floats:
         columns = factor_columns(absorb, rows)
     elif data is not None and not isinstance(data, np.ndarray):
         table = Table(data)
-        columns = {name: table.column(name, "absorb") for name in effects.levels}
+        columns = {name: table.categories(name, "absorb") for name in effects.levels}
     else:
         raise ValueError(
             "the model has absorbed factors, so predict needs the new rows' labels in absorb; "

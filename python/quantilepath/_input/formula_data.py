@@ -59,6 +59,19 @@ class Table:
             self._read[name] = _widened(self._series(self._positions[name]))
         return self._read[name]
 
+    def categories(self, name: str, user: str = "the formula") -> Any:
+        """As ``column``, but whole numbers and truth values stay exact beside missing values.
+
+        As floats, two identifiers beyond 2**53 could become one.
+        """
+        column = self.column(name, user)
+        if column.dtype.kind != "f" or not column.hasnans:
+            return column
+        given = self._series(self._positions[name])
+        return (
+            column if given.dtype.kind == "f" else given.astype(object).where(given.notna(), None)
+        )
+
     def _series(self, position: int) -> Any:
         import narwhals.stable.v2 as nw
         import pandas
@@ -66,6 +79,8 @@ class Table:
         if isinstance(self._data, pandas.DataFrame):
             return self._data.iloc[:, position].reset_index(drop=True)
         series = self._data[:, position]
+        if series.dtype.is_integer() and series.null_count():  # NumPy would make floats of them
+            return pandas.Series(series.to_list(), dtype=object)
         if series.implementation.is_pyarrow():  # narwhals would lose the nulls of a dictionary
             return series.to_native().to_pandas()
         if not series.implementation.is_polars():

@@ -41,7 +41,7 @@ _PACKAGE = __name__.partition(".")[0]
 
 class Expression(NamedTuple):
     text: str  # as formulaic prints it
-    code: str  # over _columns[k] and _states[k]
+    code: str  # over _columns[k], _categories(k) and _states[k]
     columns: list[str]
     states: list[dict[str, Any]]
     captured: dict[str, Any]  # the caller's constants and functions
@@ -74,6 +74,7 @@ class Expression(NamedTuple):
         columns = [table.column(name) for name in self.columns]
         modules = {name: importlib.import_module(path) for name, path in self.modules.items()}
         names = _transforms() | modules | self.captured | {"_columns": columns, "_states": states}
+        names["_categories"] = lambda slot: table.categories(self.columns[slot])
         try:
             with np.errstate(divide="ignore", over="ignore"):  # an infinity is refused later
                 return eval(self.code, names)
@@ -139,6 +140,9 @@ class _Binder(ast.NodeTransformer):
         else:
             node.func = self.visit(node.func)
         node.args = list(map(self.visit, node.args))
+        match node:
+            case ast.Call(func=ast.Name(id="C"), args=[ast.Subscript(ast.Name("_columns"), k), *_]):
+                node.args[0] = ast.Call(ast.Name("_categories"), [k], [])
         node.keywords = list(map(self.visit, node.keywords))
         if getattr(self._function(node.func), "__is_stateful_transform__", False):
             states = self.expression.states

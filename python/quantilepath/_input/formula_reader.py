@@ -27,6 +27,7 @@ from .formula_factors import (
     learn_levels,
     level_codes,
 )
+from .formula_names import marked, unmarked
 
 _BYTES_PER_NAME = 300
 
@@ -80,21 +81,25 @@ def parse(
         raise ImportError("formulas need formulaic: pip install 'quantilepath[formula]'") from error
 
     table = Table(data)
-    available = {"__formulaic_variables_available__": table.labels}  # what "." stands for
+    source, labels = marked(text, table.labels)
+    available = {"__formulaic_variables_available__": labels}  # what "." stands for
     try:
-        sides: Any = formulaic.Formula.from_spec(text, context=available)
+        sides: Any = formulaic.Formula.from_spec(source, context=available)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
-        raise ValueError(f"the formula {text!r} cannot be parsed: {error}") from None
+        reason = str(error).partition("\n")[0]  # the rest is the formula in a terminal's colours
+        raise ValueError(f"the formula {text!r} cannot be parsed: {reason}") from None
     if isinstance(sides, formulaic.SimpleFormula) and not needs_response:
-        return Parsed(text, table, callers_names(), None, list(sides))
+        return Parsed(text, table, callers_names(), None, unmarked(sides))
     left, right = getattr(sides, "lhs", None), getattr(sides, "rhs", None)
     if not all(isinstance(side, formulaic.SimpleFormula) for side in (left, right)):
         raise ValueError(f"the formula must have the form 'response ~ terms', but is {text!r}")
-    responses = [term.factors[0] for term in sides.lhs if len(term.factors) == 1 and term.degree]
+    responses = [
+        term.factors[0] for term in unmarked(left) if len(term.factors) == 1 and term.degree
+    ]
     if not 0 < len(responses) == len(sides.lhs) or (responses[1:] and not takes_several):
         wanted = "one response, or several joined by +" if takes_several else "one response"
         raise ValueError(f"the formula must have {wanted}, but has {str(left)!r}")
-    return Parsed(text, table, callers_names(), responses[0], list(sides.rhs), (*responses[1:],))
+    return Parsed(text, table, callers_names(), responses[0], unmarked(right), (*responses[1:],))
 
 
 def read(parsed: Parsed, by_row: Mapping[str, Any], is_missing: Any = False) -> Reading:
@@ -168,11 +173,11 @@ def _named_columns(value: Any, argument: str, table: Table) -> Any:
     import pandas
 
     if isinstance(value, str):
-        return table.column(value, argument)
+        return table.categories(value, argument)
     # A list with an entry for each row holds labels, not names.
     is_short_list = isinstance(value, (list, tuple)) and 0 < len(value) != table.rows
     if is_short_list and all(isinstance(item, str) for item in value):
-        return pandas.DataFrame({name: table.column(name, argument) for name in value})
+        return pandas.DataFrame({name: table.categories(name, argument) for name in value})
     return None
 
 

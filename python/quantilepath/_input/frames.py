@@ -21,7 +21,7 @@ Labels: TypeAlias = tuple[str, ...] | range
 _PLAIN = (np.ndarray, np.generic, list, tuple, dict, range, float, int, str, type(None))
 # Columns of these types convert together, without loss.
 _NUMPY_TYPES = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt8"}
-_TEXT_ADVICE = "encode it as numbers, for example with pandas.get_dummies or polars' to_dummies"
+_TEXT_ADVICE = "encode it as numbers, as a formula or get_dummies(drop_first=True) does for X"
 _DATE_ADVICE = "convert it to a number, for example the days since a start date"
 
 

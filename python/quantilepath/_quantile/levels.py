@@ -8,12 +8,18 @@ import numpy as np
 
 from .._csr import Csr, Floats
 from .._input.arrays import as_levels
+from .._input.per_row import PerRow
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .separate import LevelDetails, LevelFits, LevelStart, fit_apart
 
 
 def as_distinct_levels(values: Any, name: str) -> Floats:
+    if isinstance(values, PerRow):
+        raise TypeError(
+            f"{name} must be one level or several, each for all rows; PerRow is for fit, fit_path "
+            "and cross_validate"
+        )
     taus = as_levels(values, name)
     if not 0 < len(np.unique(taus)) == len(taus):
         raise ValueError(f"{name} must hold one or more distinct levels, but is {taus.tolist()}")
