@@ -182,9 +182,9 @@ def test_a_wide_curve_is_the_loss_of_every_prediction():
 def test_the_folds_share_one_design_unless_the_penalty_is_standardised(monkeypatch):
     solve, designs = qp._core.fit_path, []
 
-    def noting(problem, *arguments):
+    def noting(problem, *arguments, **options):
         designs.extend(problem[14:])
-        return solve(problem, *arguments)
+        return solve(problem, *arguments, **options)
 
     monkeypatch.setattr(qp._core, "fit_path", noting)
     qp.cross_validate(X, y, penalty=qp.Fused(), lambda_min=0)

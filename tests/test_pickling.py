@@ -70,8 +70,8 @@ def test_infeasible_error():
 def test_numerical_error_carries_the_verified_path(monkeypatch):
     expected, solve = qp.fit_path(X, y, max_df=3), qp._core.fit_path
 
-    def fail_at_the_end(*arguments):
-        raise qp._core.NumericalFailure("lost accuracy", solve(*arguments))
+    def fail_at_the_end(*arguments, **options):
+        raise qp._core.NumericalFailure("lost accuracy", solve(*arguments, **options))
 
     monkeypatch.setattr(qp._core, "fit_path", fail_at_the_end)
     with pytest.raises(qp.NumericalError, match=r"^lost accuracy$") as caught:

@@ -199,3 +199,15 @@ def test_a_small_df_is_reached_by_pivots(run):
 def test_a_warm_start_from_the_optimum_takes_no_pivots(name):
     arguments = large(name).arguments() | {"lam": 2.0}
     assert qp.fit(**arguments, warm_start=qp.fit(**arguments)).pivots == 0
+
+
+def test_the_least_penalty_at_zero_is_reached_by_long_steps():
+    """The first group's median is not unique, and moving it moves every other coefficient."""
+    groups = np.r_[0, 0, np.repeat(np.arange(1, 1001), 3)]
+    y = np.r_[-3.0, 3.0, np.random.default_rng(0).normal(size=3000)]
+    X = sparse.csr_array(sparse.identity(1001, format="csr")[groups][:, 1:])
+    start = qp.fit(X, np.r_[-3.0, -3.0, y[2:]])
+    fit = qp.fit(X, y, warm_start=start)
+    medians = np.median(y[2:].reshape(-1, 3), axis=1)
+    assert fit.penalty == close(np.abs(medians - np.median(medians)).sum())
+    assert fit.pivots < 20

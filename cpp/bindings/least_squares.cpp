@@ -46,12 +46,17 @@ py::tuple fit_squares_path(const py::tuple& parts, double lambda_max, double lam
 }
 
 Solution certify_squares(const py::tuple& parts, py::handle coef, double lambda,
-                         py::handle status) {
+                         const py::dict& arrays) {
   Viewer viewer;
   const Problem problem = viewer.problem(parts);
   const VectorView values = viewer.vector(coef);
-  const auto sides = to_vector<std::int8_t>(status);
-  return without_gil([&] { return least_squares::certify(problem, values, lambda, sides); });
+  least_squares::Knots log;
+  log.first_status = to_vector<std::int8_t>(arrays["first_status"]);
+  log.log_lambda = to_vector<double>(arrays["log_lambda"]);
+  log.log_row = to_vector<std::int32_t>(arrays["log_row"]);
+  log.log_status = to_vector<std::int8_t>(arrays["log_status"]);
+  return without_gil(
+      [&] { return least_squares::certify(problem, values, lambda, status_at(log, lambda)); });
 }
 
 }  // namespace

@@ -18,14 +18,6 @@ std::vector<double> coefficients_at(const Knots& knots, std::size_t knot, int co
   return coef;
 }
 
-std::vector<std::int8_t> status_at(const Knots& knots, double lambda) {
-  std::vector<std::int8_t> status = knots.first_status;
-  for (std::size_t at = 0; at < knots.log_row.size() && knots.log_lambda[at] > lambda; ++at) {
-    status[knots.log_row[at]] = knots.log_status[at];
-  }
-  return status;
-}
-
 // The conditions of optimality, from the data, the coefficients and the multipliers alone.
 bool is_optimal(const Data& data, const Solution& solution, double intercept, double lambda,
                 double loss) {

@@ -122,5 +122,7 @@ def fit_squares_path(
 ) -> tuple[dict[str, Any], str | None]:
     """The verified knots as named arrays, and why they end early if they do."""
 
-def certify_squares(problem: _Problem, coef: _Floats, lam: float, status: _Indices) -> Solution:
-    """The sets and the certificate of a least-squares fit, given the rows' status at ``lam``."""
+def certify_squares(
+    problem: _Problem, coef: _Floats, lam: float, knots: dict[str, Any]
+) -> Solution:
+    """The sets and the certificate of a least-squares fit, given its path's named arrays."""

@@ -60,6 +60,9 @@ struct PathFailure : NumericalFailure {
 
 Knots fit_path(const Problem& problem, const Options& options = {});
 
+/// The status of each row at a lambda on the path.
+std::vector<std::int8_t> status_at(const Knots& knots, double lambda);
+
 /// The sets and the certificate of a path's coefficients at a finite lambda, given the rows'
 /// status there. What the path itself holds, such as `loss` and `df`, is left unset.
 Solution certify(const Problem& problem, const VectorView& coef, double lambda,

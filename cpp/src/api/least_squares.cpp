@@ -55,16 +55,19 @@ void require_squares_in_range(const Model& model) {
           "y is so large or so small that its squares leave double precision; rescale it");
 }
 
-void require_plain_costs(const Problem& problem) {
+// The problem as the model takes it. Its level has no meaning here, so any value is accepted.
+Problem without_level(Problem problem) {
   require(problem.linear.size == 0 && problem.row_tau.size == 0 && problem.penalty_center.size == 0,
           "least squares takes no linear term, levels by row or center");
+  problem.tau = Problem().tau;
+  return problem;
 }
 
 // A feasible vertex of least penalty, or nothing if zero is one. Throws Infeasible.
 std::optional<Solution> least_penalty_vertex(const Problem& problem, const Model& model,
                                              const Progress& progress) {
   if (!model.excludes_zero()) return std::nullopt;
-  return fit(problem, {kInfinity, {}, 0, progress});
+  return fit(without_level(problem), {kInfinity, {}, 0, progress});
 }
 
 }  // namespace
@@ -78,8 +81,7 @@ Knots fit_path(const Problem& problem, const Options& options) {
   require(options.max_df >= 0, "max_df must be zero or positive");
   require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
           "lambda_per_residual must be finite, and zero or positive");
-  require_plain_costs(problem);
-  const Model model(problem, Purpose::kSquares);
+  const Model model(without_level(problem), Purpose::kSquares);
   require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
   require_squares_in_range(model);
   Knots knots;
@@ -101,10 +103,17 @@ Knots fit_path(const Problem& problem, const Options& options) {
   return knots;
 }
 
+std::vector<std::int8_t> status_at(const Knots& knots, double lambda) {
+  std::vector<std::int8_t> status = knots.first_status;
+  for (std::size_t at = 0; at < knots.log_row.size() && knots.log_lambda.at(at) > lambda; ++at) {
+    status.at(knots.log_row[at]) = knots.log_status.at(at);
+  }
+  return status;
+}
+
 Solution certify(const Problem& problem, const VectorView& coef, double lambda,
                  const std::vector<std::int8_t>& status) {
-  require_plain_costs(problem);
-  const Model model(problem, Purpose::kSquares);
+  const Model model(without_level(problem), Purpose::kSquares);
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   require(coef.size == model.shape.features, "coef must have one entry for each column of X");
   require(count(status) == model.rows - model.first_penalty,

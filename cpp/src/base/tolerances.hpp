@@ -140,6 +140,8 @@ inline constexpr double kLeastFall = 1e-11;
 inline constexpr double kClearFall = 1e-6;
 // Parameters closer than this, relatively, are the same breakpoint.
 inline constexpr double kSameParameter = 1e-10;
+// A lambda below every breakpoint that any precision resolves.
+inline constexpr double kJustAboveZero = 1e-100;
 // A basis that is optimal within this fraction of the parameter is accepted as optimal at it.
 inline constexpr double kBlurredParameter = 2e-8;
 // A long step stops once only this fraction of the descent is left, so that it never goes on where

@@ -113,7 +113,7 @@ def _core_levels(loss: Loss) -> tuple[float, Floats | None]:
         return loss.tau, None
     if isinstance(loss, RowCheckLoss):
         return math.nan, loss.tau.values
-    return 0.5, None  # the core checks the level of least squares too
+    return math.nan, None
 
 
 def build_problem(

@@ -94,8 +94,4 @@ class Knots:
         return rows
 
     def certify(self, coef: Floats, lam: float) -> Solution:
-        status = self.first_status.copy()
-        changes = np.count_nonzero(self.log_lambda > lam)
-        rows, latest = np.unique(self.log_row[:changes][::-1], return_index=True)
-        status[rows] = self.log_status[:changes][::-1][latest]
-        return certified(_core.certify_squares, self.problem, coef, lam, status)
+        return certified(_core.certify_squares, self.problem, coef, lam, vars(self))

@@ -52,7 +52,10 @@ bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
   if (verdict != Verdict::kLeaves) return verdict == Verdict::kStays;
 
   const bool is_alternative = multipliers.pricing() == Pricing::kAlternativeOptimum;
-  const Real descent = is_alternative ? 0 : multipliers.descent(leaving, parameter);
+  // At lambda = 0 the optimum of least penalty is the optimum at a lambda just above. A long step
+  // towards it can cross many penalty rows at once, while any observation stops it.
+  const Real towards_least = parameter == 0 ? kJustAboveZero * leaving.excess.slope : Real{0};
+  const Real descent = is_alternative ? towards_least : multipliers.descent(leaving, parameter);
   const bool must_pivot =
       is_alternative || parameter >= kInfiniteParameter || descent > kSnappedDescent;
   const std::optional<Step> step = simplex.ratio_test(leaving, descent, must_pivot);

@@ -45,7 +45,9 @@ std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
                                         bool takes_any_pivot) {
   const Edge edge{direction_,   orientation_of(leaving), descent,
                   least_rate(), takes_any_pivot,         &flatness_};
-  return residuals_->ratio_test(edge, costs_, parameter_);
+  const bool is_above_zero =
+      parameter_ == 0 && multipliers_->pricing() == Pricing::kAlternativeOptimum;
+  return residuals_->ratio_test(edge, costs_, is_above_zero ? Real{kJustAboveZero} : parameter_);
 }
 
 // A degenerate pivot takes residuals for zero, and a small pivot element magnifies whatever they
