@@ -133,13 +133,6 @@ const double* DenseDesign::converted(Range range, RowRoom& room) const {
   return room.data();
 }
 
-const double* DenseDesign::gathered(Index index, const Index* columns, Index size,
-                                    RowRoom& room) const {
-  room.resize(entries_.columns);
-  read_listed(entries_, index, columns, size, is_centred_ ? centre.data() : nullptr, room.data());
-  return room.data();
-}
-
 MatrixView DenseDesign::uncentred(RowRoom& room) const {
   if (is_narrow()) return entries_;
   const Offset columns = entries_.columns;

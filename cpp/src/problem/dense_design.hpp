@@ -47,7 +47,7 @@ class DenseDesign {
     Offset stride;
   };
 
-  // What the next three return may lie in `room`, and so lasts until that is used again.
+  // What the next two return may lie in `room`, and so lasts until that is used again.
   Block block(const Range& range, RowRoom& room) const {
     if (is_narrow()) return {converted(range, room), range.right - range.left};
     return {stored_row(range.first) + range.left, entries_.row_stride * range.step};
@@ -55,13 +55,22 @@ class DenseDesign {
   const double* row(Index index, RowRoom& room) const {
     return block({index, 1, 1, 0, count(centre)}, room).values;
   }
-  // A row of which only the listed columns may be read. The list may include the intercept's.
-  const double* row_at(Index index, const Index* columns, Index size, RowRoom& room) const {
-    return is_narrow() ? gathered(index, columns, size, room) : stored_row(index);
-  }
   [[nodiscard]] double entry(Index index, Index column) const {
     return is_narrow() ? read_entry(entries_, index, column) - centre[column]
                        : stored_row(index)[column];
+  }
+
+  // Calls visit(k, entry in columns[k]) for each k < size. The intercept's column has the entry 1.
+  template <class Visit>
+  void for_each_listed(Index index, const Index* columns, Index size, Visit visit) const {
+    const Offset features = entries_.columns;
+    if (is_narrow()) {
+      for (Index k = 0; k < size; ++k)
+        visit(k, columns[k] < features ? entry(index, columns[k]) : 1.0);
+      return;
+    }
+    const double* values = stored_row(index);
+    for (Index k = 0; k < size; ++k) visit(k, columns[k] < features ? values[columns[k]] : 1.0);
   }
 
   // X as it was given. Doubles that have been centred are restored in `room`.
@@ -79,7 +88,6 @@ class DenseDesign {
     return static_cast<const double*>(entries_.values) + index * entries_.row_stride;
   }
   const double* converted(Range range, RowRoom& room) const;
-  const double* gathered(Index index, const Index* columns, Index size, RowRoom& room) const;
   void copy(Monitor& monitor);
 
   TypedView entries_;

@@ -6,28 +6,6 @@
 namespace quantilepath::detail {
 namespace {
 
-// Returns visit(values), with the values in their own type.
-template <class Visit>
-auto with_values(const TypedView& matrix, Visit visit) {
-  switch (matrix.type) {
-    case EntryType::kFloat32:
-      return visit(static_cast<const float*>(matrix.values));
-    case EntryType::kInt32:
-      return visit(static_cast<const std::int32_t*>(matrix.values));
-    case EntryType::kInt16:
-      return visit(static_cast<const std::int16_t*>(matrix.values));
-    case EntryType::kUint16:
-      return visit(static_cast<const std::uint16_t*>(matrix.values));
-    case EntryType::kInt8:
-      return visit(static_cast<const std::int8_t*>(matrix.values));
-    case EntryType::kUint8:
-      return visit(static_cast<const std::uint8_t*>(matrix.values));
-    case EntryType::kFloat64:
-      break;
-  }
-  return visit(static_cast<const double*>(matrix.values));
-}
-
 template <class From, class To>
 void convert(const From* __restrict values, TypedView matrix, To* __restrict out) {
   // Where rows are not contiguous, a tile's cache lines are fetched for its first row and serve the
@@ -81,27 +59,8 @@ TypedView select_columns(TypedView matrix, Offset first, Offset last) {
   return matrix;
 }
 
-double read_entry(const TypedView& matrix, Offset row, Offset column) {
-  return with_values(matrix, [&](const auto* values) {
-    return static_cast<double>(values[row * matrix.row_stride + column * matrix.column_stride]);
-  });
-}
-
 void read_entries(const TypedView& matrix, double* out) {
   with_values(matrix, [&](const auto* values) { convert(values, matrix, out); });
-}
-
-void read_listed(const TypedView& matrix, Index row, const Index* columns, Index size,
-                 const double* centre, double* out) {
-  with_values(matrix, [&](const auto* values) {
-    values += row * matrix.row_stride;
-    for (Index k = 0; k < size; ++k) {
-      const Index column = columns[k];
-      if (column >= matrix.columns) continue;
-      const auto value = static_cast<double>(values[column * matrix.column_stride]);
-      out[column] = centre == nullptr ? value : value - centre[column];
-    }
-  });
 }
 
 void copy_entries(const TypedView& matrix, void* out) {

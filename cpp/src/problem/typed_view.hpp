@@ -8,6 +8,28 @@
 
 namespace quantilepath::detail {
 
+// Returns visit(values), with the values in their own type.
+template <class Visit>
+auto with_values(const TypedView& matrix, Visit visit) {
+  switch (matrix.type) {
+    case EntryType::kFloat32:
+      return visit(static_cast<const float*>(matrix.values));
+    case EntryType::kInt32:
+      return visit(static_cast<const std::int32_t*>(matrix.values));
+    case EntryType::kInt16:
+      return visit(static_cast<const std::int16_t*>(matrix.values));
+    case EntryType::kUint16:
+      return visit(static_cast<const std::uint16_t*>(matrix.values));
+    case EntryType::kInt8:
+      return visit(static_cast<const std::int8_t*>(matrix.values));
+    case EntryType::kUint8:
+      return visit(static_cast<const std::uint8_t*>(matrix.values));
+    case EntryType::kFloat64:
+      break;
+  }
+  return visit(static_cast<const double*>(matrix.values));
+}
+
 // Empty unless the matrix is dense.
 std::optional<TypedView> dense_view(const MatrixView& matrix);
 
@@ -19,15 +41,15 @@ TypedView select_rows(TypedView matrix, Offset first, Offset step, Offset rows);
 // The columns from `first` to before `last`.
 TypedView select_columns(TypedView matrix, Offset first, Offset last);
 
-double read_entry(const TypedView& matrix, Offset row, Offset column);
+// It is inline so that, in a loop over scattered entries, their cache misses overlap.
+inline double read_entry(const TypedView& matrix, Offset row, Offset column) {
+  return with_values(matrix, [&](const auto* values) {
+    return static_cast<double>(values[row * matrix.row_stride + column * matrix.column_stride]);
+  });
+}
 
 // Writes all entries to `out`, row by row.
 void read_entries(const TypedView& matrix, double* out);
-
-// Writes entry (row, j) to out[j], for each of the listed j that the matrix has. It takes off
-// centre[j], unless `centre` is null.
-void read_listed(const TypedView& matrix, Index row, const Index* columns, Index size,
-                 const double* centre, double* out);
 
 // Like `read_entries`, but they keep their type.
 void copy_entries(const TypedView& matrix, void* out);

@@ -60,15 +60,13 @@ std::vector<double> returned_residuals(const Model& model, const Returned& retur
     if (theta[column] != 0) support.push_back(column);
   }
   std::vector<double> residuals(model.first_penalty);
-  RowRoom room;
   for (Index row = 0; row < model.first_penalty; ++row) {
     if (model.weight[row] == 0) continue;
-    const double* values =
-        support.empty() ? nullptr
-                        : model.design.dense.row_at(row, support.data(), count(support), room);
     DoubleDouble fitted = row < model.dense_rows ? 0 : sparse_product(model, row, theta);
     for (const Index column : support) {
-      fitted += DoubleDouble(values[column] * model.design.column_scale[column]) * theta[column];
+      fitted +=
+          DoubleDouble(model.design.dense.entry(row, column) * model.design.column_scale[column]) *
+          theta[column];
     }
     residuals[row] = static_cast<double>(model.target[row] - intercept - fitted);
   }

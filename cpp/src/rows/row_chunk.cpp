@@ -106,11 +106,11 @@ bool RowChunk::advance() {
 void RowChunk::subtract_sparse_products() {
   const Design& design = model_.design;
   for (Index k = 0; k < size_; ++k) {
-    const double* values = design.dense.row_at(row(k), support_.data(), count(support_), room_);
     Real fitted = 0;
-    for (const Index column : support_) {
-      fitted += theta_[column] * (values[column] * design.column_scale[column]);
-    }
+    design.dense.for_each_listed(
+        row(k), support_.data(), count(support_), [&](Index at, double value) {
+          fitted += theta_[support_[at]] * (value * design.column_scale[support_[at]]);
+        });
     residuals_[k] -= fitted;
   }
 }

@@ -145,13 +145,9 @@ class RowReader {
   template <class Visit>
   void read(Index row, const Index* columns, Index size, Visit visit) {
     if (row < model_.dense_rows) {
-      const double* values = model_.design.dense.row_at(row, columns, size, room_);
-      const double* scale = model_.design.column_scale.data();
-      const Index features = model_.shape.features;
-      for (Index k = 0; k < size; ++k) {
-        const Index column = columns[k];
-        visit(k, column < features ? values[column] * scale[column] : 1.0);
-      }
+      const double* scale = model_.design.column_scale.data();  // the intercept's is 1
+      model_.design.dense.for_each_listed(
+          row, columns, size, [&](Index k, double value) { visit(k, value * scale[columns[k]]); });
       return;
     }
     for_each_entry(model_, row, [this](Index column, Real value) { scattered_[column] = value; });
@@ -162,7 +158,6 @@ class RowReader {
  private:
   const Model& model_;
   std::vector<Real> scattered_;
-  RowRoom room_;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -35,8 +35,9 @@ class MoveMetric {
     if (row >= model_.dense_rows) return dot(model_, row, move);
     Real sum = offset_;
     if (is_scattered_) {
-      const double* values = model_.design.dense.row_at(row, moving_.data(), count(moving_), room_);
-      for (const Index column : moving_) sum += values[column] * scaled_[column];
+      model_.design.dense.for_each_listed(
+          row, moving_.data(), count(moving_),
+          [&](Index k, double value) { sum += value * scaled_[moving_[k]]; });
       return sum;
     }
     const double* values =
