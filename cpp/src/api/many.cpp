@@ -85,9 +85,7 @@ Problem within_window(Problem problem) {
 }
 
 // Carries what the caller's `progress` threw past the handlers for failed fits.
-struct Interruption {
-  std::exception_ptr cause;
-};
+struct Interruption : std::exception, std::nested_exception {};
 
 class ManyFitter {
  public:
@@ -183,7 +181,7 @@ class ManyFitter {
     try {
       if (options_.progress) options_.progress(position_, options_.lambdas.values[position_]);
     } catch (...) {
-      throw Interruption{std::current_exception()};
+      throw Interruption();
     }
   }
 
@@ -207,7 +205,7 @@ ManyFits fit_many(const Problem& problem, const ManyOptions& options) {
   try {
     return detail::ManyFitter(problem, options).run();
   } catch (const detail::Interruption& interruption) {
-    std::rethrow_exception(interruption.cause);
+    interruption.rethrow_nested();
   }
 }
 

@@ -147,16 +147,16 @@ MatrixView DenseDesign::uncentred(RowRoom& room) const {
 }
 
 void DenseDesign::copy(Monitor& monitor) {
-  constexpr Offset kTile = 64;  // rows; that many entries of any type fill a cache line
+  constexpr Offset kTile = 64;  // rows; that many entries of any type fill whole cache lines
+  constexpr Offset kWord = sizeof(double);
   const Offset row_size = entries_.columns * entry_size(entries_.type);
-  owned_.resize(entries_.rows * row_size / sizeof(double) + 1);
-  auto* bytes = static_cast<std::byte*>(static_cast<void*>(owned_.data()));
+  owned_.resize(entries_.rows * row_size / kWord + 1);
   for (Offset first = 0; first < entries_.rows; first += kTile) {
     monitor.tick();
     copy_entries(select_rows(entries_, first, 1, std::min(kTile, entries_.rows - first)),
-                 bytes + first * row_size);
+                 owned_.data() + first * row_size / kWord);
   }
-  entries_ = {entries_.type, bytes, entries_.rows, entries_.columns, entries_.columns, 1};
+  entries_ = {entries_.type, owned_.data(), entries_.rows, entries_.columns, entries_.columns, 1};
 }
 
 bool is_mostly_zero(const TypedView& X) {

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 
+#include "problem/costs.hpp"
 #include "rows/rows.hpp"
 
 namespace quantilepath::detail {
