@@ -32,8 +32,6 @@ double choose_trend(const Programme& programme, Purpose purpose, const Overrides
   // need not suit one.
   const bool may_be_spline = purpose != Purpose::kStoredPath || programme.design.has_given_points ||
                              !programme.has_constraints();
-  if (may_be_spline && overrides.basis.value_or("spline") == "spline")
-    plan.trend = find_trend(programme);
   // On a spline basis, a constrained fit takes about one pivot for each point. From an interior
   // start it takes hardly any, but that needs a general basis, in which 31 digits must resolve the
   // rows.
@@ -41,9 +39,14 @@ double choose_trend(const Programme& programme, Purpose purpose, const Overrides
   constexpr double kFaintestResolved = 1e-20;
   const bool may_start_inside = purpose == Purpose::kFit && programme.has_constraints() &&
                                 programme.columns >= kFewestPoints && !overrides.basis;
-  if (plan.trend && !may_start_inside && purpose != Purpose::kSquares) return 1;
-  const double faintest = complete_differences(programme.design, plan.tails);
-  if (may_start_inside && faintest > kFaintestResolved) plan.trend.reset();
+  double faintest = 0;
+  if (may_start_inside) faintest = complete_differences(programme.design, plan.tails);
+  if (faintest > kFaintestResolved) return faintest;
+  if (may_be_spline && overrides.basis.value_or("spline") == "spline")
+    plan.trend = find_trend(programme);
+  if (!may_start_inside && (!plan.trend || purpose == Purpose::kSquares)) {
+    faintest = complete_differences(programme.design, plan.tails);
+  }
   // The squared loss has no spline basis, but finds out for itself when a trend needs more digits.
   return plan.trend ? 1 : faintest;
 }

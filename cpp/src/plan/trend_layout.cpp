@@ -132,16 +132,19 @@ void assign_keys(const Programme& programme, TrendLayout& layout) {
         layout.key_of_row[programme.first_penalty + first_point(programme, row)];
     jump_rows.push_back(row);
   }
-  if (count(jump_rows) == programme.shape.penalties) return;
-  std::sort(jump_rows.begin(), jump_rows.end(), [&](Index a, Index b) {
-    return std::pair(layout.key_of_row[a], a) < std::pair(layout.key_of_row[b], b);
-  });
 }
 
 void count_earlier_rows(const TrendLayout& layout, Sequence& sequence) {
   sequence.before.assign(layout.stations.size() + 1, 0);
   for (const Index row : sequence.rows) ++sequence.before[layout.key_of_row[row] + 1];
   std::partial_sum(sequence.before.begin(), sequence.before.end(), sequence.before.begin());
+}
+
+// A counting sort, which keeps each penalty before the constraints that repeat it.
+void sort_by_key(const TrendLayout& layout, Sequence& sequence) {
+  std::vector<Index> places = sequence.before;
+  const std::vector<Index> rows = sequence.rows;
+  for (const Index row : rows) sequence.rows[places[layout.key_of_row[row]]++] = row;
 }
 
 void assign_positions(const Programme& programme, TrendLayout& layout) {
@@ -199,6 +202,7 @@ std::unique_ptr<const TrendLayout> find_trend(const Programme& programme) {
   assign_keys(programme, layout);
   count_earlier_rows(layout, layout.observations);
   count_earlier_rows(layout, layout.jump_rows);
+  if (programme.has_constraints()) sort_by_key(layout, layout.jump_rows);
   for (Sequence& run : layout.constraint_runs) count_earlier_rows(layout, run);
   assign_positions(programme, layout);
   return std::make_unique<const TrendLayout>(std::move(layout));

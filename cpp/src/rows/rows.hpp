@@ -41,13 +41,12 @@ void offer(Visit& visit, Index index, Real value) {
   }
 }
 
+// These stand apart so that the sparse cases, which take only a few operations, can be inlined.
+Real dot_dense_row(const Model& model, Index row, const Vector& theta);
+void add_dense_row(const Model& model, Index row, Real factor, Vector& sum);
+
 inline Real dot(const Model& model, Index row, const Vector& theta) {
-  if (row < model.dense_rows) {
-    const Index size = model.shape.features;
-    RowRoom room;
-    return dense_row(model, row, room).dot(theta.head(size)) +
-           (model.has_intercept ? theta[size] : 0);
-  }
+  if (row < model.dense_rows) return dot_dense_row(model, row, theta);
   Real sum = 0;
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
     sum += theta[model.design.sparse.indices[at]] * sparse_entry(model, at);
@@ -56,13 +55,7 @@ inline Real dot(const Model& model, Index row, const Vector& theta) {
 }
 
 inline void add_row(const Model& model, Index row, Real factor, Vector& sum) {
-  if (row < model.dense_rows) {
-    const Index size = model.shape.features;
-    RowRoom room;
-    sum.head(size) += dense_row(model, row, room) * factor;
-    if (model.has_intercept) sum[size] += factor;
-    return;
-  }
+  if (row < model.dense_rows) return add_dense_row(model, row, factor, sum);
   for (Offset at = model.begin(row); at < model.end(row); ++at) {
     sum[model.design.sparse.indices[at]] += factor * sparse_entry(model, at);
   }

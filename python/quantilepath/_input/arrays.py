@@ -84,6 +84,8 @@ def as_design(X: Any, *, keeps_type: bool = False) -> Floats | Csr:
     The caller must then compute with it only through the core or ``_csr.product``, or convert the
     parts that it reads.
     """
+    if type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2:
+        return X
     if keeps_type and math.prod(getattr(X, "shape", ())) >= _LEAST_NARROW_ENTRIES:
         dtypes = set(X.dtypes) if frames.is_instance(X, "pandas", "DataFrame") else set()
         if isinstance(X, np.ndarray):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .arrays import as_level
+from .arrays import as_level, as_number
 from .per_row import PerRow
 
 
@@ -64,13 +65,21 @@ class SquaredLoss(Loss):
     path_title = "Least-squares path"
 
 
+@lru_cache(maxsize=64)
+def _check_loss(tau: float) -> CheckLoss:
+    """Simulations ask for the same level again and again, and a tiny fit would notice the cost."""
+    return CheckLoss(as_level(tau, "tau"))
+
+
 def as_loss(tau: Any) -> Loss:
     """The check loss at the user's one level. A call that has made its own loss passes that."""
-    return tau if isinstance(tau, Loss) else CheckLoss(as_level(tau, "tau"))
+    return tau if isinstance(tau, Loss) else _check_loss(as_number(tau, "tau"))
 
 
 def as_loss_by_row(tau: Any) -> Loss:
     """As ``as_loss``, for the calls in which a level for each row has a meaning."""
+    if isinstance(tau, float):
+        return _check_loss(tau)
     if isinstance(tau, PerRow):
         return RowCheckLoss(tau)
     if isinstance(tau, (list, tuple)) or np.ndim(tau):

@@ -181,7 +181,7 @@ def build_problem(
     check_room_to_solve(design, penalty, constraints)
     D, held, center = build_penalty(penalty, design)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
-    points = trend_points(penalty, constraints, design)
+    points = None if D is None and C is None else trend_points(penalty, constraints, design)
     level, row_tau = _core_levels(loss)
     costs = None if linear is None else _linear_costs(linear, design)
     data = matrix, response, weights, fit_intercept, level

@@ -21,11 +21,14 @@ Eigen::MatrixXd weighted_gram(const Model& model, const std::vector<Index>& rows
       standard::read_range(model, row, 0, entries);
       batch.col(size++) = (entries * std::sqrt(weights[k])).cast<Number>();
     } else {
-      standard::for_each_entry(model, row, [&](Index column, double first) {
-        standard::for_each_entry(model, row, [&](Index other, double second) {
-          sum(other, column) += static_cast<Number>(weights[k] * first * second);
-        });
-      });
+      const Index* columns = model.design.sparse.indices.data() + model.begin(row);
+      const double* values = model.design.sparse.values.data() + model.begin(row);
+      for (Index first = 0, length = model.entries(row); first < length; ++first) {
+        const double weighted = weights[k] * values[first];
+        for (Index second = first; second < length; ++second) {
+          sum(columns[second], columns[first]) += static_cast<Number>(weighted * values[second]);
+        }
+      }
     }
     if (size == kBatch || (size > 0 && k + 1 == count(rows))) {
       sum.template selfadjointView<Eigen::Lower>().rankUpdate(batch.leftCols(size));
