@@ -69,7 +69,7 @@ struct Costs {
   }
 
   template <class Number>
-  [[nodiscard]] Box<Number> of(const Programme& programme, Index row) const {
+  [[nodiscard, gnu::always_inline]] Box<Number> of(const Programme& programme, Index row) const {
     if (programme.is_artificial(row)) return {};
     const Number weight = programme.weight[row];
     if (has_row_levels && programme.is_observation(row)) {

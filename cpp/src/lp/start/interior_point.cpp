@@ -109,9 +109,12 @@ void InteriorPoint::newton(const Above& wanted_above, const Below& wanted_below,
   move.push = move.positive - move.negative - residuals_;
   move.theta = fixed_gradient_;
   move.fitted = -barrier_weights_ * move.push;
-  move.errors.setZero(count(rows_));
+  // Only rough solves leave errors, and need to know the gap.
+  const bool is_rough = model_.plan.solves_steps_roughly;
+  move.errors.setZero(is_rough ? count(rows_) : 0);
+  const double total_gap = is_rough ? gap() * centring_weights_.sum() : 0;
   equations_->solve(rows_, {multipliers_.data(), move.theta.data(), move.fitted.data(),
-                            move.errors.data(), gap() * centring_weights_.sum()});
+                            move.errors.data(), total_gap});
   move.multiplier = -barrier_weights_ * (move.push + move.fitted);
   move.positive += positive_ * (move.multiplier / above_ - 1);
   move.negative -= negative_ * (move.multiplier / below_ + 1);
@@ -155,7 +158,8 @@ void InteriorPoint::correct() {
   newton(product * centring_weights_ + predictor_.multiplier * predictor_.positive,
          product * centring_weights_ - predictor_.multiplier * predictor_.negative, move_);
   theta_ += move_.primal_step * move_.theta;
-  residuals_ -= move_.primal_step * (move_.fitted + move_.errors);
+  residuals_ -= move_.primal_step * move_.fitted;
+  if (move_.errors.size() > 0) residuals_ -= move_.primal_step * move_.errors;
   positive_ += move_.primal_step * move_.positive;
   negative_ += move_.primal_step * move_.negative;
   above_ -= move_.dual_step * move_.multiplier;
