@@ -3,7 +3,7 @@
 import pytest
 
 from trials.designs import DESIGNS
-from trials.schedule import BLOCK, CALLS, draw
+from trials.schedule import BLOCK, CALLS, KINDS, draw
 from trials.trends import TRENDS
 
 
@@ -21,3 +21,19 @@ def test_every_call_is_right(call):
     assert attempts
     for attempt in attempts:
         attempt()
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "call"),
+    [
+        ("bursty_trend", 5064395, "path"),
+        ("constrained_trend", 3008419, "path"),
+        ("nearly_tied_trend", 5080267, "cross_validate"),
+        ("several_trends", 3005502, "path"),
+        ("spline_transformer", 1271, "row_levels"),
+        ("ratios", 3091, "linear_term"),
+    ],
+)
+def test_a_rare_hard_problem_is_right(kind, seed, call):
+    _, attempt = draw(KINDS[kind], seed, [call])
+    attempt()

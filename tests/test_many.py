@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -190,7 +191,10 @@ def test_n_jobs_changes_nothing(backend):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_ends_the_call(n_jobs):
+def test_ctrl_c_ends_the_call(n_jobs, request):
+    # A process that was started in the background ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     design = np.random.default_rng(3).standard_normal((500, 40))
     endless = np.broadcast_to(design[:, :1] ** 2, (500, 200_000))
     weights = np.lib.stride_tricks.sliding_window_view(np.arange(200_499) % 2, 200_000)

@@ -166,8 +166,14 @@ void choose_precision(const Programme& programme, double faintest_difference, Pl
     plan.least_precision = kExtended;
   }
   constexpr double kCrowded = 1e8;
-  if (const double crowded = plan.trend && plan.trend->order > 0 ? crowding(*plan.trend) : 1;
-      crowded > kCrowded) {
+  const double crowded = plan.trend && plan.trend->order > 0 ? crowding(*plan.trend) : 1;
+  // Pieces that short can make a walk in double precision pass over a row, and come back to the
+  // optimum before the next check sees it. These limits are by the order of the trend.
+  constexpr std::array kMostCrowdedInDoubles{kCrowded, kCrowded, 5e6, 2e5};
+  if (plan.trend && crowded > kMostCrowdedInDoubles.at(plan.trend->order)) {
+    plan.least_precision = kExtended;
+  }
+  if (crowded > kCrowded) {
     plan.has_fine_scales = true;
     faintest_difference = std::pow(crowded, -plan.trend->order);
   }
