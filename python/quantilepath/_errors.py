@@ -9,7 +9,12 @@ from typing import Any
 
 
 class QuantilePathWarning(UserWarning):
-    """The result is optimal, but may not be what was meant."""
+    """The result is optimal, but may not be what was meant.
+
+    Examples are coefficients that the data do not identify, a penalty that the constraints make
+    constant, and a choice of lambda that the cap on df decides. The warning points at the line that
+    called the package.
+    """
 
 
 def warn(message: str) -> None:
@@ -38,7 +43,10 @@ class UnboundedError(ValueError):
 
 
 class NumericalError(RuntimeError):
-    """The solver could not verify its answer. ``path`` is the verified ``Path``, or None."""
+    """The solver could not verify that its answer is optimal.
+
+    ``path`` is the part of the ``Path`` that was verified, or None.
+    """
 
     def __init__(self, message: str, path: Any = None) -> None:
         super().__init__(message)

@@ -68,7 +68,8 @@ def sqrt_lasso(
 
     Parameters
     ----------
-    lam : the weight of the penalty. None is the pivotal choice of Belloni, Chernozhukov and Wang,
+    lam
+        The weight of the penalty. None is the pivotal choice of Belloni, Chernozhukov and Wang,
         ``1.1 sqrt(n) Phi^-1(1 - 0.05 / (2 p))`` for ``p`` penalised columns, with each column's
         penalty multiplied by its root mean square: neither the noise level nor the units then
         matter. It needs a lasso penalty. With ``Lasso(standardize=True)`` the standard deviation

@@ -200,21 +200,29 @@ class QuantileRegressor(_LinearQuantileModel):
 
     Parameters
     ----------
-    quantile : the quantile level, strictly between 0 and 1, or a list of distinct levels. These are
-        fitted together so that they do not cross, as in ``quantilepath.fit_quantiles``.
-    alpha : the weight of the penalty.
-    fit_intercept : whether the model has an intercept.
-    solver, solver_options : scikit-learn's values are accepted, and have no effect.
-    penalty, constraints : as in ``quantilepath.fit_path``; by default the lasso, unconstrained.
-    warm_start : whether ``fit`` starts from the last fit, if that has as many levels and columns.
-        It changes the time taken, never the objective.
+    quantile
+        The quantile level, strictly between 0 and 1, or a list of distinct levels. These are fitted
+        together so that they do not cross, as in ``quantilepath.fit_quantiles``.
+    alpha
+        The weight of the penalty beside the mean loss, which is ``lam / sum(sample_weight)``.
+    fit_intercept
+        Whether the model has an intercept.
+    solver, solver_options
+        scikit-learn's values are accepted, and have no effect.
+    penalty, constraints
+        As in ``quantilepath.fit_path``; by default the lasso, unconstrained.
+    warm_start
+        Whether ``fit`` starts from the last fit, if that has as many levels and columns. It changes
+        the time taken, never the objective.
 
     Attributes
     ----------
-    coef_, intercept_, n_features_in_, feature_names_in_ : as in scikit-learn. For a list of levels
-        the first two have a first axis for them.
-    df_ : the fit's degrees of freedom, of all levels together.
-    n_iter_ : the number of pivots.
+    coef_, intercept_, n_features_in_, feature_names_in_
+        As in scikit-learn. For a list of levels the first two have a first axis for them.
+    df_
+        The fit's degrees of freedom, of all levels together.
+    n_iter_
+        The number of pivots.
     """
 
     def __init__(
@@ -265,20 +273,27 @@ class QuantileRegressorIC(_LinearQuantileModel):
     """Chooses ``alpha`` by an information criterion, over every segment of the exact path.
 
     As scikit-learn requires, a weight of 2 counts as two rows: the criterion's n is the sum of the
-    weights, and never less than the number of rows with a positive one.
+    weights, and never less than the number of rows with a positive one. This differs from
+    ``Path.select``. Scale weights that are only relative to mean 1.
 
     Parameters
     ----------
-    quantile, fit_intercept, penalty, constraints : as in ``QuantileRegressor``.
-    criterion, max_df : as in ``Path.select``.
-    alpha_min_ratio : the path stops at this share of its first breakpoint.
+    quantile, fit_intercept, penalty, constraints
+        As in ``QuantileRegressor``.
+    criterion, max_df
+        As in ``Path.select``.
+    alpha_min_ratio
+        The path stops at this share of its first breakpoint.
 
     Attributes
     ----------
-    coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
-    alpha_ : a value inside the chosen segment. Each of a list of levels chooses its own, and they
-        are then fitted together.
-    alphas_, criterion_ : the lower end and the score of each segment; for several levels, lists.
+    coef_, intercept_, df_, n_features_in_, feature_names_in_
+        As in ``QuantileRegressor``.
+    alpha_
+        A value inside the chosen segment. Each of a list of levels chooses its own, and they are
+        then fitted together.
+    alphas_, criterion_
+        The lower end and the score of each segment; for several levels, lists.
     """
 
     def __init__(
@@ -323,20 +338,26 @@ class QuantileRegressorCV(_LinearQuantileModel):
 
     Parameters
     ----------
-    quantile, fit_intercept, penalty, constraints : as in ``QuantileRegressor``.
-    cv, random_state, n_jobs, max_df : as in ``quantilepath.cross_validate``. A number of folds
-        shuffles the rows.
-    one_se : whether to take the largest ``alpha`` within one standard error of the best.
-    kind, gamma : "lasso" for the convex penalty itself, or "scad", "mcp" or "adaptive" as in
+    quantile, fit_intercept, penalty, constraints
+        As in ``QuantileRegressor``.
+    cv, random_state, n_jobs, max_df
+        As in ``quantilepath.cross_validate``. A number of folds shuffles the rows.
+    one_se
+        Whether to take the largest ``alpha`` within one standard error of the best.
+    kind, gamma
+        "lasso" for the convex penalty itself, or "scad", "mcp" or "adaptive" as in
         ``fit_nonconvex`` with ``lam=None``, which the units of y and of the columns do not affect.
 
     Attributes
     ----------
-    coef_, intercept_, df_, n_features_in_, feature_names_in_ : as in ``QuantileRegressor``.
-    alpha_ : the chosen value. Each of a list of levels chooses its own. With ``kind="lasso"`` they
-        are then fitted together; otherwise they stay apart, and only ``predict`` orders them.
-    alphas_, mean_loss_, std_error_ : the lower end, the held-out check loss and its standard error
-        for each step of the curve; for several levels, lists.
+    coef_, intercept_, df_, n_features_in_, feature_names_in_
+        As in ``QuantileRegressor``.
+    alpha_
+        The chosen value. Each of a list of levels chooses its own. With ``kind="lasso"`` they are
+        then fitted together; otherwise they stay apart, and only ``predict`` orders them.
+    alphas_, mean_loss_, std_error_
+        The lower end, the held-out check loss and its standard error for each step of the curve;
+        for several levels, lists.
     """
 
     # Under metadata routing ``groups`` arrive unasked, as at scikit-learn's group splitters.

@@ -45,23 +45,36 @@ def inference(
 
     Parameters
     ----------
-    tau : one level, or a sequence of distinct levels, whose joint covariance is then estimated.
-    method : "auto" is "nid" where the sample is large enough for it, and otherwise "robust".
-        "robust" inverts a rank-score test that allows for uneven noise, weights and ties, for
-        each term on which few rows bear. "rank" inverts quantreg's test for every term. "nid"
-        (from two neighbouring fits) and "ker" (from a kernel) estimate each row's density. "iid"
-        assumes that the errors do not depend on X. "bootstrap" resamples rows.
-    cluster : a label per row; rows that share one may be dependent. The bootstrap then resamples
+    tau
+        One level, or a sequence of distinct levels, whose joint covariance is then estimated.
+    method
+        "auto" is "nid" where the sample is large enough for it, and otherwise "robust". "robust"
+        inverts a rank-score test that allows for uneven noise, weights and ties, for each term on
+        which few rows bear. "rank" inverts quantreg's test for every term. "nid" (from two
+        neighbouring fits) and "ker" (from a kernel) estimate each row's density. "iid" assumes that
+        the errors do not depend on X. "bootstrap" resamples rows.
+    cluster
+        A label per row; rows that share one may be dependent. The bootstrap then resamples
         clusters, and the other methods sum the scores within each.
-    absorb : the labels of a factor, or a frame, matrix, list or mapping of several. Each level gets
-        an effect in place of the intercept, and only the columns of X are reported.
-    block_length : for rows in time order, about how many steps their dependence lasts. Stretches
-        of several times that length are treated as clusters.
-    n_resamples, random_state : the bootstrap's size, and its seed or generator.
-    n_jobs : how many batches of resamples, or inverted terms, joblib runs at once. It never
-        changes the result.
-    constraints : equalities are accounted for. Under inequalities, the intervals are those without
-        them, extended to reach as far beyond the constrained estimate.
+    absorb
+        The labels of a factor, or a frame, matrix, list or mapping of several. Each level gets an
+        effect in place of the intercept, and only the columns of X are reported.
+    block_length
+        For rows in time order, about how many steps their dependence lasts. Stretches of several
+        times that length are treated as clusters.
+    n_resamples, random_state
+        The bootstrap's size, and its seed or generator.
+    n_jobs
+        How many batches of resamples, or inverted terms, joblib runs at once. It never changes the
+        result.
+    constraints
+        Equalities are accounted for. Under inequalities, the intervals are those without them,
+        extended to reach as far beyond the constrained estimate.
+
+    Returns
+    -------
+    Inference
+        The estimates, with their intervals, tests and plot.
     """
     from .absorption import absorbing  # these load SciPy
     from .bootstrap import batches

@@ -22,10 +22,15 @@ class WaldTest(Reported):
 
     Attributes
     ----------
-    hypothesis : in words.
-    statistic : follows the F distribution if the hypothesis is true.
-    df : the degrees of freedom of its numerator, the independent restrictions, and denominator.
-    p_value : the chance of a larger statistic.
+    hypothesis
+        What was tested, in words.
+    statistic
+        Follows the F distribution if the hypothesis is true.
+    df
+        A pair: the number of independent restrictions, and the degrees of freedom of the
+        denominator.
+    p_value
+        The chance of a larger statistic.
     """
 
     hypothesis: str

@@ -51,19 +51,32 @@ class Inference(Reported):
 
     Attributes
     ----------
-    names, coef : one per term; ``coef`` is NaN for an aliased one.
-    std_error : for an inverted term, the one that gives the length of its 95% interval. It is
-        infinite if the data do not bound the term, and NaN for a reason in ``notes``.
-    t_value, p_value : the test against 0 that agrees with ``conf_int``. ``t_value`` is
-        ``coef / std_error``, unless the term is inverted or its interval is extended.
-    cov : the covariance matrix of ``coef.ravel()``, with ``std_error ** 2`` on its diagonal.
-    method : the method that was used; never "auto", and "robust" if any level needed that.
-    inverted : for each term, whether its interval comes from inverting the rank-score test.
-    notes : sentences that say why a value is NaN, and what to doubt.
-    df_residual : the degrees of freedom of the t distribution behind intervals and p-values.
-    n_rows, n_clusters : how many have positive weight; ``n_clusters`` is None without clusters.
-    draws : the bootstrap's estimates, one like ``coef`` per resample; None for other methods.
-    fit : the ``Fit`` itself, or a tuple with one per level. With absorbed factors, its intercept is
+    names, coef
+        One per term; ``coef`` is NaN for an aliased one.
+    std_error
+        For an inverted term, the one that gives the length of its 95% interval. It is infinite if
+        the data do not bound the term, and NaN for a reason in ``notes``.
+    t_value, p_value
+        The test against 0 that agrees with ``conf_int``. ``t_value`` is ``coef / std_error``,
+        unless the term is inverted or its interval is extended.
+    cov
+        The covariance matrix of ``coef.ravel()``, with ``std_error ** 2`` on its diagonal.
+    method
+        The method that was used; never "auto", and "robust" if any level needed that.
+    inverted
+        For each term, whether its interval comes from inverting the rank-score test.
+    notes
+        Sentences that say why a value is NaN, and what to doubt.
+    df_residual
+        The degrees of freedom of the t distribution behind intervals and p-values.
+    tau
+        The level or levels.
+    n_rows, n_clusters
+        How many have positive weight; ``n_clusters`` is None without clusters.
+    draws
+        The bootstrap's estimates, one like ``coef`` per resample; None for other methods.
+    fit
+        The ``Fit`` itself, or a tuple with one per level. With absorbed factors, its intercept is
         the mean of the effects.
     """
 
@@ -96,7 +109,7 @@ class Inference(Reported):
 
     @property
     def p_value(self) -> Floats:
-        """Two-sided. It is under ``1 - level`` just when ``conf_int(level)`` excludes 0."""
+        """The two-sided p-value: under ``1 - level`` just when ``conf_int(level)`` excludes 0."""
         from scipy.special import stdtr
 
         return read_only(np.asarray(2 * stdtr(self.df_residual, -np.abs(self.t_value))))
@@ -171,10 +184,18 @@ class Inference(Reported):
 
         Parameters
         ----------
-        terms : names, or a matrix with a row per restriction and a column per term, or a mapping
-            from names to the factors of one restriction. These hold at every level. To compare
-            levels, give the matrix a column for each entry of ``coef.ravel()``.
-        value : one number, or one per restriction.
+        terms
+            Names, or a matrix with a row per restriction and a column per term, or a mapping from
+            names to the factors of one restriction. A term of a formula, such as ``"C(g)"``, stands
+            for all its columns. These hold at every level. To compare levels, give the matrix a
+            column for each entry of ``coef.ravel()``.
+        value
+            One number, or one per restriction.
+
+        Returns
+        -------
+        WaldTest
+            An F statistic, with its degrees of freedom and its p-value.
         """
         rows = restriction_rows(terms, self.names, self._model, len(self._fits))
         values, names = restriction_values(value, len(rows), len(self._fits)), as_names(terms)
@@ -186,7 +207,7 @@ class Inference(Reported):
         )
 
     def test_equal_slopes(self, terms: Any = None) -> WaldTest:
-        """Tests that the named terms are the same at all levels.
+        """Tests that the named terms are the same at all levels, and returns a ``WaldTest``.
 
         By default these are all that have a standard error at every level, but the intercept.
         """

@@ -40,12 +40,19 @@ class Scan(Reported):
 
     Attributes
     ----------
-    statistic : chi-squared with one degree of freedom if the candidate has no effect. It is NaN
-        for a candidate that the columns of X repeat, such as a constant one.
-    z_value : its root, with the sign of the candidate's effect.
-    p_value : the chance of a larger statistic, with no allowance for the number of tests.
-    names : those of a frame's columns, or None.
-    n_rows : how many have positive weight.
+    statistic
+        chi-squared with one degree of freedom if the candidate has no effect. It is NaN for a
+        candidate that the columns of X repeat, such as a constant one.
+    z_value
+        Its root, with the sign of the candidate's effect.
+    p_value
+        The chance of a larger statistic, with no allowance for the number of tests.
+    names
+        Those of a frame's columns, or None.
+    tau
+        The level or levels.
+    n_rows
+        The number of rows of positive weight.
     """
 
     def __init__(
@@ -125,10 +132,18 @@ def scan(
 
     Parameters
     ----------
-    candidates : an (n, m) array of any real type and order, which may be a mapped file, or a frame
-        or sparse matrix. It is read in blocks. With a formula, it may name columns of the data.
-    tau : one level, or a sequence of distinct levels; these share one pass over the candidates.
-    n_jobs : how many blocks joblib runs at once. It never changes the result.
+    candidates
+        An (n, m) array of any real type and order, which may be a mapped file, or a frame or sparse
+        matrix. It is read in blocks. With a formula, it may name columns of the data.
+    tau
+        One level, or a sequence of distinct levels; these share one pass over the candidates.
+    n_jobs
+        How many blocks joblib runs at once. It never changes the result.
+
+    Returns
+    -------
+    Scan
+        A statistic and a p-value for each candidate.
     """
     if X is None:
         raise ValueError("scan needs a design X; for an intercept alone, pass numpy.empty((n, 0))")

@@ -97,7 +97,7 @@ class Bounds(Constraint):
 
 
 class NonNegative(Constraint):
-    """``coef >= 0``."""
+    """``coef >= 0``, for all columns or for those that ``on`` picks."""
 
     def _ranges(self, size: int) -> Ranges:
         return Ranges(_csr.diagonal(np.ones(size)), 0.0)
@@ -118,7 +118,7 @@ class SumTo(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Monotone(Constraint):
-    """The coefficients never fall along their sequence, or never rise."""
+    """The coefficients never fall along their sequence; with ``increasing=False``, never rise."""
 
     increasing: bool = True
 
@@ -154,7 +154,10 @@ class _Curvature(Constraint):
 
 
 class Convex(_Curvature):
-    """The slope of the coefficient sequence over ``x``, by default even steps, never falls."""
+    """The slope of the coefficient sequence over ``x``, by default even steps, never falls.
+
+    Points of ``x`` that differ only by rounding get equal coefficients.
+    """
 
     def _ranges(self, size: int) -> Ranges:
         rows, limits = self._bends(size)
@@ -162,7 +165,10 @@ class Convex(_Curvature):
 
 
 class Concave(_Curvature):
-    """The slope of the coefficient sequence over ``x``, by default even steps, never rises."""
+    """The slope of the coefficient sequence over ``x``, by default even steps, never rises.
+
+    Points of ``x`` that differ only by rounding get equal coefficients.
+    """
 
     def _ranges(self, size: int) -> Ranges:
         rows, limits = self._bends(size)

@@ -20,8 +20,10 @@ class Table:
 
     Attributes
     ----------
-    labels : the names of the columns, as text.
-    index : the pandas index of the rows, or None.
+    labels
+        The names of the columns, as text.
+    index
+        The pandas index of the rows, or None.
     """
 
     def __init__(self, data: Any) -> None:

@@ -48,10 +48,23 @@ class Penalty(Term):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lasso(Penalty):
-    """``sum_j weights[j] * |coef[j] - center[j]|``; the centre is 0 by default.
+    """The penalty ``sum_j weights[j] * |coef[j] - center[j]|``, which sets coefficients to zero.
 
-    Weight 0 leaves a coefficient free, and ``inf`` holds it at its centre. ``standardize``
-    multiplies each weight by its column's weighted standard deviation (ddof 0).
+    Like every named penalty and constraint it is an immutable value, and its labelled parameters
+    are matched to the columns of X by name.
+
+    Parameters
+    ----------
+    weights
+        A number, or one per column; by default 1. Weight 0 leaves a coefficient free, and ``inf``
+        holds it at its centre.
+    standardize
+        Whether to multiply each weight by its column's weighted standard deviation (ddof 0). The
+        data, and so the units of the coefficients, stay as they are.
+    center
+        The values that the coefficients are shrunk to; by default 0.
+    on
+        The columns that it acts on, by default all: positions, a slice, a boolean mask, or names.
     """
 
     weights: Any = None
@@ -87,7 +100,11 @@ class Lasso(Penalty):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fused(Penalty):
-    """``sum_j |coef[j + 1] - coef[j]| + sparsity * sum_j |coef[j]|``."""
+    """The fused lasso, which makes neighbouring coefficients equal.
+
+    The penalty is ``sum_j |coef[j + 1] - coef[j]| + sparsity * sum_j |coef[j]|``. In D the
+    differences come first. ``on`` picks columns, as in ``Lasso``.
+    """
 
     sparsity: float = 0.0
 
@@ -103,11 +120,20 @@ class Fused(Penalty):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trend(Penalty):
-    """Differences of degree ``order + 1``: 0 is piecewise constant, 1 piecewise linear, and so on.
+    """The trend filter, which makes the sequence of coefficients a piecewise polynomial.
 
-    The order is at most 10. A strictly rising ``x`` gives divided differences, scaled so that
-    ``arange(p)`` equals None. Points that differ only by rounding count as one: their
-    coefficients are fused by further, heavy rows, which come last.
+    The penalty is the sum of the absolute differences of degree ``order + 1``.
+
+    Parameters
+    ----------
+    order
+        The degree of the pieces, at most 10: 0 is piecewise constant, 1 piecewise linear.
+    x
+        A strictly rising position for each coefficient. The differences are then divided
+        differences, scaled so that ``arange(p)`` equals None. Points that differ only by rounding
+        count as one: their coefficients are fused by further, heavy rows of D, which come last.
+    on
+        As in ``Lasso``.
     """
 
     order: int = 1
@@ -149,9 +175,14 @@ class TrendOverDistinct(Trend):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph(Penalty):
-    """``sum_k weights[k] * |coef[edges[k, 1]] - coef[edges[k, 0]]| + sparsity * sum_j |coef[j]|``.
+    """The fused lasso on a graph, which makes the coefficients at the ends of an edge equal.
 
-    ``edges`` is an (m, 2) array, and may form cycles. With ``on``, it counts within those columns.
+    The penalty is::
+
+        sum_k weights[k] * |coef[edges[k, 1]] - coef[edges[k, 0]]| + sparsity * sum_j |coef[j]|
+
+    ``edges`` is an (m, 2) array, and may form cycles. ``on`` picks columns, as in ``Lasso``, and
+    the edges then count within those.
     """
 
     edges: Any

@@ -36,10 +36,14 @@ class Process(Reported):
 
     Attributes
     ----------
-    taus : K + 1 edges from 0 to 1; segment ``k`` is optimal from ``taus[k]`` to ``taus[k + 1]``.
-    intercept, df : one value per segment.
-    lam : the weight of the penalty.
-    aliased : the coefficients that nothing identifies.
+    taus
+        K + 1 edges from 0 to 1; segment ``k`` is optimal from ``taus[k]`` to ``taus[k + 1]``.
+    intercept, df
+        One value per segment.
+    lam
+        The weight of the penalty.
+    aliased
+        The positions of the coefficients that the data do not identify.
     """
 
     def __init__(self, core: _core.Path, model: Model, lam: float, points: Floats | None) -> None:
@@ -55,6 +59,7 @@ class Process(Reported):
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The names of X's columns, from a frame or a formula; otherwise None."""
         return self._model.feature_names
 
     def __len__(self) -> int:
@@ -120,7 +125,7 @@ class Process(Reported):
         ]
 
     def plot(self, ax: Axes | None = None, *, terms: Any = None) -> Axes:
-        """The coefficients against tau, a panel each; it returns the first panel.
+        """The coefficients against tau, a panel each for up to 20; it returns the first panel.
 
         On a given ``ax`` the terms share one scale. ``terms`` picks some by name, "(intercept)"
         included. Without it, trends are drawn as curves, at a few levels.
@@ -165,6 +170,11 @@ def fit_process(
 
     The problem, the other parameters and the errors are those of ``fit_path``. A ``linear`` term
     is refused: near tau = 0 and 1 the loss is too flat to keep the objective bounded.
+
+    Returns
+    -------
+    Process
+        A fit for each interval of tau.
     """
     if linear is not None:
         raise ValueError(

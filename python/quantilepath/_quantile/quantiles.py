@@ -33,9 +33,12 @@ class Quantiles(Reported):
 
     Attributes
     ----------
-    taus, lam, intercept, loss, linear, penalty : one value per level.
-    coef : a row per level.
-    objective : the sum over the levels of ``loss + linear + lam * penalty``.
+    taus, lam, intercept, loss, linear, penalty
+        One value per level.
+    coef
+        A row per level.
+    objective
+        The sum over the levels of ``loss + linear + lam * penalty``.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Quantiles(Reported):
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The names of X's columns, from a frame or a formula; otherwise None."""
         return self._model.feature_names
 
     def predict(self, X: Any, sort: bool = True) -> Floats:
@@ -140,10 +144,20 @@ def fit_quantiles(
 
     Parameters
     ----------
-    taus : distinct levels, in any order.
-    lam : one finite number, or one per level; a series is matched to ``taus`` by its index.
-    noncrossing : False fits each level by itself.
-    noncrossing_at : rows like those of X at which the quantiles are ordered; by default X itself.
+    taus
+        Distinct levels, in any order.
+    lam
+        One finite number, or one per level; a series is matched to ``taus`` by its index.
+    noncrossing
+        False fits each level by itself; many levels at one lambda are then read off the exact path
+        in tau.
+    noncrossing_at
+        Rows like those of X at which the quantiles are ordered; by default X itself.
+
+    Returns
+    -------
+    Quantiles
+        The coefficients at each level.
     """
     problem = build_problem(
         X, y, 0.5, penalty, constraints, sample_weight, fit_intercept, linear=linear

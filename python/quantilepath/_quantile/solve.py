@@ -47,36 +47,67 @@ def fit_path(
 ) -> Path:
     """The exact solution path in ``lam``; by default the whole of it, from infinity to 0.
 
-    It minimises ``sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lam ||D coef||_1`` under the
-    constraints. The loss is a sum, nothing is standardised, and the intercept is always free.
+    Under the constraints, it minimises::
+
+        sum_i w_i rho_tau(y_i - intercept - x_i . coef) + lam ||D coef||_1
+
+    where ``rho_tau(r) = max(tau r, (tau - 1) r)`` is the check loss. The loss is a sum, not a mean,
+    nothing is standardised, and the intercept is always free.
 
     Parameters
     ----------
-    X : an (n, p) array-like, data frame or SciPy sparse matrix. None is the identity design, with
-        one coefficient per observation and no intercept; it needs an explicit penalty.
-    y : the n responses.
-    tau : the quantile level, strictly between 0 and 1, or ``PerRow`` with a level for each row.
-    penalty : the matrix D, or ``Lasso``, ``Fused``, ``Trend`` or ``Graph``, or a list of these to
-        stack. None is the lasso.
-    constraints : a constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's
-        ``Bounds`` or ``LinearConstraint``, or a list of these.
-    linear : p costs c, which add ``c . coef`` to the objective. The path then ends at the last
-        lambda at which there is a minimum.
-    sample_weight : n weights, none negative and not all zero.
-    fit_intercept : whether the model has an intercept.
-    lambda_max : where the path starts.
-    lambda_min, lambda_min_ratio : the path stops at ``lambda_min`` or at
-        ``lambda_min_ratio * lambdas[0]``, whichever comes first.
-    max_df : the path stops before the first segment, other than segment 0, with a larger df.
-    progress : whether to show a progress bar, which needs tqdm.
-    n_jobs : the number of threads; None is one, and -1 is one for each processor. Where the optimum
-        is not unique, runs on several threads may return different ones.
+    X
+        An (n, p) array-like, data frame or SciPy sparse matrix. None is the identity design, with
+        one coefficient per observation and no intercept; it needs an explicit penalty. A formula,
+        such as ``"y ~ a + C(g)"``, may take the place of X here and in every other call.
+    y
+        The n responses, or after a formula the data frame.
+    tau
+        The quantile level, from 1e-10 to 1 - 1e-10, or ``PerRow`` with a level for each row.
+    penalty
+        The matrix D, or ``Lasso``, ``Fused``, ``Trend`` or ``Graph``, or a list of these to stack.
+        None is the lasso.
+    constraints
+        A constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's ``Bounds`` or
+        ``LinearConstraint``, or a list of these.
+    linear
+        A vector c, which adds ``c . coef`` to the objective. The path then ends at the last lambda
+        at which there is a minimum.
+    sample_weight
+        A weight for each row, none negative and not all zero.
+    fit_intercept
+        Whether the model has an intercept.
+    lambda_max
+        The lambda at which the path starts.
+    lambda_min, lambda_min_ratio
+        The path stops at ``lambda_min`` or at ``lambda_min_ratio * lambdas[0]``, whichever comes
+        first.
+    max_df
+        The path stops before the first segment with more degrees of freedom than this. Segment 0 is
+        always kept.
+    progress
+        Whether to show a progress bar, which needs tqdm.
+    n_jobs
+        The number of threads, up to 1,024. None is one; -1 is one for each processor, and needs
+        joblib. Where the optimum is not unique, runs on several threads may return different ones.
+
+    Returns
+    -------
+    Path
+        A fit for each interval of lambda, from the largest lambda down.
 
     Raises
     ------
-    InfeasibleError : if the constraints conflict.
-    UnboundedError : if the linear term leaves no minimum, even at ``lambda_max``.
-    NumericalError : if optimality cannot be verified; it carries the verified part of the path.
+    ValueError, TypeError
+        For bad input. The message names the argument and the cause.
+    InfeasibleError
+        If the constraints conflict.
+    UnboundedError
+        If the linear term leaves no minimum, even at ``lambda_max``.
+    NumericalError
+        If optimality cannot be verified; it carries the verified part of the path.
+    MemoryError
+        If the work cannot fit in memory. The message names the limit, and what to ask for instead.
     """
     problem = build_problem(
         X,
@@ -179,10 +210,16 @@ def fit(
 
     Parameters
     ----------
-    lam : the weight of the penalty, from 0 to infinity.
-    warm_start : an earlier fit with as many coefficients, also one from other rows, weights,
-        ``tau`` or ``lam``. It changes the time taken, never the objective. Fits to frames are
-        matched by name.
+    lam
+        The weight of the penalty, from 0 to infinity. The default, 0, is plain quantile regression.
+    warm_start
+        An earlier fit with as many coefficients, also one from other rows, weights, ``tau`` or
+        ``lam``. It changes the time taken, never the objective. Fits to frames are matched by name.
+
+    Returns
+    -------
+    Fit
+        The coefficients, with their loss and their certificate of optimality.
     """
     problem = build_problem(
         X,

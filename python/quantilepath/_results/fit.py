@@ -61,13 +61,19 @@ class Certificate:
 
     Attributes
     ----------
-    observation : one per row; under the check loss, between ``w (tau - 1)`` and ``w tau``.
-    penalty : one per row of D, between ``-lam`` and ``lam``.
-    constraints : one array per constraint passed, numbered as ``Fit.active_constraints``;
-        positive where a lower limit binds and negative where an upper one does.
-    held : one per coefficient; zero unless an infinite lasso weight holds it.
-    gap : the relative duality gap.
-    violation : the largest relative violation of the constraints and the multipliers' conditions.
+    observation
+        One per row; under the check loss, between ``w (tau - 1)`` and ``w tau``.
+    penalty
+        One per row of D, between ``-lam`` and ``lam``.
+    constraints
+        One array per constraint passed, numbered as ``Fit.active_constraints``; positive where a
+        lower limit binds and negative where an upper one does.
+    held
+        One per coefficient; zero unless an infinite lasso weight holds it.
+    gap
+        The relative duality gap.
+    violation
+        The largest relative violation of the constraints and the multipliers' conditions.
     """
 
     observation: Floats
@@ -102,11 +108,12 @@ class Fit(Reported):
 
     @property
     def coef(self) -> Floats:
-        """A coefficient that is zero, or on a bound, is exactly so."""
+        """The p coefficients. One that is zero, or on a bound, is exactly so."""
         return read_only(self._optimum.coef)
 
     @property
     def intercept(self) -> float:
+        """The intercept, which is never penalised; 0 in a model without one."""
         return self._optimum.intercept
 
     @property
@@ -116,11 +123,12 @@ class Fit(Reported):
 
     @property
     def lam(self) -> float:
+        """The weight of the penalty."""
         return self._lam
 
     @property
     def lam_range(self) -> tuple[float, float]:
-        """The lower and upper end of the path's segment; ``(lam, lam)`` for a direct fit."""
+        """The interval of lambda on which a fit from a path is optimal; else ``(lam, lam)``."""
         return self._lam_range
 
     @property
@@ -145,30 +153,32 @@ class Fit(Reported):
 
     @property
     def pseudo_r2(self) -> float:
-        """Koenker and Machado's R1: the share of the best constant's check loss that the fit saves.
+        """Koenker and Machado's R1: one less ``loss`` over the loss of the best constant.
 
-        It is NaN for a constant y, and can be negative if the model holds no constant.
+        It is defined only under the check loss at one level. It is NaN for a constant y, and can be
+        negative if the model holds no constant.
         """
         baseline = self._model.baseline_loss()
         return 1 - self.loss / baseline if baseline else np.nan
 
     @property
     def df(self) -> int:
-        """The dimension in which the fitted values can move."""
+        """The degrees of freedom: the dimension in which the fitted values can move."""
         return self._optimum.df
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The names of X's columns, from a frame or a formula; otherwise None."""
         return self._model.feature_names
 
     @property
     def aliased(self) -> Indices:
-        """The coefficients that nothing identifies."""
+        """The positions of the coefficients that the data do not identify."""
         return read_only(self._optimum.aliased)
 
     @property
     def interpolated(self) -> Indices:
-        """The observations with zero residual."""
+        """The positions of the observations that the fit passes through."""
         return read_only(self._certified().interpolated)
 
     @property
@@ -191,7 +201,26 @@ class Fit(Reported):
 
     @property
     def statistics(self) -> dict[str, Any]:
-        """What the solver ran: its plan, pivots and precisions. A path's fits have the path's."""
+        """A dictionary of what the solver ran. A fit from a path has that of the path.
+
+        It explains the time taken, and its keys may change between releases. A result stored by
+        version 0.1.0 has none.
+
+        ``basis``
+            How the basis was factorised: "dense", "schur", "sparse", "forest" or "spline".
+        ``starts``
+            "cold" or "warm", then the guesses at the optimum that gave a start.
+        ``screens_rows``, ``screens_columns``
+            Whether pivots looked only at the rows, or the columns, likely to change their status.
+        ``pivots``
+            The number of simplex pivots.
+        ``stretches``
+            The number of parts in which ``n_jobs`` threads computed a path.
+        ``precisions``
+            Those used, of "double" and the slower "double-double" and "quad-double".
+        ``recoveries``
+            Why any work had to be repeated.
+        """
         return dict(self._optimum.statistics or {})
 
     def _certified(self) -> Solution:
@@ -201,7 +230,7 @@ class Fit(Reported):
         return solution
 
     def kkt(self) -> Certificate:
-        """The multipliers, with the duality gap and the violation on the user's own data."""
+        """A ``Certificate`` of optimality: the multipliers, the duality gap and the violation."""
         solution, model = self._certified(), self._model
         multipliers = user_multipliers(
             model.blocks, solution.inequality_multipliers, solution.equality_multipliers

@@ -105,11 +105,16 @@ class Observations:
 
     Attributes
     ----------
-    tau : the level, or the mean of the rows' levels.
-    is_plain : whether the objective is the check loss at one level, with no linear term.
-    unit : the weight of one independent observation.
-    size : the effective number of observations, which is Kish's unless ``sample_size`` is given.
-    positions : as ``series_positions`` gives them, for the rows of positive weight.
+    tau
+        The level, or the mean of the rows' levels.
+    is_plain
+        Whether the objective is the check loss at one level, with no linear term.
+    unit
+        The weight of one independent observation.
+    size
+        The effective number of observations, which is Kish's unless ``sample_size`` is given.
+    positions
+        As ``series_positions`` gives them, for the rows of positive weight.
     """
 
     def __init__(self, arrays: Arrays, sample_size: float | None = None) -> None:

@@ -52,13 +52,17 @@ class Path(Reported):
     """An exact solution path: K >= 1 segments, from the largest lambda down.
 
     Segment ``k`` is optimal from ``lambdas[k]`` up to ``lambdas[k - 1]``, and segment 0 up to
-    ``lambda_max``. ``path[k]`` is its ``Fit``. All arrays are read-only.
+    ``lambda_max``. ``path[k]`` is its ``Fit``, ``len(path)`` is K, and iteration gives the fits in
+    turn. All arrays are read-only.
 
     Attributes
     ----------
-    lambdas : the lower end of each segment. It falls strictly, and ends where the path stopped.
-    df, loss, linear, penalty, intercept : one value per segment, as in ``Fit``.
-    aliased : the coefficients that nothing identifies.
+    lambdas
+        The lower end of each segment. It falls strictly, and ends where the path stopped.
+    df, loss, linear, penalty, intercept
+        One value per segment, as in ``Fit``.
+    aliased
+        The positions of the coefficients that the data do not identify.
     """
 
     _fit_type = Fit
@@ -82,15 +86,17 @@ class Path(Reported):
 
     @property
     def lambda_max(self) -> float:
+        """The lambda at which the path starts; by default infinity."""
         return self._segments.lambda_max
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The names of X's columns, from a frame or a formula; otherwise None."""
         return self._model.feature_names
 
     @property
     def statistics(self) -> dict[str, Any]:
-        """What the solver ran: its plan, pivots and precisions."""
+        """A dictionary of what the solver ran, with the keys of ``Fit.statistics``."""
         return dict(self._segments.statistics)
 
     @cached_property
@@ -185,7 +191,10 @@ class Path(Reported):
         return map(self._fit, range(len(self)))
 
     def at(self, lam: float) -> Fit:
-        """The fit at ``lam``; at a breakpoint (to 1e-10, relative), the one of least penalty."""
+        """The ``Fit`` at ``lam``. A lambda outside the path is an error.
+
+        At a breakpoint (to 1e-10, relatively) it is the optimum of least penalty.
+        """
         lam = as_nonnegative(lam, "lam")
         self._covered(lam, "lam")
         return self._fit_type(self._model, *self._segments.point_at(lam))
@@ -205,19 +214,30 @@ class Path(Reported):
         *,
         sample_size: float | None = None,
     ) -> Fit:
-        """The fit with the least score.
+        """The ``Fit`` with the least score, among those with ``df <= max_df``.
+
+        The classical criteria for quantiles are these, and are infinite where ``df >= n``::
+
+            "sic" or "bic"    log(loss / n) + df log(n) / (2 n)
+            "hbic"            log(loss / n) + df log(n) max(1, log p) / (2 n)
+            "aic"             log(loss / n) + df / n
+            "gacv"            loss / (n - df)
+
+        Least squares has "bic", which "auto" means there, "aic" and "gcv".
 
         Parameters
         ----------
-        criterion : "auto" adds to the loss a price for each degree of freedom, which it sets from
-            the spread of the residuals at ``tau`` and, in a series, from their serial correlation.
-            The others are "sic" (or "bic"), "gacv", "aic", "hbic", and a callable from the path to
-            K scores. Least squares has "bic", which "auto" means there, "aic" and "gcv".
-        max_df : the largest df to consider. The default keeps out nearly interpolating fits, and
-            warns if that decides the choice. It is ``n / 2`` for "auto" and for least squares, and
+        criterion
+            "auto" adds to the mean loss a price for each degree of freedom, which it sets from the
+            spread of the residuals at ``tau`` and, in a series, from their serial correlation. The
+            others are the names above, and a function from the path to K scores.
+        max_df
+            The largest df to consider. The default keeps out nearly interpolating fits, and warns
+            if that decides the choice. It is ``n / 2`` for "auto" and for least squares, and
             otherwise ``2 tau (1 - tau) n``, but at least ``df[0]``. ``inf`` lifts it.
-        sample_size : the n of the criteria; by default the number of rows of positive weight. Where
-            weights count repeated rows, pass their sum.
+        sample_size
+            The n of the criteria; by default the number of rows of positive weight. The weights are
+            rescaled to sum to it. Where weights count repeated rows, pass their sum.
         """
         return self._fit(self._best(criterion, max_df, sample_size))
 
@@ -288,6 +308,9 @@ class Path(Reported):
         ``chosen`` is what to mark: a fit, a lambda, None, or the choice of ``select`` under this
         criterion and ``max_df``. A path that nears interpolation is shown around its choice;
         ``ax.autoscale()`` shows all of it.
+
+        The legend names up to 20 columns, and up to 200 more are drawn in grey. A path with more
+        than 2,000 segments, or with very many columns, is sampled on a grid.
         """
         from .._display.plots import coefficient_path
 
@@ -309,6 +332,7 @@ class Path(Reported):
         """The criteria against log lambda, each with the choice of ``select`` marked.
 
         By default they are "sic", "gacv" and "auto", or for least squares "bic" and "gcv".
+        GACV and "auto" are drawn as logarithms.
         """
         from .._display.plots import criterion_curves
 

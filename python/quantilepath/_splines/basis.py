@@ -70,9 +70,12 @@ class Basis:
 
     Attributes
     ----------
-    bands : the basis of each derivative from 0 to ``order``. The functions of each sum to 1.
-    integrals : those of the functions of each derivative from 1 on.
-    size : the number of coefficients.
+    bands
+        The basis of each derivative from 0 to ``order``. The functions of each sum to 1.
+    integrals
+        Those of the functions of each derivative from 1 on.
+    size
+        The number of coefficients.
     """
 
     def __init__(self, x: Floats, order: int, knots: Indices) -> None:

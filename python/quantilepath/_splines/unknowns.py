@@ -23,8 +23,10 @@ class Unknowns:
 
     Attributes
     ----------
-    jumps : rows that give the jump at each knot.
-    links : rows that must be zero.
+    jumps
+        Rows that give the jump at each knot.
+    links
+        Rows that must be zero.
     """
 
     def __init__(self, basis: Basis) -> None:

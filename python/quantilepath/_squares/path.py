@@ -27,8 +27,10 @@ class Path(path.Path):
 
     Attributes
     ----------
-    lambdas : the knots. They fall strictly, and end where the path stopped.
-    df, loss, penalty, intercept, coef : their values at the knots; ``loss`` is ``RSS / 2``.
+    lambdas
+        The knots. They fall strictly, and end where the path stopped.
+    df, loss, penalty, intercept, coef
+        Their values at the knots; ``loss`` is ``RSS / 2``.
     """
 
     _fit_type = Fit

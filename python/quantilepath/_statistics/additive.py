@@ -37,20 +37,32 @@ def fit_additive(
     sample_weight: Any = None,
     progress: bool = False,
 ) -> AdditiveFit:
-    """The ``tau`` quantile as a sum of trends and linear terms, exact at the lambdas that it has.
+    """The ``tau`` quantile as a sum of trends and linear terms; given the lambdas, it is exact.
 
     Parameters
     ----------
-    formula : such as ``"y ~ s(age, shape='increasing') + s(dose, order=2) + C(sex)"``. The term
+    formula
+        Such as ``"y ~ s(age, shape='increasing') + s(dose, order=2) + C(sex)"``. The term
         ``s(x, order=1, shape=None, lam=None)`` is a trend as in ``fit_trend``. ``shape`` is
         "increasing", "decreasing", "convex", "concave" or a tuple of these, and ``lam=None`` is
         chosen. The other terms are linear, and have no penalty.
-    data : a data frame, or a dictionary of columns. Rows with a missing value are dropped.
-    tau : a level, or a sequence of distinct levels. Each level chooses its own lambdas.
-    noncrossing : whether several levels are fitted jointly, in order at every row of the data.
-    constraints : on the linear coefficients, as in ``fit``.
-    sample_weight : a weight per row, or the name of a column.
-    progress : whether to show a bar that counts levels, which needs tqdm.
+    data
+        A data frame, or a dictionary of columns. Rows with a missing value are dropped.
+    tau
+        A level, or a sequence of distinct levels. Each level chooses its own lambdas.
+    noncrossing
+        Whether several levels are fitted jointly, in order at every row of the data.
+    constraints
+        On the linear coefficients, as in ``fit``.
+    sample_weight
+        A weight per row, or the name of a column.
+    progress
+        Whether to show a bar that counts levels, which needs tqdm.
+
+    Returns
+    -------
+    AdditiveFit
+        The trends and the linear coefficients.
     """
     if not isinstance(formula, str):
         raise TypeError(f"formula must be text, as in 'y ~ s(x)', not {type(formula).__name__}")

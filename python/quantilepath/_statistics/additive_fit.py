@@ -63,11 +63,17 @@ class AdditiveFit(Reported):
 
     Attributes
     ----------
-    tau, loss, df : as in a ``Fit``.
-    objective : the loss plus each term's ``lam * penalty``, summed over the levels.
-    intercept, coef, feature_names : the linear part. Each trend has mean 0 over the data.
-    lam, penalty, term_df, knots : dictionaries with an entry for each trend, such as ``"s(age)"``.
-    grid, trends : likewise, the distinct values of its variable, and the trend there.
+    tau, loss, df
+        As in a ``Fit``.
+    objective
+        The loss plus each term's ``lam * penalty``, summed over the levels.
+    intercept, coef, feature_names
+        The linear part. Each trend has mean 0 over the data.
+    lam, penalty, term_df, knots
+        Dictionaries with an entry for each trend, under a name such as ``"s(age)"``. Two trends in
+        one variable go by their whole text.
+    grid, trends
+        Likewise, the distinct values of its variable, and the trend there.
     """
 
     def __init__(

@@ -38,15 +38,23 @@ class CrossValidation(Reported):
 
     Attributes
     ----------
-    lambdas : the lower end of each step, falling, on the scale of the full data.
-    mean_loss : the mean over the folds of the weighted mean held-out check loss, plus any linear
-        term divided by the total weight.
-    std_error : the standard error of that mean; NaN for a single fold.
-    best : the fit to all rows at a lambda within the step of least ``mean_loss``.
-    one_se : the same within the highest step that is at most one standard error worse.
-    best_index, one_se_index : the positions of those two steps.
-    path : the path of all rows, over the same range.
-    n_folds : the number of folds.
+    lambdas
+        The lower end of each step, falling, on the scale of the full data.
+    mean_loss
+        The mean over the folds of the weighted mean held-out check loss, plus any linear term
+        divided by the total weight.
+    std_error
+        The standard error of that mean; NaN for a single fold.
+    best
+        The fit to all rows at a lambda within the step of least ``mean_loss``.
+    one_se
+        The same within the highest step that is at most one standard error worse.
+    best_index, one_se_index
+        The positions of those two steps.
+    path
+        The path of all rows, over the same range.
+    n_folds
+        The number of folds.
     """
 
     def __init__(self, path: Path, curve: Curve, n_folds: int) -> None:
@@ -59,6 +67,7 @@ class CrossValidation(Reported):
 
     @property
     def tau(self) -> Any:
+        """The level of the check loss, or its ``PerRow``."""
         return self.path.tau
 
     def _tau_text(self) -> str:
@@ -146,16 +155,26 @@ def cross_validate(
 
     Parameters
     ----------
-    cv : a number of folds, a scikit-learn splitter, or pairs of training and held-out rows.
-        Numbered folds are shuffled, except that with ``X=None`` or in a series they interleave:
-        row by row, or in runs of rows if the series' noise is serially correlated.
-    groups : a label per row. Numbered folds keep each group together, and a splitter receives it.
-    random_state : the seed or generator of the shuffle.
-    n_jobs : how many folds joblib runs at once, -1 for all it can. It never changes the result.
-    lambda_min, lambda_min_ratio, max_df : they end the path of the full data, and the curve with
-        it. Without any of them, the curve may end once it is clearly past its minimum;
-        ``lambda_min=0`` gives all of it.
-    progress : whether to show a bar that counts folds, which needs tqdm.
+    cv
+        A number of folds, a scikit-learn splitter, or pairs of training and held-out rows, as
+        positions or masks. Numbered folds are shuffled, except that with ``X=None`` or in a series
+        they interleave: row by row, or in runs of rows if the series' noise is serially correlated.
+    groups
+        A label per row. Numbered folds keep each group together, and a splitter receives it.
+    random_state
+        The seed or generator of the shuffle.
+    n_jobs
+        How many folds joblib runs at once, -1 for all it can. It never changes the result.
+    lambda_min, lambda_min_ratio, max_df
+        They end the path of the full data, and the curve with it. Without any of them, the curve
+        may end once it is clearly past its minimum; ``lambda_min=0`` gives all of it.
+    progress
+        Whether to show a bar that counts folds, which needs tqdm.
+
+    Returns
+    -------
+    CrossValidation
+        The curve, and the two fits that it suggests.
     """
     problem = build_problem(
         X,

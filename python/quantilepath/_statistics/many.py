@@ -53,13 +53,24 @@ def fit_many(
 
     Parameters
     ----------
-    Y : an (n, m) array or frame, or one response for all fits. A formula may have several
-        responses, as in ``"a + b ~ x"``.
-    lam : a number, m numbers, or a criterion of ``Path.select`` by which each fit chooses its own.
-    sample_weight : n weights, or an (n, m) array, frame or sparse matrix. Columns of zeros and ones
-        give rolling windows.
-    max_df : with a criterion, the largest df to consider.
-    n_jobs : how many blocks of fits joblib runs at once. It never changes the result.
+    Y
+        An (n, m) array or frame, or one response for all fits. A formula may have several
+        responses, as in ``"a + b ~ x"``, and drops a row that lacks any of them.
+    lam
+        A number, m numbers, or a criterion of ``Path.select`` by which each fit chooses its own
+        from its whole path.
+    sample_weight
+        One per row, or an (n, m) array, frame or sparse matrix. Columns of zeros and ones give
+        rolling windows. ``Lasso(standardize=True)`` follows each column of weights.
+    max_df
+        With a criterion, the largest df to consider.
+    n_jobs
+        How many blocks of fits joblib runs at once. It never changes the result.
+
+    Returns
+    -------
+    ManyFits
+        The m fits, as arrays.
     """
     criterion = lam if isinstance(lam, str) or callable(lam) else None
     if max_df is not None:

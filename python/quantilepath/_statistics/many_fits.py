@@ -28,13 +28,20 @@ class ManyFits(Reported):
 
     Attributes
     ----------
-    coef : an (m, p) array.
-    intercept, lam, objective, loss, linear, penalty, df : as in ``Fit``, each with m entries.
-    aliased_count : how many coefficients each fit holds at 0 because nothing identifies them.
-    failures : the error of each fit that failed, by its position.
-    names : the labels of the fits, from the columns of Y or of the weights, or None.
-    feature_names : those of the columns of X, or None.
-    criterion : the name of the one that chose the lambdas, or None.
+    coef
+        An (m, p) array.
+    intercept, lam, objective, loss, linear, penalty, df
+        As in ``Fit``, each with m entries.
+    aliased_count
+        How many coefficients each fit holds at 0 because nothing identifies them.
+    failures
+        The error of each fit that failed, by its position.
+    names
+        The labels of the fits, from the columns of Y or of the weights, or None.
+    feature_names
+        Those of the columns of X, or None.
+    criterion
+        The name of the one that chose the lambdas, or None.
     """
 
     def __init__(

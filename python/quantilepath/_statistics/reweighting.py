@@ -42,6 +42,7 @@ class NonconvexFit(Fit):
 
     @property
     def kind(self) -> str:
+        """Which penalty it is: "scad", "mcp" or "adaptive"."""
         return self._reweighting.kind
 
     @property
@@ -56,10 +57,12 @@ class NonconvexFit(Fit):
 
     @property
     def converged(self) -> bool:
+        """Whether the weights settled within ``max_iter`` fits."""
         return self._reweighting.converged
 
     @property
     def penalty(self) -> float:
+        """The value of the concave penalty itself, not that of the last weighted one."""
         return self._reweighting.penalty
 
     @property
@@ -133,15 +136,25 @@ def fit_nonconvex(
 
     Parameters
     ----------
-    lam : None chooses it by an extended BIC. A lasso is then standardised and the thresholds follow
+    lam
+        None chooses it by an extended BIC. A lasso is then standardised and the thresholds follow
         the noise, so the units of y and of the columns do not matter. With a number, the penalty is
         that of the papers, in the units of the data: a row costs ``n * p(|D_k coef|)``, where ``n``
         is the total weight and ``p`` has the threshold ``lam / n``.
-    kind : "scad", "mcp", or "adaptive" for a single fit with weights from the first one. With a
-        number for ``lam`` they are ``1 / (|D initial.coef| + 1 / n) ** gamma``.
-    gamma : the concavity; by default 3.7 for SCAD, 3 for MCP and 1 for the adaptive lasso.
-    initial : the fit that gives the first weights; by default a convex one, at ``lam`` if given.
-    max_iter : the most weighted fits. Reaching it before the weights settle warns.
+    kind
+        "scad", "mcp", or "adaptive" for a single fit with weights from the first one. With a number
+        for ``lam`` they are ``1 / (|D initial.coef| + 1 / n) ** gamma``.
+    gamma
+        The concavity; by default 3.7 for SCAD, 3 for MCP and 1 for the adaptive lasso.
+    initial
+        The fit that gives the first weights; by default a convex one, at ``lam`` if given.
+    max_iter
+        The most weighted fits. Reaching it before the weights settle warns.
+
+    Returns
+    -------
+    NonconvexFit
+        A ``Fit`` that also has the last weights.
     """
     problem = build_problem(
         X, y, as_loss_by_row(tau), penalty, constraints, sample_weight, fit_intercept, linear=linear

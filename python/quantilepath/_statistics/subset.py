@@ -42,9 +42,12 @@ def best_subset(
 
     Parameters
     ----------
-    X, y, sample_weight, fit_intercept : as in ``fit_path``; X may not be None.
-    size : the number of columns, from 0 to p. The intercept does not count.
-    loss : "quantile" for the check loss at ``tau``, or "sqrt" for ``sqrt(RSS / n)``, which gives a
+    X, y, sample_weight, fit_intercept
+        As in ``fit_path``; X may not be None.
+    size
+        The number of columns, from 0 to p. The intercept does not count.
+    loss
+        "quantile" for the check loss at ``tau``, or "sqrt" for ``sqrt(RSS / n)``, which gives a
         ``least_squares.SqrtFit``.
     """
     if loss not in ("quantile", "sqrt"):

@@ -44,13 +44,20 @@ class TrendFit(Reported):
 
     Attributes
     ----------
-    x, y : the data, in the order given.
-    grid : the distinct x, rising, that have a response of positive weight.
-    coef : the trend on ``grid``.
-    order : the degree of the pieces.
-    tau, lam, df, loss, penalty, objective : those of ``fit``.
-    fit : the underlying ``Fit``. Its rows are those that count, sorted by x.
-    path : the ``Path`` from which ``lam`` was chosen, or None if it was given.
+    x, y
+        The data, in the order given.
+    grid
+        The distinct x, rising, that have a response of positive weight.
+    coef
+        The trend on ``grid``.
+    order
+        The degree of the pieces.
+    tau, lam, df, loss, penalty, objective
+        Those of ``fit``.
+    fit
+        The underlying ``Fit``. Its rows are those that count, sorted by x.
+    path
+        The ``Path`` from which ``lam`` was chosen, or None if it was given.
     """
 
     def __init__(
@@ -83,7 +90,9 @@ class TrendFit(Reported):
     def predict(self, x: Any) -> Floats:
         """The trend at any x, or after a formula at the rows of a frame.
 
-        Beyond the data the end pieces continue; order 0 carries forward.
+        Order 0 carries the last value forward, order 1 interpolates linearly, and a higher order
+        uses the polynomial through ``order + 1`` neighbouring points. Beyond the data the end
+        pieces continue.
         """
         return predicted(self._formula, x, self.grid, self.coef, self.order)
 
@@ -165,25 +174,44 @@ def fit_trend(  # type: ignore[misc]
 
     Parameters
     ----------
-    x : numbers, dates or durations, in any order and with repeats. Time is counted in days.
-        Numbers that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats.
-        None stands for the index of a pandas series ``y``, and otherwise for 0, 1, 2, ...
-        A formula with one variable, such as ``"height ~ age"``, and its data may stand for x and y.
-    y : the responses. NaN marks a gap, which the trend spans.
-    tau : a level, or a sequence of distinct levels, which gives a ``TrendFits``.
-    order : 0 for constant pieces, 1 for linear ones, and so on up to 10.
-    lam : the weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
+    x
+        Numbers, dates or durations, in any order and with repeats. Time is counted in days. Numbers
+        that differ only by rounding, as 0.3 and 0.1 + 0.2 do, count as repeats. None stands for the
+        index of a pandas series ``y``, and otherwise for 0, 1, 2, ... A formula with one variable,
+        such as ``"height ~ age"``, and its data may stand for x and y.
+    y
+        The responses. NaN marks a gap, which the trend spans.
+    tau
+        A level, or a sequence of distinct levels, which gives a ``TrendFits``.
+    order
+        0 for constant pieces, 1 for linear ones, and so on up to 10.
+    lam
+        The weight of the penalty ``Trend(order, x=grid)``. None chooses it by ``criterion``.
         Several levels take one for all or one each, and each chooses its own.
-    noncrossing : whether several levels are fitted jointly, so that they are in order on the grid.
-    criterion : one that ``Path.select`` takes, or "cv". Both "auto" and "cv" allow for noise that
-        is serially correlated.
-    cv, groups : as in ``cross_validate``, for the rows as given; by default five folds. Either one
-        asks for ``criterion="cv"``.
-    max_df : the largest df to consider.
-    constraints : on the trend at the distinct x, rising. ``Convex()`` and ``Concave()`` learn x.
-    sample_weight : a weight per row. Weight 0 makes a gap.
-    n_jobs : as in ``cross_validate``, for ``criterion="cv"``.
-    progress : whether to show a progress bar while ``lam`` is chosen, which needs tqdm.
+    noncrossing
+        Whether several levels are fitted jointly, so that they are in order on the grid.
+    criterion
+        One that ``Path.select`` takes, or "cv". Both "auto" and "cv" allow for noise that is
+        serially correlated.
+    cv, groups
+        As in ``cross_validate``, for the rows as given; by default five folds. Either one asks for
+        ``criterion="cv"``.
+    max_df
+        The largest df to consider.
+    constraints
+        On the trend at the distinct x, rising. ``Convex()`` and ``Concave()`` need no ``x``, since
+        they get that of the data.
+    sample_weight
+        A weight per row. Weight 0 makes a gap.
+    n_jobs
+        As in ``cross_validate``, for ``criterion="cv"``.
+    progress
+        Whether to show a progress bar while ``lam`` is chosen, which needs tqdm.
+
+    Returns
+    -------
+    TrendFit or TrendFits
+        The trend, or one for each level.
     """
     order, validates = Trend(order).order, _validates(lam, criterion, cv, groups, max_df)
     formula, reading, frame = None, None, y

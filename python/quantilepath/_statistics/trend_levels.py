@@ -50,10 +50,14 @@ class TrendFits(Reported):
 
     Attributes
     ----------
-    x, y, grid, order : as in a ``TrendFit``.
-    tau, lam, df, loss, penalty, coef, knots : those of a ``TrendFit``, with an entry per level.
-    objective : the sum over the levels of ``loss + lam * penalty``.
-    noncrossing : whether the levels are kept from crossing.
+    x, y, grid, order
+        As in a ``TrendFit``.
+    tau, lam, df, loss, penalty, coef, knots
+        Those of a ``TrendFit``, with an entry per level.
+    objective
+        The sum over the levels of ``loss + lam * penalty``.
+    noncrossing
+        Whether the levels are kept from crossing.
     """
 
     def __init__(
