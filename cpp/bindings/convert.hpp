@@ -111,7 +111,7 @@ class Viewer {
     const auto optional = [&](std::size_t at) {
       return at < parts.size() ? vector(parts[at]) : VectorView{};
     };
-    const bool is_shared = parts.size() > 14 && !parts[14].is_none();
+    const bool is_shared = parts.size() > 15 && !parts[15].is_none();
     return {design(parts[0]),
             vector(parts[1]),
             vector(parts[2]),
@@ -126,7 +126,8 @@ class Viewer {
             optional(11),
             optional(12),
             optional(13),
-            is_shared ? parts[14].cast<const DesignHandle&>().design : nullptr};
+            optional(14),
+            is_shared ? parts[15].cast<const DesignHandle&>().design : nullptr};
   }
 
  private:

@@ -25,7 +25,7 @@ from ._input.constraints import (
     NonNegative,
     SumTo,
 )
-from ._input.penalties import Fused, Graph, Lasso, Trend
+from ._input.penalties import ElasticNet, Fused, Graph, Lasso, Ridge, Trend
 from ._input.per_row import PerRow
 from ._quantile.process import Process, fit_process
 from ._quantile.quantiles import Quantiles, fit_quantiles
@@ -52,6 +52,7 @@ __all__ = [
     "Concave",
     "Convex",
     "CrossValidation",
+    "ElasticNet",
     "Equality",
     "Fit",
     "Fused",
@@ -70,6 +71,7 @@ __all__ = [
     "Process",
     "QuantilePathWarning",
     "Quantiles",
+    "Ridge",
     "Scan",
     "SumTo",
     "Trend",

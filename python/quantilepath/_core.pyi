@@ -11,7 +11,7 @@ _Indices: TypeAlias = NDArray[np.int64]
 # A matrix is a dense array with any strides, or CSR with sorted, distinct columns in each row as
 # (indptr, indices, data, columns). None is the identity for X and D, and no rows for C and E.
 # (X, y, sample_weight, fit_intercept, tau, D, C, d, E, f, trend_points, linear, row_tau,
-# penalty_center, design), as in problem.hpp. The parts after f may be left off.
+# penalty_center, ridge, design), as in problem.hpp. The parts after f may be left off.
 _Problem: TypeAlias = tuple[Any, ...]
 # Called now and then with the segments found so far and the parameter reached.
 _Progress: TypeAlias = Callable[[int, float], object] | None

@@ -1,6 +1,7 @@
 // The problem, as views of the caller's arrays:
 //
-//   minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + c . coef + lambda ||D coef||_1
+//   minimise   sum_i w_i rho_tau(y_i - intercept - x_i . coef) + c . coef
+//                  + lambda (||D coef||_1 + sum_j ridge_j coef_j^2 / 2)
 //   subject to C coef >= d,  E coef = f
 #pragma once
 
@@ -78,6 +79,9 @@ struct Problem {
   /// For each row of D, the value of its coefficient at which it costs nothing: a row with the one
   /// entry v in column j adds |v (coef_j - center)|. Other rows must have 0. Unset: all zero.
   VectorView penalty_center;
+  /// The weight of each coefficient's square, none negative. Unset: zero. A call that cannot take
+  /// a ridge refuses it.
+  VectorView ridge;
   /// From `share_design` on a problem with the same matrices, points and `fit_intercept`. Fits and
   /// paths then use it in place of a copy of their own. The views above must still be set.
   SharedDesign design{};

@@ -5,6 +5,8 @@ namespace quantilepath::detail {
 Model::Model(const Problem& problem, Purpose purpose, Monitor monitor, double lambda,
              const Overrides& overrides)
     : Programme(problem, purpose, monitor), plan(choose_plan(*this, purpose, lambda, overrides)) {
+  require(ridge.empty() || purpose == Purpose::kSquares,
+          "this call takes no ridge; a path with one comes from ridge::fit_path");
   monitor.look();
   index_by_column();
 }

@@ -60,6 +60,7 @@ Programme::Programme(const Problem& problem, Purpose purpose, Monitor& monitor)
   read_levels(problem.row_tau);
   read_linear_term(problem.linear);
   read_targets(problem);
+  read_ridge(problem.ridge);
   least_bound = least_bound_above(kFinestBound);
   if (is_path(purpose)) user_y.assign(problem.y.values, problem.y.values + problem.y.size);
 }
@@ -106,6 +107,17 @@ void Programme::read_linear_term(const VectorView& given) {
   linear.resize(columns);
   for (Index column = 0; column < shape.features; ++column) {
     linear[column] = given.values[column] * design.column_scale[column] / weight_unit;
+  }
+}
+
+void Programme::read_ridge(const VectorView& given) {
+  if (is_all_zero(given)) return;
+  ridge.resize(columns);
+  for (Index column = 0; column < shape.features; ++column) {
+    ridge[column] = given.values[column] * design.column_scale[column] / design.penalty_unit *
+                    coefficient_unit(column);
+    require(given.values[column] == 0 || std::isnormal(ridge[column]),
+            "the ridge leaves double precision at the scales of X and y; rescale them");
   }
 }
 

@@ -59,6 +59,7 @@ class Programme : public RowLayout {
   std::vector<double> row_tau;
   std::vector<double> linear;  // the linear term's gradient in theta
   std::vector<double> penalty_center;
+  std::vector<double> ridge;  // the penalty has the further term sum ridge_j theta_j^2 / 2
 
   std::vector<double> user_y;  // kept only for a path, which must be able to give its problem back
   double response_centre = 0;
@@ -74,6 +75,7 @@ class Programme : public RowLayout {
   void weigh_penalties_and_constraints();
   void read_levels(const VectorView& levels);
   void read_linear_term(const VectorView& given);
+  void read_ridge(const VectorView& given);
   void read_centers(const VectorView& centers);
   void read_targets(const Problem& problem);
 };

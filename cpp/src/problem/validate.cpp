@@ -121,6 +121,11 @@ Shape validate(const Problem& problem) {
   problem.row_tau.size > 0 ? require_row_levels(problem.row_tau, n) : require_level(problem.tau);
   if (problem.linear.size > 0) require_vector(problem.linear, p, "linear");
   if (problem.penalty_center.size > 0) require_vector(problem.penalty_center, penalties, "center");
+  if (problem.ridge.size > 0) {
+    require_vector(problem.ridge, p, "ridge");
+    require(*std::min_element(problem.ridge.values, problem.ridge.values + p) >= 0,
+            "ridge must not be negative");
+  }
   require_vector(problem.d, inequalities, "d");
   require_vector(problem.f, equalities, "f");
   return {static_cast<Index>(n), static_cast<Index>(p), static_cast<Index>(penalties),

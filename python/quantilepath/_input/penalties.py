@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,6 +45,20 @@ class Penalty(Term):
     def _held(self, positions: Indices) -> dict[int, float]:
         """The coefficients that an infinite weight holds, and the values that they keep."""
         return {}
+
+    def _parts(self) -> tuple[Penalty, ...]:
+        """The penalties that this one is the sum of."""
+        return (self,)
+
+
+class CurvedPenalty(Penalty):
+    """A penalty that rows of D cannot express, so that a solver which only reads D would miss it.
+
+    ``build_penalty`` refuses it unless the call names its class in ``takes``.
+    """
+
+    def _rows(self, positions: Indices, design: Design) -> Csr:
+        return _csr.diagonal(np.empty(0))._replace(columns=len(positions))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,6 +111,74 @@ class Lasso(Penalty):
         centers = self._centers(positions)
         values = np.zeros(len(positions)) if centers is None else centers
         return dict(zip(positions[is_held].tolist(), values[is_held].tolist(), strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ridge(CurvedPenalty):
+    """``sum_j weights[j] * coef[j]**2 / 2``. It stacks with any other penalty.
+
+    Parameters
+    ----------
+    weights
+        One for all coefficients, or one for each; 1 by default. Weight 0 leaves a coefficient
+        free, and ``inf`` holds it at 0.
+    standardize
+        Whether to multiply each coefficient by its column's weighted standard deviation (ddof 0)
+        before it is squared.
+    on
+        The columns that it acts on, as in ``Lasso``.
+    """
+
+    weights: Any = None
+    standardize: bool = False
+    _per_column = ("weights",)
+
+    def _checked(self) -> dict[str, Any]:
+        return {
+            "weights": _stored_weights(self.weights, allow_infinite=True),
+            "standardize": as_flag(self.standardize, "standardize"),
+        }
+
+    def _curvatures(self, positions: Indices, design: Design) -> Floats:
+        """The second derivative in each of the chosen coefficients."""
+        weights = _weight_each(self.weights, len(positions), "coefficients")
+        weights[np.isinf(weights)] = 0.0
+        if self.standardize:
+            weights *= design.standard_deviations()[positions] ** 2
+        return weights
+
+    def _held(self, positions: Indices) -> dict[int, float]:
+        return Lasso(self.weights)._held(positions)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ElasticNet(Penalty):
+    """``[Lasso(l1_ratio), Ridge(1 - l1_ratio)]``: zeros as from a lasso, and equal twins.
+
+    Parameters
+    ----------
+    l1_ratio
+        The lasso's share, from 0 to 1.
+    standardize
+        Whether both parts measure each coefficient in standard deviations of its column.
+    on
+        The columns that it acts on, as in ``Lasso``.
+    """
+
+    l1_ratio: float = 0.5
+    standardize: bool = False
+
+    def _checked(self) -> dict[str, Any]:
+        ratio = as_nonnegative(self.l1_ratio, "l1_ratio")
+        if ratio > 1:
+            raise ValueError(f"l1_ratio must lie between 0 and 1, but is {ratio}")
+        return {"l1_ratio": ratio, "standardize": as_flag(self.standardize, "standardize")}
+
+    def _parts(self) -> tuple[Penalty, ...]:
+        return (
+            Lasso(self.l1_ratio, self.standardize, on=self.on),
+            Ridge(1 - self.l1_ratio, self.standardize, on=self.on),
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -274,9 +357,9 @@ def _stacked(penalty: Any) -> Any:
 
 
 def is_standardized(penalty: Any) -> bool:
-    """Whether D depends on the rows of X and their weights."""
+    """Whether the penalty depends on the rows of X and their weights."""
     terms = penalty if isinstance(penalty, (list, tuple)) else [penalty]
-    return any(isinstance(term, Lasso) and term.standardize for term in terms)
+    return any(isinstance(term, Penalty) and vars(term).get("standardize") for term in terms)
 
 
 def penalty_name(penalty: Any) -> str:
@@ -295,32 +378,54 @@ class PenaltyRows(NamedTuple):
     D: Csr | None  # None is the identity
     held: dict[int, float]  # the coefficients that infinite weights hold, and their values
     center: Floats | None = None  # None is zeros
+    ridge: Floats | None = None  # the further cost ``ridge @ coef**2 / 2``; None is zeros
 
 
-def build_penalty(penalty: Any, design: Design) -> PenaltyRows:
+# The curved penalties that a call can solve for.
+Takes = tuple[type[CurvedPenalty], ...]
+
+
+def _terms(penalty: Any, takes: Takes) -> Iterator[tuple[Any, Any]]:
+    """Each part of the penalty, after the item of the user's that it belongs to."""
+    for item in _stacked(penalty):
+        for part in item._parts() if isinstance(item, Penalty) else [item]:
+            if isinstance(part, CurvedPenalty) and not isinstance(part, takes):
+                raise ValueError(
+                    f"penalty {item!r}: this call does not take {type(item).__name__}; "
+                    "fit, fit_path and cross_validate do"
+                )
+            yield item, part
+
+
+def build_penalty(penalty: Any, design: Design, takes: Takes = ()) -> PenaltyRows:
     if penalty is None or (isinstance(penalty, Lasso) and _is_plain(penalty)):
         return PenaltyRows(None, {})
     blocks: list[Csr] = []
     centers: dict[int, Floats] = {}
     held: dict[int, float] = {}
-    for item in _stacked(penalty):
-        if not isinstance(item, Penalty):
-            blocks.append(_matrix_rows(item, design))
+    ridge = np.zeros(design.columns)
+    for item, term in _terms(penalty, takes):
+        if not isinstance(term, Penalty):
+            blocks.append(_matrix_rows(term, design))
             continue
         with blaming("penalty", item):
-            positions = item._positions(design)
-            item = item._matched(positions, design)
-            if (center := item._centers(positions)) is not None:
+            positions = term._positions(design)
+            term = term._matched(positions, design)
+            if (center := term._centers(positions)) is not None:
                 centers[len(blocks)] = center
-            blocks.append(item._widen(item._rows(positions, design), positions, design))
-            for position, value in item._held(positions).items():
+            blocks.append(term._widen(term._rows(positions, design), positions, design))
+            if isinstance(term, Ridge):
+                ridge[positions] += term._curvatures(positions, design)
+            for position, value in term._held(positions).items():
                 if held.setdefault(position, value) != value:
                     raise ValueError(f"another infinite weight holds coefficient {position} too")
-    D = _csr.stack(blocks, design.columns)
+    rows = PenaltyRows(
+        _csr.stack(blocks, design.columns), held, None, ridge if ridge.any() else None
+    )
     if not centers:
-        return PenaltyRows(D, held)
+        return rows
     by_block = [centers.get(k, np.zeros(block.shape[0])) for k, block in enumerate(blocks)]
-    return PenaltyRows(D, held, np.concatenate(by_block))
+    return rows._replace(center=np.concatenate(by_block))
 
 
 def _is_plain(lasso: Lasso) -> bool:

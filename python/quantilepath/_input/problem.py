@@ -19,7 +19,7 @@ from .formula_reader import Reading, parse, read
 from .labels import Labelled, as_text, matching
 from .losses import CheckLoss, Loss, RowCheckLoss, as_loss
 from .model import Model
-from .penalties import build_penalty, penalty_name
+from .penalties import CurvedPenalty, Takes, build_penalty, penalty_name
 from .per_row import PerRow
 from .points import trend_points
 from .room import check_room_to_solve
@@ -44,6 +44,7 @@ class Arrays(NamedTuple):
     linear: Floats | None = None  # c, for a term c . coef in the objective
     row_tau: Floats | None = None  # it takes the place of tau
     penalty_center: Floats | None = None  # for each row of D, the coefficient that costs nothing
+    ridge: Floats | None = None  # the penalty has the further term ridge @ coef**2 / 2
 
     def levels(self) -> Floats:
         """The level of each row, under the check loss."""
@@ -102,6 +103,11 @@ class Problem(NamedTuple):
         """The centres stay, so if there are any, D must have the same rows with other weights."""
         return self._replace(arrays=self.arrays._replace(D=D))
 
+    def restandardized(self, penalty: Any) -> Problem:
+        """With the scales of the penalty, which it was built with, taken at the present weights."""
+        rows = build_penalty(penalty, self.design, (CurvedPenalty,))
+        return self._replace(arrays=self.arrays._replace(D=rows.D, ridge=rows.ridge))
+
     def with_linear(self, linear: Floats) -> Problem:
         arrays = self.arrays._replace(linear=linear)
         return self._replace(arrays=arrays, model=self.model._replace(has_linear=True))
@@ -128,12 +134,14 @@ def build_problem(
     linear: Any = None,
     by_row: Mapping[str, Any] | None = None,
     keeps_type: bool = False,
+    takes: Takes = (),
 ) -> Problem:
     """Checks types and shapes. The core checks the values of X, y and the weights as it reads.
 
     X may be a formula, or the ``Reading`` of one, and y is then its data. ``by_row`` holds the
     call's further arguments with a value for each row, which may then name columns. ``keeps_type``
-    is that of ``as_design``.
+    is that of ``as_design``. ``takes`` names the curved penalties that the caller solves for; any
+    other is refused.
     """
     loss = as_loss(tau)
     levels = loss.tau._labelled() if isinstance(loss, RowCheckLoss) else None
@@ -179,14 +187,14 @@ def build_problem(
     formula = reading.formula if reading else None
     design = Design(matrix, rows, columns, names, weights, other_labels, formula)
     check_room_to_solve(design, penalty, constraints)
-    D, held, center = build_penalty(penalty, design)
+    D, held, center, ridge = build_penalty(penalty, design, takes)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     points = None if D is None and C is None else trend_points(penalty, constraints, design)
     level, row_tau = _core_levels(loss)
     costs = None if linear is None else _linear_costs(linear, design)
     data = matrix, response, weights, fit_intercept, level
     return Problem(
-        Arrays(*data, D, C, d, E, f, points, costs, row_tau, center),
+        Arrays(*data, D, C, d, E, f, points, costs, row_tau, center, ridge),
         design,
         Model(
             loss,

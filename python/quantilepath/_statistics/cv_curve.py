@@ -9,7 +9,7 @@ import numpy as np
 
 from .._breakpoints import segments_at
 from .._csr import Floats
-from .._input.penalties import build_penalty, is_standardized
+from .._input.penalties import is_standardized
 from .._input.problem import Problem
 from .._quantile.solve import trace
 from .folds import Fold, restricted
@@ -45,7 +45,7 @@ class Curve(NamedTuple):
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
     training, fraction = restricted(problem, fold.train)
     if is_standardized(penalty):  # its scales must not see the held-out rows
-        training = training.with_penalty(build_penalty(penalty, training.design).D)
+        training = training.restandardized(penalty)
     path = trace(training, high * fraction, low * fraction)
     lambdas = np.clip(path.lambdas / fraction, low, high)
     # Only a linear term can end a path early, where the objective ceases to have a minimum.

@@ -13,7 +13,7 @@ from .._errors import InfeasibleError, NumericalError, warn
 from .._input.arrays import as_nonnegative, check_finite
 from .._input.losses import as_loss_by_row
 from .._input.many import Variations, build_many
-from .._input.penalties import build_penalty, is_standardized
+from .._input.penalties import is_standardized
 from .._input.per_row import PerRow
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
@@ -151,7 +151,7 @@ class _Work(NamedTuple):
         if block.weights is not None:
             problem = problem.with_weights(block.weights[:, position])
         if self.reweighed_penalty is not None:
-            problem = problem.with_penalty(build_penalty(self.reweighed_penalty, problem.design).D)
+            problem = problem.restandardized(self.reweighed_penalty)
         return problem
 
     def _one(self, problem: Problem, lam: float, on_cap: Callable[[str], None]) -> Batch:

@@ -75,7 +75,7 @@ def pivotal_lambda(
     if not 0 < multiple < math.inf:
         raise ValueError(f"multiple must be positive and finite, but is {multiple}")
     design, counted = problem.design, np.flatnonzero(problem.row_weights())
-    D, held, _ = build_penalty(penalty, design)
+    D, held, *_ = build_penalty(penalty, design)
     to_multipliers, free = _split(D, list(held), design.columns)
     matrix: Any = design.matrix
     matrix = matrix.to_scipy() if isinstance(matrix, Csr) else matrix
