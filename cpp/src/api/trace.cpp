@@ -4,6 +4,7 @@
 #include "api/progress.hpp"
 #include "api/stretches.hpp"
 #include "api/tracer.hpp"
+#include "plan/model.hpp"
 
 namespace quantilepath::detail {
 namespace {

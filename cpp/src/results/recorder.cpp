@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/tolerances.hpp"
+#include "plan/model.hpp"
 
 namespace quantilepath::detail {
 namespace {
