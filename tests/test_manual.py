@@ -1,5 +1,6 @@
 """The code that readers copy: each page from top to bottom, and each example."""
 
+import importlib
 import re
 import runpy
 import sys
@@ -10,6 +11,7 @@ from matplotlib import pyplot
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/*.md"))
 
 
 def blocks(page, language):
@@ -33,19 +35,31 @@ def _scratch_folder(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-def test_readme_prints_what_it_shows(capsys):
-    run_page(README)
-    shown = set(blocks(README, "text")[0].splitlines()) - {"..."}
-    assert shown <= set(capsys.readouterr().out.splitlines())
-
-
 @pytest.mark.parametrize(
     "page",
-    [page for page in sorted(ROOT.glob("docs/*.md")) if blocks(page, "python")],
+    [page for page in [README, *PAGES] if blocks(page, "python")],
     ids=lambda page: page.name,
 )
-def test_page_runs(page):
+def test_page_gives_the_output_and_the_pictures_that_it_shows(page, capsys):
     run_page(page)
+    shown = {line.strip() for block in blocks(page, "text") for line in block.splitlines()}
+    printed = {line.strip() for line in capsys.readouterr().out.splitlines()}
+    assert shown - {"", "..."} <= printed
+    pictures = re.findall(r'([\w-]+\.png)(?:\)|" width)', page.read_text(encoding="utf-8"))
+    assert all(Path(picture).exists() for picture in pictures)
+
+
+@pytest.mark.parametrize("module", ["", "least_squares.", "sklearn."])
+def test_reference_lists_every_public_name(module):
+    names = importlib.import_module(f"quantilepath.{module}".rstrip(".")).__all__
+    words = re.findall(r"[\w.]+", (ROOT / "docs/reference.md").read_text(encoding="utf-8"))
+    listed = {*words, *(word.partition(".")[0] for word in words)}
+    assert {module + name for name in names} <= listed
+
+
+def test_readme_links_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", README.read_text(encoding="utf-8")))
+    assert linked == {page.name for page in PAGES} - {"changelog.md"}
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda file: file.name)
