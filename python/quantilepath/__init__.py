@@ -43,7 +43,7 @@ from ._statistics.subset import best_subset
 from ._statistics.trend import TrendFit, fit_trend
 from ._statistics.trend_levels import TrendFits
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdditiveFit",
