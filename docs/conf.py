@@ -12,8 +12,8 @@ exclude_patterns = ["_templates"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
+smartquotes = False  # most quotation marks here enclose the values of arguments
 
-autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False

@@ -57,6 +57,11 @@ def test_reference_lists_every_public_name(module):
     assert {module + name for name in names} <= listed
 
 
+def test_readme_shows_the_example_that_its_command_runs():
+    example = (ROOT / "examples/quickstart.py").read_text(encoding="utf-8")
+    assert example.endswith(blocks(README, "python")[0].lstrip())
+
+
 def test_readme_links_every_page():
     linked = set(re.findall(r"\(docs/([\w-]+\.md)", README.read_text(encoding="utf-8")))
     assert linked == {page.name for page in PAGES} - {"changelog.md"}

@@ -83,8 +83,7 @@ class TrendFit(Reported):
     @cached_property
     def knots(self) -> Abscissae:
         """The points of ``grid`` at which a new piece starts."""
-        rows = np.arange(len(self.grid) - self.order - 1)
-        bends = np.setdiff1d(rows, self.fit.zero_penalty_rows, assume_unique=True)
+        bends = Level.of(self.fit, self.order).bends
         return read_only(starts_of_pieces(self.grid, bends, self.order))
 
     def predict(self, x: Any) -> Floats:
