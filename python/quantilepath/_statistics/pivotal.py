@@ -42,10 +42,13 @@ def pivotal_lambda(
     The call is ``pivotal_lambda(X, tau=0.5)``, or ``pivotal_lambda(formula, data, tau=0.5)``. A
     formula needs no response; if it has one, the rows that lack it are dropped as in the fit.
 
-    It is ``multiple`` times the ``level`` quantile of
-    ``max_j |sum_i w_i x_ij (tau - 1{U_i <= tau})| / s_j`` over ``n_draws`` draws of uniform U,
-    where ``s_j`` is the weight of column j in ``penalty``. Pass the ``penalty``, ``sample_weight``
-    and ``fit_intercept`` of the fit that will use it.
+    It is ``multiple`` times the ``level`` quantile, over ``n_draws`` draws of uniform U, of::
+
+        max_j |sum_i w_i x_ij (tau - 1{U_i <= tau})| / v_j
+
+    where ``v_j`` is the weight of column j in ``penalty``. ``random_state`` is the seed or
+    generator of the draws. Pass the ``penalty``, ``sample_weight`` and ``fit_intercept`` of the fit
+    that will use it.
 
     What is not penalised, the intercept included, is first projected out of the columns. For a D
     that is not diagonal the columns are those of ``X pinv(D)``, which needs a dense D unless it is
