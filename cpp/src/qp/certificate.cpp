@@ -31,26 +31,34 @@ struct Sizes {
 
 Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
                    const std::vector<Status>& status, const Vector& theta, Real lambda) {
-  Certificate proof;
-  proof.residual = observations.response - observations.times(theta);
+  Vector residual = observations.response - observations.times(theta);
   // A perfect fit needs no multipliers, and those that come from its rounding error prove nothing.
   if (lambda == 0 &&
-      proof.residual.norm() <= kDoubleTolerances.squares_tie * (observations.response_norm + 1)) {
-    proof.residual.setZero();
+      residual.norm() <= kDoubleTolerances.squares_tie * (observations.response_norm + 1)) {
+    residual.setZero();
   }
+  const SmoothPart loss{residual, observations.correlations(residual), residual.squaredNorm() / 2};
+  return verify(model, observations, working, status, theta, lambda, loss);
+}
+
+Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
+                   const std::vector<Status>& status, const Vector& theta, Real lambda,
+                   const SmoothPart& smooth) {
+  Certificate proof;
+  proof.residual = smooth.residual;
   proof.multipliers.setZero(end_of_terms(model) - model.first_penalty);
   const auto note = [&proof](Real error, Real size) {
     if (error > 0) proof.violation = std::max(proof.violation, rounded(error) / rounded(size));
   };
 
-  Vector imbalance = observations.correlations(proof.residual);
+  Vector imbalance = smooth.descent;
   const Vector basic = working.solve_transposed_for(-imbalance - lambda * pull_of(model, status));
   const Sizes size(model, observations, theta, rounded(proof.residual.norm()));
   const double cancelled = kGapFloor * (kSquaresNoise / kDoubleTolerances.squares_noise);
   Vector column_size = Vector::Constant(model.columns, size.gradient);
   const double multiplier_floor = size.gradient + cancelled * largest_magnitude(basic);
   const RowSizes sizes(model, theta);
-  Real objective = proof.residual.squaredNorm() / 2;
+  Real objective = smooth.value;
   Real gap = 0;
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     const Real limit = lambda * price(model, row);
@@ -90,10 +98,39 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
   proof.gap = gap == 0 ? 0 : rounded(gap) / (rounded(objective) + floor);
   if (!(proof.gap <= kCertified && proof.violation <= kCertified &&
         observations.term_size(theta) <= kTolerance.worst_cancellation * (size.data + 1))) {
-    throw PrecisionFailure(Cause::kUnproved,
-                           "the multipliers do not prove the least-squares fit optimal");
+    throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the fit optimal");
   }
   return proof;
+}
+
+Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,
+                     const Certificate& proof) {
+  Solution solution;
+  solution.gap = proof.gap;
+  solution.violation = proof.violation;
+  const double tie = observations.rounding_of_residual(theta) * (kSquaresTie / kSquaresNoise);
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    const Real root = observations.root_weight[row];
+    solution.observation_multipliers.push_back(rounded(root * proof.residual[row]) *
+                                               model.loss_unit());
+    if (root > 0 && abs(proof.residual[row]) <= tie) solution.interpolated.push_back(row);
+  }
+  const RowSizes sizes(model, theta);
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    const double value = rounded(proof.multipliers[row - model.first_penalty]) * model.loss_unit() /
+                         model.design.row_unit(row);
+    const bool is_tight = sizes.looks_tied(row, residual_of(model, row, theta));
+    if (row < model.first_constraint) {
+      solution.penalty_multipliers.push_back(-value);
+      if (is_tight) solution.zero_penalty_rows.push_back(row - model.first_penalty);
+    } else if (row < model.first_equality) {
+      solution.inequality_multipliers.push_back(value);
+      if (is_tight) solution.binding_inequalities.push_back(row - model.first_constraint);
+    } else {
+      solution.equality_multipliers.push_back(value);
+    }
+  }
+  return solution;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -4,6 +4,7 @@
 
 #include "qp/weighted_columns.hpp"
 #include "qp/working_set.hpp"
+#include "quantilepath/results.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
@@ -15,8 +16,23 @@ struct Certificate {
   double violation = 0;
 };
 
+// The differentiable part of an objective, at some point.
+struct SmoothPart {
+  Vector residual;  // the loss's slope in each weighted fitted value, with its sign changed
+  Vector descent;   // the gradient, with its sign changed
+  Real value;
+};
+
 // Works out the KKT conditions at theta from the data; throws PrecisionFailure unless they hold.
 Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
                    const std::vector<Status>& status, const Vector& theta, Real lambda);
+// The same, with another smooth part in the place of the squared loss.
+Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
+                   const std::vector<Status>& status, const Vector& theta, Real lambda,
+                   const SmoothPart& smooth);
+
+// The sets and the certificate, in the user's units.
+Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,
+                     const Certificate& proof);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

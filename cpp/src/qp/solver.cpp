@@ -35,36 +35,6 @@ Vector theta_of(const Model& model, const WeightedColumns& observations, const V
   return theta;
 }
 
-Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,
-                     const Certificate& proof) {
-  Solution solution;
-  solution.gap = proof.gap;
-  solution.violation = proof.violation;
-  const double tie = observations.rounding_of_residual(theta) * (kSquaresTie / kSquaresNoise);
-  for (Index row = 0; row < model.first_penalty; ++row) {
-    const Real root = observations.root_weight[row];
-    solution.observation_multipliers.push_back(rounded(root * proof.residual[row]) *
-                                               model.loss_unit());
-    if (root > 0 && abs(proof.residual[row]) <= tie) solution.interpolated.push_back(row);
-  }
-  const RowSizes sizes(model, theta);
-  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
-    const double value = rounded(proof.multipliers[row - model.first_penalty]) * model.loss_unit() /
-                         model.design.row_unit(row);
-    const bool is_tight = sizes.looks_tied(row, residual_of(model, row, theta));
-    if (row < model.first_constraint) {
-      solution.penalty_multipliers.push_back(-value);
-      if (is_tight) solution.zero_penalty_rows.push_back(row - model.first_penalty);
-    } else if (row < model.first_equality) {
-      solution.inequality_multipliers.push_back(value);
-      if (is_tight) solution.binding_inequalities.push_back(row - model.first_constraint);
-    } else {
-      solution.equality_multipliers.push_back(value);
-    }
-  }
-  return solution;
-}
-
 // Double precision proves the coefficients optimal as they are. Where their rounding spoils that,
 // a wider one proves the exact optimum of the same face, and that they fit as it does.
 Solution certify(const Model& model, const VectorView& coef, double lambda,

@@ -38,37 +38,12 @@ class Descent {
   }
 
  private:
-  struct Block {
-    Index row;
-    Real step;
-  };
   struct Violation {
     Index row;
     Status side;
     bool in_penalty;
     Real amount;
   };
-
-  // The first row that a move of the point meets; of several, the one of least index. The
-  // move is within the face, or else along `flat_edge`.
-  Block first_block(const Vector& direction, double longest, const Edge* flat_edge = nullptr) {
-    const bool within_face = flat_edge == nullptr;
-    const double least_rate = std::max(kSquaresTie, within_face ? 0 : flat_edge->uncertainty);
-    const RowSizes sizes(model_, point_);
-    const RowSizes rates(model_, direction);
-    Block block{-1, longest};
-    for (const Index row : face_.loose) {
-      const Status side = face_.status[row];
-      const Real rate = dot(model_, row, direction);
-      if (abs(rate) <= least_rate * rates.of_product(row)) continue;
-      if (side != kIdle && side * rate < 0) continue;
-      const Real residual = residual_of(model_, row, point_);
-      const bool is_tight = side == kIdle || sizes.is_tied(row, residual);
-      const Real step = is_tight ? 0 : larger(residual / rate, 0);
-      if (step < block.step && (!within_face || face_.can_move(row))) block = {row, step};
-    }
-    return block;
-  }
 
   // Moves towards the minimiser on the face. Returns false if a row blocked the way, and has joined
   // the working set.
@@ -78,8 +53,9 @@ class Descent {
     const Vector direction = lowers_penalty ? face_.theta.slope : face_.theta.base - point_;
     const bool has_arrived = !lowers_penalty && largest_magnitude(direction) <=
                                                     kSquaresNoise * largest_magnitude(point_);
-    const Block block =
-        has_arrived ? Block{-1, 1} : first_block(direction, lowers_penalty ? kInfinity : 1);
+    const Block block = has_arrived
+                            ? Block{-1, 1}
+                            : face_.first_block(point_, direction, lowers_penalty ? kInfinity : 1);
     if (block.step == kInfinity)
       throw PrecisionFailure(Cause::kUnproved, "the least penalty could not be confirmed");
     point_ += block.step * direction;
@@ -97,7 +73,7 @@ class Descent {
   // Follows a flat edge to the first row that it meets, if there is one.
   bool slide(const Edge& edge, Status side) {
     const Vector direction = Real(-side) * edge.direction;
-    const Block block = first_block(direction, kInfinity, &edge);
+    const Block block = face_.first_block_outside(point_, direction, edge.uncertainty);
     if (block.row < 0) return false;
     point_ += block.step * direction;
     ++stalls_;
