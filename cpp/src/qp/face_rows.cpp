@@ -1,5 +1,6 @@
 #include "qp/face_rows.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "linalg/echelon.hpp"
@@ -13,6 +14,16 @@ FaceRows::FaceRows(const Model& problem, std::vector<Status> sides, WorkingSet r
     if (status[row] != kBasic) loose.push_back(row);
   }
   pull = pull_of(model, status);
+}
+
+std::vector<Index> FaceRows::artificial_rows() const {
+  std::vector<Index> rows;
+  for (const Index row : working.rows()) {
+    if (model.is_artificial(row)) rows.push_back(row);
+  }
+  std::sort(rows.begin(), rows.end());
+  if (model.has_intercept) std::rotate(rows.begin(), rows.end() - 1, rows.end());
+  return rows;
 }
 
 bool FaceRows::can_move(Index row) {

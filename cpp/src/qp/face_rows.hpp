@@ -19,6 +19,9 @@ class FaceRows {
   // `sides` has no basic rows.
   FaceRows(const Model& problem, std::vector<Status> sides, WorkingSet rows);
 
+  // The artificial rows of the basis, in the order in which to free them. The intercept's is first,
+  // so that it is never the one left aliased.
+  [[nodiscard]] std::vector<Index> artificial_rows() const;
   // Whether the row's residual varies on the face.
   [[nodiscard]] bool can_move(Index row);
   // The first row that a move within the face meets; of several, the one of least index.

@@ -14,22 +14,14 @@ class Descent {
   explicit Descent(Face& face) : face_(face), model_(face.model), point_(face.theta.base) {}
 
   std::vector<std::int64_t> run(Monitor& monitor) {
-    // The intercept goes first, so that it is never the one left aliased.
-    std::vector<Index> artificials;
-    for (const Index row : face_.working.rows()) {
-      if (model_.is_artificial(row)) artificials.push_back(row);
-    }
-    std::sort(artificials.rbegin(), artificials.rend());
-    if (model_.has_intercept)
-      std::rotate(artificials.begin(), artificials.begin() + 1, artificials.end());
-
+    const std::vector<Index> artificials = face_.artificial_rows();
+    auto next_artificial = artificials.begin();
     for (Offset pivots = 0; pivots < most_pivots(model_); ++pivots) {
       monitor.look();
       if (!face_.is_fresh()) face_.refine();
       if (!reach_minimiser()) continue;
-      if (!artificials.empty()) {
-        free_artificial(artificials.back());
-        artificials.pop_back();
+      if (next_artificial != artificials.end()) {
+        free_artificial(*next_artificial++);
       } else if (!release_violated_row()) {
         return aliased_;
       }

@@ -13,7 +13,7 @@ from .._input.model import Model
 from .._input.per_row import PerRow
 from . import automatic, selection
 from .noise import Observations, stored_arrays
-from .segments import ConstantSegments
+from .segments import Segments
 from .selection import Sample
 
 
@@ -39,7 +39,7 @@ class CheckCriteria:
     plotted: tuple[str, ...] = ("sic", "gacv", "auto")
     on_scale_of_loss: tuple[str, ...] = ("auto", "gacv")
 
-    def __init__(self, segments: ConstantSegments, model: Model, sample: Sample) -> None:
+    def __init__(self, segments: Segments, model: Model, sample: Sample) -> None:
         self.sample = sample
         self._segments, self._model = segments, model
         self._noises: dict[float | None, automatic.Noise] = {}

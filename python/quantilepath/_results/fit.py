@@ -280,7 +280,7 @@ class Fit(Reported):
         lines: Report = [
             self._title() + (f" (optimal from {low:.6g} to {high:.6g})" if low < high else ""),
             f"{text.counted(model.rows, 'observation')}, {np.count_nonzero(self.coef):,} of "
-            f"{text.counted(model.columns, 'coefficient')} not zero, df = {self.df}",
+            f"{text.counted(model.columns, 'coefficient')} not zero, df = {round(self.df, 2)}",
             *model.formula_lines(),
             *text.penalty_line(self._penalty_name(), self.lam),
             ", ".join(f"{part} {getattr(self, part):.6g}" for part in parts),
@@ -300,7 +300,8 @@ class Fit(Reported):
         return [*lines, "", *notes]
 
     def __repr__(self) -> str:
-        shown = {"lam": f"{self.lam:.6g}", "df": self.df, "objective": f"{self.objective:.6g}"}
+        df = round(self.df, 2)
+        shown = {"lam": f"{self.lam:.6g}", "df": df, "objective": f"{self.objective:.6g}"}
         return text.call(type(self).__name__, self._model.loss.settings() | shown)
 
     def __getstate__(self) -> dict[str, Any]:

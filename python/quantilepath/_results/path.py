@@ -158,10 +158,16 @@ class Path(Reported):
         self._check_room_for(len(segments))
         return self._segments.coefficients(segments)
 
+    def _least_lambda(self) -> float:
+        return float(self.lambdas[-1])
+
+    def _coef_to_draw(self, lams: Floats) -> Floats:
+        return self.coef_at(lams)
+
     def _covered(self, lams: Any, name: str) -> Floats:
         """The user's lambdas as a vector; one outside the path is refused."""
         lams = as_vector(lams, name, allow_scalar=True).reshape(-1)
-        low, high = float(self.lambdas[-1]), self.lambda_max
+        low, high = self._least_lambda(), self.lambda_max
         inside = (lams >= low * (1 - _END_SLACK)) & (lams <= high * (1 + _END_SLACK))
         if not inside.all():
             raise ValueError(
@@ -319,7 +325,7 @@ class Path(Reported):
         edge = self._edge_of_view([] if lam is None else [lam])
         labels, steps = self._model.labels, self._segments.is_constant
         return coefficient_path(
-            ax, self.lambdas, self.lambda_max, self.coef_at, labels, lam, edge, steps=steps
+            ax, self.lambdas, self.lambda_max, self._coef_to_draw, labels, lam, edge, steps=steps
         )
 
     def plot_criteria(
@@ -365,7 +371,7 @@ class Path(Reported):
         shown = {
             f"{self._segments.noun}s": len(self),
             "lambdas": f"{self.lambdas[0]:.6g}..{self.lambdas[-1]:.6g}",
-            "df": f"{self.df[0]}..{self.df[-1]}",
+            "df": f"{round(self.df[0], 2)}..{round(self.df[-1], 2)}",
         }
         return text.call("Path", self._model.loss.settings() | shown)
 
