@@ -10,7 +10,7 @@ PACKAGE = Path(quantilepath.__file__).parent
 # Lowest first. A module imports only from its own folder and from the layers before its own.
 LAYERS = [
     {"_core", "_csr", "_errors", "_memory", "_stopping"},
-    {"_breakpoints", "_text"},
+    {"_breakpoints", "_embedding", "_text"},
     {"_input"},
     {"_display"},
     {"_results"},
@@ -22,7 +22,8 @@ LAYERS = [
     {"__init__"},
     {"sklearn"},
 ]
-MODULES = {file.relative_to(PACKAGE).with_suffix("").parts: file for file in PACKAGE.rglob("*.py")}
+FILES = [*PACKAGE.rglob("*.py"), PACKAGE / "_core.pyi"]
+MODULES = {file.relative_to(PACKAGE).with_suffix("").parts: file for file in FILES}
 
 
 def imported_names(module, source):

@@ -25,6 +25,7 @@ auto without_gil(Work work) {
   return work();
 }
 
+void bind_criteria(py::module_& module);
 void bind_least_squares(py::module_& module);
 void bind_many(py::module_& module);
 

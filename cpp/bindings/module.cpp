@@ -4,6 +4,7 @@
 
 #include "calls.hpp"
 #include "convert.hpp"
+#include "quantilepath/instruction_set.hpp"
 #include "quantilepath/quantilepath.hpp"
 
 namespace quantilepath::bindings {
@@ -196,12 +197,15 @@ void bind_errors(py::module_& module) {
 }  // namespace
 }  // namespace quantilepath::bindings
 
-PYBIND11_MODULE(core, module) {
+PYBIND11_MODULE(_core, module) {
   namespace bindings = quantilepath::bindings;
+  module.attr("instruction_set") = quantilepath::instruction_set();
+  module.def("supported_instruction_sets", &quantilepath::supported_instruction_sets);
   bindings::bind_solution(module);
   bindings::bind_path(module);
   bindings::bind_calls(module);
   bindings::bind_least_squares(module);
   bindings::bind_many(module);
+  bindings::bind_criteria(module);
   bindings::bind_errors(module);
 }

@@ -1,3 +1,4 @@
+# The sources of the core, and how they are compiled.
 set(QUANTILEPATH_CPP ${PROJECT_SOURCE_DIR}/cpp)
 
 function(quantilepath_sources variable)
@@ -6,69 +7,78 @@ function(quantilepath_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-quantilepath_sources(QUANTILEPATH_COMMON_SOURCES problem plan results lp/start api)
-# These are compiled once for each precision.
+# These folders are compiled once for each precision, and all others for double precision alone.
 quantilepath_sources(QUANTILEPATH_SOLVER_SOURCES
   base linalg rows lp/basis lp/simplex lp/spline lp/engine qp)
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/src/*.cpp)
+# These use wide numbers whatever the solver's precision, so they need the flags of wide arithmetic.
+set(exact_sources ${QUANTILEPATH_CPP}/src/base/quad_double.cpp
+  ${QUANTILEPATH_CPP}/src/problem/divided_differences.cpp
+  ${QUANTILEPATH_CPP}/src/results/returned.cpp)
 
+set(QUANTILEPATH_SOURCES_standard ${QUANTILEPATH_SOLVER_SOURCES} ${all_sources})
+set(QUANTILEPATH_SOURCES_widest ${QUANTILEPATH_SOLVER_SOURCES})
+list(REMOVE_DUPLICATES QUANTILEPATH_SOURCES_standard)
+list(REMOVE_ITEM QUANTILEPATH_SOURCES_standard ${exact_sources})
+list(REMOVE_ITEM QUANTILEPATH_SOURCES_widest ${exact_sources})
+set(QUANTILEPATH_SOURCES_extended ${QUANTILEPATH_SOURCES_widest} ${exact_sources})
+
+# Wide arithmetic needs every operation rounded as it is written, with no contraction of a * b + c.
+if(MSVC)
+  if(MSVC_VERSION LESS 1930)
+    message(FATAL_ERROR "quantilepath needs Visual Studio 2022: before it, /fp:precise contracts")
+  endif()
+  set(QUANTILEPATH_FLAGS_standard /fp:contract)
+  set(QUANTILEPATH_FLAGS_extended $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
+  set(QUANTILEPATH_FLAGS_widest ${QUANTILEPATH_FLAGS_extended})
+else()
+  set(QUANTILEPATH_FLAGS_standard "")
+  set(QUANTILEPATH_FLAGS_extended -ffp-contract=off $<$<CONFIG:Release>:-O2> -ftree-vectorize)
+  # Nearly all of its time is spent in quad_double.cpp, so optimising the rest gains little.
+  set(QUANTILEPATH_FLAGS_widest -ffp-contract=off $<$<CONFIG:Release>:-O1>)
+endif()
+
+# Gives `target` the project's headers and warnings, and the flags that follow.
 function(quantilepath_configure target)
-  target_compile_features(${target} PUBLIC cxx_std_17)
-  target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/include ${QUANTILEPATH_CPP}/src)
-  target_include_directories(${target} SYSTEM PRIVATE ${QUANTILEPATH_CPP}/third_party/eigen)
-  set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/include)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   if(MSVC)
-    target_compile_options(${target} PRIVATE /bigobj /utf-8 ${ARGN})
+    target_compile_options(${target} PRIVATE /bigobj /utf-8 /permissive- /fp:precise ${ARGN})
+    target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
   else()
-    # Neither flag changes a result; they let loops with comparisons and roots vectorise.
-    target_compile_options(${target} PRIVATE -fno-trapping-math -fno-math-errno
-      -Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${QUANTILEPATH_WARNINGS_AS_ERRORS}>:-Werror> ${ARGN})
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+      $<$<BOOL:${QUANTILEPATH_WARNINGS_AS_ERRORS}>:-Werror> ${ARGN})
   endif()
 endfunction()
 
-# Sources of the core as one object library, compiled with the flags that follow. `eigen` is the
-# namespace of their Eigen, which keeps the linker from merging it with a consumer's, or with that of
-# a part for another instruction set.
-function(quantilepath_add_part part eigen sources)
-  add_library(${part} OBJECT ${sources})
-  quantilepath_configure(${part} ${ARGN})
-  target_compile_definitions(${part} PRIVATE Eigen=${eigen} EIGEN_DONT_PARALLELIZE)
+# Lets `target` use the core's own headers. `eigen` is the namespace of its Eigen, which keeps the
+# linker from merging that with a consumer's, or with one that was compiled with other flags.
+function(quantilepath_use_internals target eigen)
+  target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${QUANTILEPATH_CPP}/third_party/eigen)
+  target_compile_definitions(${target} PRIVATE Eigen=${eigen} EIGEN_DONT_PARALLELIZE)
+endfunction()
+
+# The object library `name`_`precision`, with the flags that follow. It is one unity file, because
+# a third of the time goes to Eigen's templates, which each further file would instantiate again.
+function(quantilepath_add_part name precision)
+  set(part ${name}_${precision})
+  add_library(${part} OBJECT ${QUANTILEPATH_SOURCES_${precision}})
+  quantilepath_configure(${part} ${QUANTILEPATH_FLAGS_${precision}} ${ARGN})
+  quantilepath_use_internals(${part} quantilepath_${precision}_eigen)
+  string(TOUPPER ${precision} macro)
+  target_compile_definitions(${part} PRIVATE QUANTILEPATH_${macro})
+  set_target_properties(${part} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_target_properties(${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   endif()
-endfunction()
-
-# Adds to `target` all of the core that works in double precision, with the flags that follow.
-function(quantilepath_add_core target)
-  quantilepath_add_part(${target}_common quantilepath_eigen "${QUANTILEPATH_COMMON_SOURCES}" ${ARGN})
-  quantilepath_add_part(${target}_standard quantilepath_eigen "${QUANTILEPATH_SOLVER_SOURCES}" ${ARGN})
-  foreach(part common standard)
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${part}>)
-  endforeach()
   if(NOT MSVC)
-    set_source_files_properties(${QUANTILEPATH_CPP}/src/problem/divided_differences.cpp
-      ${QUANTILEPATH_CPP}/src/results/returned.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+    # Neither flag changes a result; they let loops with comparisons and roots vectorise.
+    target_compile_options(${part} PRIVATE -fno-trapping-math -fno-math-errno)
   endif()
-endfunction()
-
-# Adds the two wider precisions to each of `targets`, compiled once with the flags that follow.
-function(quantilepath_add_wide_precisions name targets)
-  foreach(precision extended widest)
-    set(part ${name}_${precision})
-    quantilepath_add_part(${part} quantilepath_wide_eigen "${QUANTILEPATH_SOLVER_SOURCES}" ${ARGN})
-    string(TOUPPER ${precision} macro)
-    target_compile_definitions(${part} PRIVATE QUANTILEPATH_${macro})
-    foreach(target ${targets})
-      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
-    endforeach()
-  endforeach()
-  if(MSVC)
-    return()
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # On Windows GCC does not align the stack for AVX, but spills vectors as if it did.
+    target_compile_options(${part} PRIVATE -Wa,-mbig-obj -Wa,-muse-unaligned-vector-move)
   endif()
-  # Wide arithmetic needs every operation rounded as it is written.
-  target_compile_options(${name}_extended PRIVATE -ffp-contract=off
-    "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
-  # At this level GCC sees unset values in Eigen's inner product that are never read.
-  target_compile_options(${name}_widest PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O1>
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endfunction()

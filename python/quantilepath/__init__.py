@@ -10,6 +10,7 @@ The problem is::
 
 from . import least_squares
 from ._core import instruction_set
+from ._embedding import get_cmake_dir, get_include
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning, UnboundedError
 from ._inference.call import inference
 from ._inference.hypotheses import WaldTest
@@ -90,6 +91,8 @@ __all__ = [
     "fit_process",
     "fit_quantiles",
     "fit_trend",
+    "get_cmake_dir",
+    "get_include",
     "inference",
     "instruction_set",
     "least_squares",

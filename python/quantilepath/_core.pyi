@@ -1,4 +1,4 @@
-"""The compiled core, as ``_core.py`` loads it for this processor."""
+"""The extension module, which calls the compiled core."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -126,3 +126,12 @@ def certify_squares(
     problem: _Problem, coef: _Floats, lam: float, knots: dict[str, Any]
 ) -> Solution:
     """The sets and the certificate of a least-squares fit, given its path's named arrays."""
+def score_fits(
+    criterion: str,
+    loss: _Floats,
+    df: _Floats | _Indices,
+    size: float,
+    mean_weight: float,
+    features: int,
+) -> _Floats:
+    """The names are "sic", "aic", "hbic", "gacv", "squares bic", "squares aic", "squares gcv"."""

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cmath>
-
+#include "base/product_error.hpp"
 #include "base/wide_number.hpp"
 
 namespace quantilepath::detail {
@@ -26,7 +25,7 @@ class DoubleDouble : WideNumber<DoubleDouble> {
   }
   friend DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
     const double product = a.high_ * b.high_;
-    const double error = std::fma(a.high_, b.high_, -product);
+    const double error = product_error(a.high_, b.high_, product);
     return normalised(product, error + (a.high_ * b.low_ + a.low_ * b.high_));
   }
   friend DoubleDouble operator/(DoubleDouble a, DoubleDouble b) {

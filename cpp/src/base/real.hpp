@@ -2,16 +2,13 @@
 // the stretches that double precision cannot verify.
 #pragma once
 
-#ifdef __FAST_MATH__
-#error "quantilepath needs exactly rounded arithmetic: build it without -ffast-math and -Ofast"
-#endif
-
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
 #include "base/buffer.hpp"
+#include "base/compiler.hpp"
 #include "base/tolerances.hpp"
 #include "base/types.hpp"
 

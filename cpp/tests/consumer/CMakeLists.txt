@@ -5,7 +5,7 @@ project(consumer LANGUAGES CXX)
 if(QUANTILEPATH_SOURCE)
   add_subdirectory(${QUANTILEPATH_SOURCE} quantilepath)
 else()
-  find_package(quantilepath 0.1 REQUIRED)
+  find_package(quantilepath 0.2 REQUIRED)
 endif()
 
 add_executable(consumer main.cpp)

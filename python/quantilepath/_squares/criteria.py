@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
-
+from .. import _core
 from .._csr import Floats
 from .._results import selection
 from .._results.segments import Segments
@@ -29,16 +26,10 @@ class SquaresCriteria:
     def scores(self, name: str, sample_size: float | None) -> Floats:
         name = _SYNONYMS.get(name, name)
         n, mean_weight = self.sample.counted_as(sample_size)
-        prices = {"bic": math.log(n), "aic": 2.0}
-        if name != "gcv" and name not in prices:
+        if name not in ("bic", "aic", "gcv"):
             raise ValueError(f"criterion must be 'bic', 'aic', 'gcv' or a callable, not {name!r}")
-        variance, df_per_row = 2 * self._segments.loss / (mean_weight * n), self._segments.df / n
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if name == "gcv":
-                values = variance / (1 - df_per_row) ** 2
-            else:
-                values = np.log(variance) + prices[name] * df_per_row
-        return np.where(df_per_row < 1, values, np.inf)
+        loss, df = self._segments.loss, self._segments.df
+        return _core.score_fits(f"squares {name}", loss, df, n, mean_weight, 0)
 
     def default_cap(self, name: str | None, sample_size: float | None) -> int:
         return selection.default_cap(self._segments.df, self.sample.counted_as(sample_size))

@@ -1,0 +1,75 @@
+# The shared library `quantilepath`, and the builds of the core from which it chooses at run time.
+include(CheckCXXSourceCompiles)
+include(CheckCXXSourceRuns)
+
+set(dispatch ${QUANTILEPATH_CPP}/dispatch)
+if(MSVC)
+  set(flags_avx2 /arch:AVX2)
+  set(flags_avx512 /arch:AVX512)
+else()
+  set(flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw
+    -mprefer-vector-width=512)
+endif()
+
+# AVX2 is built for every x86-64 target. The other two get their full share of the compiler's time
+# only if this machine would use them, or if the build is for all processors.
+set(levels baseline)
+set(probe "#include \"${dispatch}/processor.hpp\"\nusing namespace quantilepath::dispatch;\n")
+check_cxx_source_compiles("${probe} int main() { return runs_avx2(); }" QUANTILEPATH_IS_X86_64)
+if(QUANTILEPATH_IS_X86_64)
+  list(APPEND levels avx2)
+  if(NOT QUANTILEPATH_ALL_PROCESSORS AND NOT CMAKE_CROSSCOMPILING)
+    check_cxx_source_runs("${probe} int main() { return !runs_avx2(); }" QUANTILEPATH_RUNS_AVX2)
+    check_cxx_source_runs("${probe} int main() { return !runs_avx512(); }" QUANTILEPATH_RUNS_AVX512)
+  endif()
+  if(QUANTILEPATH_ALL_PROCESSORS OR QUANTILEPATH_RUNS_AVX512)
+    list(APPEND levels avx512)
+  endif()
+  if(QUANTILEPATH_RUNS_AVX2 AND NOT QUANTILEPATH_ALL_PROCESSORS AND NOT MSVC)
+    set(flags_baseline $<$<CONFIG:Release>:-O1>)
+  endif()
+endif()
+
+file(GLOB headers CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/include/quantilepath/*.hpp)
+list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"")
+list(JOIN headers "\n" includes)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(CONFIGURE OUTPUT ${generated}/public_headers.hpp CONTENT "${includes}\n")
+
+add_library(quantilepath SHARED ${dispatch}/forward.cpp ${dispatch}/loader.cpp)
+target_include_directories(quantilepath PRIVATE ${generated})
+target_compile_definitions(quantilepath PRIVATE
+  QUANTILEPATH_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
+target_link_libraries(quantilepath PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(quantilepath PROPERTIES
+  UNITY_BUILD ON VISIBILITY_INLINES_HIDDEN ON CXX_VISIBILITY_PRESET default
+  WINDOWS_EXPORT_ALL_SYMBOLS ON)
+
+add_library(quantilepath_entry OBJECT ${dispatch}/entry.cpp)
+quantilepath_configure(quantilepath_entry)
+target_include_directories(quantilepath_entry PRIVATE ${generated})
+set_target_properties(quantilepath_entry PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+# The widest precision calls out of line for its arithmetic, so one copy serves all the builds.
+quantilepath_add_part(quantilepath widest)
+foreach(level ${levels})
+  set(core quantilepath_${level})
+  quantilepath_add_part(${core} standard ${flags_${level}})
+  # Double-double gains from fused multiply-adds, but next to nothing from longer vectors.
+  if(NOT level STREQUAL avx512)
+    quantilepath_add_part(${core} extended ${flags_${level}})
+    set(extended ${core}_extended)
+  endif()
+  # Of several copies of an inline function the linker keeps the first, so the fastest lead.
+  add_library(${core} MODULE $<TARGET_OBJECTS:${core}_standard> $<TARGET_OBJECTS:${extended}>
+    $<TARGET_OBJECTS:quantilepath_widest> $<TARGET_OBJECTS:quantilepath_entry>)
+  set_target_properties(${core} PROPERTIES PREFIX "")
+  target_link_options(${core} PRIVATE $<$<PLATFORM_ID:Linux>:-pthread -Wl,--no-undefined>)
+  string(TOUPPER ${level} macro)
+  target_compile_definitions(quantilepath PRIVATE QUANTILEPATH_HAS_${macro})
+  add_dependencies(quantilepath ${core})
+  # They lie beside the library, which on Windows is among the programs.
+  install(TARGETS ${core}
+    DESTINATION $<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
+endforeach()

@@ -1,0 +1,25 @@
+enable_testing()
+file(GLOB tests CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/tests/*.cpp)
+foreach(source ${tests})
+  get_filename_component(test ${source} NAME_WE)
+  add_executable(${test} ${source})
+  quantilepath_configure(${test})
+  target_link_libraries(${test} PRIVATE quantilepath)
+  add_test(NAME ${test} COMMAND ${test})
+endforeach()
+set_tests_properties(allocation_test PROPERTIES SKIP_RETURN_CODE 77)
+
+# The shared library does not export the wide numbers, so their test compiles them for itself.
+target_sources(arithmetic_tests PRIVATE ${QUANTILEPATH_CPP}/src/base/quad_double.cpp)
+target_compile_options(arithmetic_tests PRIVATE ${QUANTILEPATH_FLAGS_extended})
+quantilepath_use_internals(arithmetic_tests quantilepath_extended_eigen)
+
+add_executable(quantilepath_timing ${PROJECT_SOURCE_DIR}/benchmarks/timing.cpp)
+quantilepath_configure(quantilepath_timing)
+target_link_libraries(quantilepath_timing PRIVATE quantilepath)
+
+enable_language(C)
+add_executable(c_tests ${QUANTILEPATH_CPP}/tests/c_consumer/main.c)
+quantilepath_configure(c_tests)
+target_link_libraries(c_tests PRIVATE quantilepath)
+add_test(NAME c_tests COMMAND c_tests)
