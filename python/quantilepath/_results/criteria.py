@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from typing import Protocol
 
 import numpy as np
 
+from .. import _core
 from .._csr import Floats
 from .._input.losses import tau_of
 from .._input.model import Model
@@ -51,20 +51,13 @@ class CheckCriteria:
             return automatic.scores(self._unpenalised(), df, self.noise(sample_size)) / (
                 n * mean_weight
             )
-        sic_price = math.log(n) / (2 * n)
-        hbic_price = sic_price * math.log(max(math.e, self._model.columns))
-        prices = {"sic": sic_price, "bic": sic_price, "aic": 1 / n, "hbic": hbic_price}
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if name == "gacv":
-                values = loss / (mean_weight * (n - df))
-            elif name in prices:
-                values = np.log(loss / (mean_weight * n)) + prices[name] * df
-            else:
-                raise ValueError(
-                    "criterion must be 'auto', 'sic', 'bic', 'gacv', 'aic', 'hbic' or a callable, "
-                    f"not {name!r}"
-                )
-        return np.where(df < n, values, np.inf)
+        if name not in ("sic", "bic", "gacv", "aic", "hbic"):
+            raise ValueError(
+                "criterion must be 'auto', 'sic', 'bic', 'gacv', 'aic', 'hbic' or a callable, "
+                f"not {name!r}"
+            )
+        name = "sic" if name == "bic" else name
+        return _core.score_fits(name, loss, df, n, mean_weight, self._model.columns)
 
     def default_cap(self, name: str | None, sample_size: float | None) -> int:
         if name == "auto":
