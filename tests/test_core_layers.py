@@ -19,6 +19,8 @@ FOLDERS = [
     "lp/engine",
     "lp/start",
     "qp",
+    "qp/sparse",
+    "qp/cuts",
     "api",
 ]
 INCLUDES = {

@@ -264,7 +264,6 @@ def test_a_nonconvex_fit_solves_its_last_weighted_problem():
             lambda: qp.fit(X, y, penalty=[qp.Lasso(np.inf), qp.Lasso(np.inf, center=1)]),
             "another infinite weight holds coefficient 0",
         ),
-        (lambda: qp.least_squares.fit_path(X, y, penalty=qp.Lasso(center=1)), "takes no .*center"),
         (lambda: qp.inference(X, y, qp.PerRow(LEVELS)), "tau.*PerRow"),
         (lambda: qp.fit_trend(X[:, 0], y, qp.PerRow(LEVELS)), "tau.*PerRow"),
         (lambda: qp.scan(X, y, X, qp.PerRow(LEVELS)), "tau.*PerRow"),

@@ -20,6 +20,8 @@ QUANTILEPATH_CALL(score_fits, 4)
 QUANTILEPATH_CALL(score_path, 3)
 QUANTILEPATH_CALL(select_segment, 4)
 
+QUANTILEPATH_CALL(least_squares::fit, 2)
 QUANTILEPATH_CALL(least_squares::fit_path, 2)
+QUANTILEPATH_CALL(least_squares::coefficients, 5)
 QUANTILEPATH_CALL(least_squares::status_at, 2)
 QUANTILEPATH_CALL(least_squares::certify, 4)

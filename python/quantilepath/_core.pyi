@@ -122,6 +122,12 @@ def fit_squares_path(
 ) -> tuple[dict[str, Any], str | None]:
     """The verified knots as named arrays, and why they end early if they do."""
 
+def fit_squares(problem: _Problem, lam: float, progress: _Progress) -> Solution:
+    """The least-squares optimum at one lambda."""
+
+def replay_squares(problem: _Problem, wanted: _Indices, knots: dict[str, Any]) -> _Floats:
+    """The coefficients at some knots of a least-squares path whose named arrays are a log."""
+
 def certify_squares(
     problem: _Problem, coef: _Floats, lam: float, knots: dict[str, Any]
 ) -> Solution:

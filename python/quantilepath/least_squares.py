@@ -15,14 +15,40 @@ from ._quantile.solve import warn_of_aliased
 from ._results.selection import Sample
 from ._squares.fit import Fit, SqrtFit
 from ._squares.path import Path
-from ._squares.solve import solve_sqrt, trace_squares
+from ._squares.solve import solve_sqrt, solve_squares, trace_squares
 
-__all__ = ["Fit", "Path", "SqrtFit", "fit_path", "sqrt_lasso"]
+__all__ = ["Fit", "Path", "SqrtFit", "fit", "fit_path", "sqrt_lasso"]
 
 Fit.__module__ = Path.__module__ = SqrtFit.__module__ = __name__
 
 _PIVOTAL_MARGIN = 1.1
 _PIVOTAL_RISK = 0.05
+
+
+def fit(
+    X: Any,
+    y: Any,
+    *,
+    lam: float = 0.0,
+    penalty: Any = None,
+    constraints: Any = (),
+    sample_weight: Any = None,
+    fit_intercept: bool = True,
+) -> Fit:
+    """The exact optimum of ``RSS / 2 + lam ||D coef||_1`` at one ``lam``, under the constraints.
+
+    The other parameters and the errors are those of ``fit_path``. Of several optima, this is one of
+    least penalty.
+
+    Parameters
+    ----------
+    lam
+        The weight of the penalty, from 0 to infinity.
+    """
+    problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
+    result = solve_squares(problem, as_nonnegative(lam, "lam"))
+    warn_of_aliased(result.aliased, problem.model)
+    return result
 
 
 def fit_path(
@@ -42,8 +68,7 @@ def fit_path(
     """The exact, piecewise linear path of ``RSS / 2 + lam ||D coef||_1`` under the constraints.
 
     ``RSS`` is ``sum_i w_i (y_i - intercept - x_i . coef)^2``. The parameters and the errors are
-    those of ``quantilepath.fit_path``. A path that would pass df = 5,000, or store 200 million
-    nonzero coefficients, raises ValueError: stop it sooner with ``max_df`` or ``lambda_min``.
+    those of ``quantilepath.fit_path``.
     """
     problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
     path = trace_squares(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
@@ -78,9 +103,9 @@ def sqrt_lasso(
     problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
     if lam is None:
         problem, lam = _pivotal(problem, isinstance(penalty, Lasso) and penalty.standardize)
-    fit = solve_sqrt(problem, as_nonnegative(lam, "lam"))
-    warn_of_aliased(fit.aliased, problem.model)
-    return fit
+    result = solve_sqrt(problem, as_nonnegative(lam, "lam"))
+    warn_of_aliased(result.aliased, problem.model)
+    return result
 
 
 def _pivotal(problem: Problem, is_scaled: bool) -> tuple[Problem, float]:

@@ -1,4 +1,4 @@
-// The exact path of the squared loss, under the penalty and constraints of a `Problem`:
+// Exact fits and paths of the squared loss, under the penalty and constraints of a `Problem`:
 //
 //   minimise   sum_i w_i (y_i - intercept - x_i . coef)^2 / 2 + lambda ||D coef||_1
 //
@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,10 +14,6 @@
 #include "quantilepath/quantilepath.hpp"
 
 namespace quantilepath::least_squares {
-
-/// A path that would pass either limit throws std::invalid_argument.
-inline constexpr std::int64_t kLargestDf = 5'000;
-inline constexpr std::int64_t kMostStoredCoefficients = 200'000'000;
 
 struct Options : PathOptions {
   /// Stop where lambda falls to this multiple of sqrt(RSS): there ends the square-root lasso.
@@ -34,7 +31,7 @@ struct Knots {
   std::vector<std::int64_t> df;
   std::vector<std::int64_t> df_above;  ///< Between this knot and the one before.
 
-  // The coefficients, as compressed sparse rows.
+  // The coefficients, as compressed sparse rows, unless the path is a log; see `coefficients`.
   std::vector<std::int64_t> coef_starts{0};
   std::vector<std::int32_t> coef_columns;
   std::vector<double> coef_values;
@@ -46,6 +43,9 @@ struct Knots {
   std::vector<double> log_lambda;
   std::vector<std::int32_t> log_row;
   std::vector<std::int8_t> log_status;
+  /// The path of a fused lasso or a linear trend with no X is a log: it holds no coefficients, and
+  /// numbers its rows in its own way. For each knot, this then counts the changes that lead to it.
+  std::vector<std::int64_t> log_ends;
 
   Statistics statistics;  ///< Its `pivots` are the changes of status.
 };
@@ -58,7 +58,16 @@ struct PathFailure : NumericalFailure {
   Knots knots;
 };
 
+/// The optimum at one lambda; of several, one of least penalty. `options.start` plays no part.
+Solution fit(const Problem& problem, const FitOptions& options = {});
+
 Knots fit_path(const Problem& problem, const Options& options = {});
+
+/// Writes a row of coefficients for each of the `wanted` knots of this problem's path. From a log,
+/// each takes a few passes over the data, and is verified. `poll` may throw to stop the work.
+void coefficients(const Problem& problem, const Knots& knots,
+                  const std::vector<std::int64_t>& wanted, double* rows,
+                  const std::function<void()>& poll = {});
 
 /// The status of each row at a lambda on the path.
 std::vector<std::int8_t> status_at(const Knots& knots, double lambda);

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 
+#include "api/logged_knots.hpp"
 #include "api/recovery.hpp"
+#include "qp/cuts/level_cuts.hpp"
 #include "qp/solver.hpp"
 
 namespace quantilepath::least_squares {
@@ -57,8 +60,8 @@ void require_squares_in_range(const Model& model) {
 
 // The problem as the model takes it. Its level has no meaning here, so any value is accepted.
 Problem without_level(Problem problem) {
-  require(problem.linear.size == 0 && problem.row_tau.size == 0 && problem.penalty_center.size == 0,
-          "least squares takes no linear term, levels by row or center");
+  require(problem.linear.size == 0 && problem.row_tau.size == 0 && problem.ridge.size == 0,
+          "least squares takes no linear term, levels by row or ridge");
   problem.tau = Problem().tau;
   return problem;
 }
@@ -66,30 +69,21 @@ Problem without_level(Problem problem) {
 // A feasible vertex of least penalty, or nothing if zero is one. Throws Infeasible.
 std::optional<Solution> least_penalty_vertex(const Problem& problem, const Model& model,
                                              const Progress& progress) {
-  if (!model.excludes_zero()) return std::nullopt;
-  return fit(without_level(problem), {kInfinity, {}, 0, progress});
+  if (!model.excludes_zero() && model.penalty_center.empty()) return std::nullopt;
+  return quantilepath::fit(without_level(problem), {kInfinity, {}, 0, progress});
 }
 
-}  // namespace
-
-Knots fit_path(const Problem& problem, const Options& options) {
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
-              options.lambda_max >= options.lambda_min,
-          "lambda_min must be finite, and lie between 0 and lambda_max");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
-  require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
-          "lambda_per_residual must be finite, and zero or positive");
-  const Model model(without_level(problem), Purpose::kSquares);
+Model checked_model(const Problem& problem) {
+  Model model(without_level(problem), Purpose::kSquares);
   require(model.columns > 0, "X has no columns and there is no intercept: nothing is left to fit");
   require_squares_in_range(model);
+  return model;
+}
+
+// The path on a face with a dense factor, which suits any problem.
+Knots stored_knots(const Problem& problem, const Model& model, const Options& options) {
   Knots knots;
-  Monitor monitor([&] {
-    if (!options.progress) return;
-    options.progress(count(knots.lambdas),
-                     knots.lambdas.empty() ? kInfinity : knots.lambdas.back());
-  });
+  Monitor monitor = monitor_of(knots, options.progress);
   const std::optional<Solution> vertex = least_penalty_vertex(problem, model, options.progress);
   SquaresTask task{model, options, vertex ? &*vertex : nullptr, monitor, knots};
   KnotWalker walker(task);
@@ -101,6 +95,130 @@ Knots fit_path(const Problem& problem, const Options& options) {
   knots.statistics.basis = "sparse";
   knots.statistics.pivots = count(knots.log_row);
   return knots;
+}
+
+void read_stored(const Knots& knots, std::int64_t knot, Index features, double* coef) {
+  std::fill_n(coef, features, 0.0);
+  for (Offset at = knots.coef_starts.at(knot); at < knots.coef_starts.at(knot + 1); ++at) {
+    const Index column = knots.coef_columns.at(at);
+    require(column >= 0 && column < features, "knots must come from a path of this problem");
+    coef[column] = knots.coef_values.at(at);
+  }
+}
+
+Solution certify_on_model(const Model& model, const VectorView& coef, double lambda,
+                          const std::vector<std::int8_t>& status) {
+  // A log has fewer statuses, since it has none for the artificial rows.
+  if (count(status) != model.rows - model.first_penalty) {
+    return KnotReader(model).solve(status, lambda, coef);
+  }
+  std::vector<Status> sides(model.first_penalty, kIdle);
+  for (const std::int8_t value : status) sides.push_back(static_cast<Status>(value));
+  Statistics statistics;
+  Solution solution = Recovery(kStandard, statistics).attempt([&](Precision precision) {
+    return homotopy_in(precision).certify(model, coef, lambda, sides);
+  });
+  solution.statistics = std::move(statistics);
+  return solution;
+}
+
+// The fit at `lambda`, from a path whose one knot is there or, for infinity, is its first.
+Solution fit_from(const Model& model, const Knots& knots, double lambda) {
+  if (lambda == kInfinity) lambda = knots.lambdas[0] > 0 ? 2 * knots.lambdas[0] : 1;
+  Solution solution;
+  if (knots.log_ends.empty()) {
+    std::vector<double> coef(model.shape.features);
+    read_stored(knots, 0, model.shape.features, coef.data());
+    solution =
+        certify_on_model(model, {coef.data(), count(coef)}, lambda, status_at(knots, lambda));
+    solution.coef = std::move(coef);
+  } else if (lambda > knots.lambdas[0]) {
+    solution = KnotReader(model).solve(status_at(knots, lambda), lambda);
+  } else {
+    solution = KnotReader(model).at_knot(knots, 0);
+  }
+  solution.intercept = knots.intercept[0];
+  solution.loss = knots.loss[0];
+  solution.penalty = knots.penalty[0];
+  solution.df = knots.df[0];
+  solution.aliased = knots.aliased;
+  solution.statistics = knots.statistics;
+  solution.pivots = knots.statistics.pivots;
+  return solution;
+}
+
+std::optional<Solution> try_cuts(const Model& model, double lambda, Monitor& monitor) {
+  try {
+    return standard::squares::fit_by_cuts(model, lambda, monitor);
+  } catch (const PrecisionFailure&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+// Each method gives nothing if it does not suit the problem, or cannot prove its result.
+Solution fit(const Problem& problem, const FitOptions& options) {
+  const double lambda = options.lambda;
+  require(lambda >= 0, "lambda must be zero or positive");
+  const Model model = checked_model(problem);
+  const Knots none;
+  Monitor monitor = monitor_of(none, options.progress);
+  Options to_lambda;
+  to_lambda.progress = options.progress;
+  if (lambda < kInfinity) {
+    if (std::optional<Solution> cut = try_cuts(model, lambda, monitor)) return std::move(*cut);
+    to_lambda.lambda_max = to_lambda.lambda_min = lambda;
+  } else {
+    to_lambda.lambda_min_ratio = 1;
+  }
+  if (const auto knots = logged_knots(model, to_lambda)) return fit_from(model, *knots, lambda);
+  try {
+    return fit_from(model, stored_knots(problem, model, to_lambda), lambda);
+  } catch (const PathFailure& failure) {
+    throw NumericalFailure(failure.what());
+  }
+}
+
+Knots fit_path(const Problem& problem, const Options& options) {
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
+              options.lambda_max >= options.lambda_min,
+          "lambda_min must be finite, and lie between 0 and lambda_max");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
+          "lambda_min_ratio must lie between 0 and 1");
+  require(options.max_df >= 0, "max_df must be zero or positive");
+  require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
+          "lambda_per_residual must be finite, and zero or positive");
+  const Model model = checked_model(problem);
+  if (std::optional<Knots> knots = logged_knots(model, options)) return std::move(*knots);
+  return stored_knots(problem, model, options);
+}
+
+void coefficients(const Problem& problem, const Knots& knots,
+                  const std::vector<std::int64_t>& wanted, double* rows,
+                  const std::function<void()>& poll) {
+  const Model model = checked_model(problem);
+  const Index features = model.shape.features;
+  std::vector<Offset> order(wanted.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](Offset a, Offset b) { return wanted[a] < wanted[b]; });
+  Monitor monitor(poll);
+  KnotReader reader(model);
+  const double* previous = nullptr;
+  for (Index at = 0; at < count(order); ++at) {
+    const std::int64_t knot = wanted[order[at]];
+    require(knot >= 0 && knot < count(knots.lambdas), "there is no such knot");
+    double* row = rows + order[at] * features;
+    if (at > 0 && knot == wanted[order[at - 1]]) {
+      std::copy_n(previous, features, row);
+    } else if (knots.log_ends.empty()) {
+      read_stored(knots, knot, features, row);
+    } else {
+      std::copy_n(reader.at_knot(knots, knot).coef.begin(), features, row);
+    }
+    previous = row;
+    monitor.look();
+  }
 }
 
 std::vector<std::int8_t> status_at(const Knots& knots, double lambda) {
@@ -116,15 +234,7 @@ Solution certify(const Problem& problem, const VectorView& coef, double lambda,
   const Model model(without_level(problem), Purpose::kSquares);
   require(lambda >= 0 && std::isfinite(lambda), "lambda must be finite, and zero or positive");
   require(coef.size == model.shape.features, "coef must have one entry for each column of X");
-  require(count(status) == model.rows - model.first_penalty,
-          "status must come from a path of this problem");
-  std::vector<Status> sides(model.first_penalty, kIdle);
-  for (const std::int8_t value : status) sides.push_back(static_cast<Status>(value));
-  Statistics statistics;
-  Solution solution = Recovery(kStandard, statistics).attempt([&](Precision precision) {
-    return homotopy_in(precision).certify(model, coef, lambda, sides);
-  });
-  solution.statistics = std::move(statistics);
+  Solution solution = certify_on_model(model, coef, lambda, status);
   solution.coef.assign(coef.values, coef.values + coef.size);
   return solution;
 }

@@ -27,43 +27,44 @@ struct Sizes {
   double gradient;
 };
 
-}  // namespace
-
-Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
-                   const std::vector<Status>& status, const Vector& theta, Real lambda) {
+SmoothPart squared_loss(const WeightedColumns& observations, const Vector& theta, Real lambda) {
   Vector residual = observations.response - observations.times(theta);
   // A perfect fit needs no multipliers, and those that come from its rounding error prove nothing.
   if (lambda == 0 &&
       residual.norm() <= kDoubleTolerances.squares_tie * (observations.response_norm + 1)) {
     residual.setZero();
   }
-  const SmoothPart loss{residual, observations.correlations(residual), residual.squaredNorm() / 2};
-  return verify(model, observations, working, status, theta, lambda, loss);
+  return {residual, observations.correlations(residual), residual.squaredNorm() / 2};
 }
 
-Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
-                   const std::vector<Status>& status, const Vector& theta, Real lambda,
-                   const SmoothPart& smooth) {
+// `doubt` is what the caller knows to add to the duality gap.
+Certificate check_conditions(const Model& model, const WeightedColumns& observations,
+                             const Vector& multipliers, const std::vector<Status>& status,
+                             const Vector& theta, Real lambda, const SmoothPart& smooth,
+                             Real doubt) {
   Certificate proof;
   proof.residual = smooth.residual;
-  proof.multipliers.setZero(end_of_terms(model) - model.first_penalty);
+  proof.multipliers = multipliers;
   const auto note = [&proof](Real error, Real size) {
     if (error > 0) proof.violation = std::max(proof.violation, rounded(error) / rounded(size));
   };
 
   Vector imbalance = smooth.descent;
-  const Vector basic = working.solve_transposed_for(-imbalance - lambda * pull_of(model, status));
   const Sizes size(model, observations, theta, rounded(proof.residual.norm()));
   const double cancelled = kGapFloor * (kSquaresNoise / kDoubleTolerances.squares_noise);
   Vector column_size = Vector::Constant(model.columns, size.gradient);
-  const double multiplier_floor = size.gradient + cancelled * largest_magnitude(basic);
+  double largest_basic = 0;
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    if (status[row] != kBasic) continue;
+    largest_basic = std::max(largest_basic, abs(rounded(multipliers[row - model.first_penalty])));
+  }
+  const double multiplier_floor = size.gradient + cancelled * largest_basic;
   const RowSizes sizes(model, theta);
   Real objective = smooth.value;
-  Real gap = 0;
+  Real gap = doubt;
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     const Real limit = lambda * price(model, row);
-    Real value = is_nonbasic(status[row]) ? status[row] * limit : 0;
-    if (status[row] == kBasic) value = basic[working.position(row)];
+    Real& value = proof.multipliers[row - model.first_penalty];
     for_each_entry(model, row, [&](Index column, Real entry) {
       imbalance[column] += value * entry;
       column_size[column] += cancelled * abs(value * entry);
@@ -71,11 +72,6 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
     if (abs(value) > limit && has_bound(model, row, value > 0 ? kUpper : kLower)) {
       note(abs(value) - limit, limit + multiplier_floor);
       value = value > 0 ? limit : -limit;
-    }
-    proof.multipliers[row - model.first_penalty] = value;
-    // Double precision has rounded the divided differences, and this is what that can change.
-    if (!kIsExtended && !model.plan.tails.empty()) {
-      gap += abs(value) * std::numeric_limits<double>::epsilon() * term_size(model, row, theta);
     }
 
     const Real residual = residual_of(model, row, theta);
@@ -101,6 +97,64 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
     throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the fit optimal");
   }
   return proof;
+}
+
+}  // namespace
+
+Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
+                   const std::vector<Status>& status, const Vector& theta, Real lambda) {
+  return verify(model, observations, working, status, theta, lambda,
+                squared_loss(observations, theta, lambda));
+}
+
+Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
+                   const std::vector<Status>& status, const Vector& theta, Real lambda,
+                   const SmoothPart& smooth) {
+  const Vector basic =
+      working.solve_transposed_for(-smooth.descent - lambda * pull_of(model, status));
+  Vector multipliers(end_of_terms(model) - model.first_penalty);
+  Real doubt = 0;
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
+    Real& value = multipliers[row - model.first_penalty];
+    value = status[row] == kBasic ? basic[working.position(row)]
+                                  : lambda * price(model, row) * sign_of(status[row]);
+    // Double precision has rounded the divided differences, and this is what that can change.
+    if (!kIsExtended && !model.plan.tails.empty()) {
+      doubt += abs(value) * std::numeric_limits<double>::epsilon() * term_size(model, row, theta);
+    }
+  }
+  return check_conditions(model, observations, multipliers, status, theta, lambda, smooth, doubt);
+}
+
+Certificate verify(const Model& model, const WeightedColumns& observations,
+                   const Vector& multipliers, const std::vector<Status>& status,
+                   const Vector& theta, Real lambda) {
+  return check_conditions(model, observations, multipliers, status, theta, lambda,
+                          squared_loss(observations, theta, lambda), 0);
+}
+
+// The intercept is worked out anew: in the user's units, centred columns cost it digits.
+Vector theta_of(const Model& model, const WeightedColumns& observations, const VectorView& coef) {
+  Vector theta = Vector::Zero(model.columns);
+  for (Index column = 0; column < model.shape.features; ++column) {
+    theta[column] = coef.values[column] / model.coefficient_unit(column);
+  }
+  if (model.has_intercept) {
+    theta[model.columns - 1] =
+        observations.root_weight.dot(observations.response - observations.times(theta)) /
+        observations.root_weight.squaredNorm();
+  }
+  return theta;
+}
+
+void verify_same_fit(const WeightedColumns& observations, const Vector& theta,
+                     const Vector& given) {
+  const double allowed = kCertified * rounded(observations.response.norm()) +
+                         kRoundedEntry * observations.term_size(given);
+  if (!(observations.times(theta - given).norm() <= allowed)) {
+    throw PrecisionFailure(Cause::kUnproved,
+                           "the coefficients are not those of the least-squares optimum");
+  }
 }
 
 Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,

@@ -30,6 +30,15 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
 Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
                    const std::vector<Status>& status, const Vector& theta, Real lambda,
                    const SmoothPart& smooth);
+// The squared loss again, for a method that has worked out the multipliers itself.
+Certificate verify(const Model& model, const WeightedColumns& observations,
+                   const Vector& multipliers, const std::vector<Status>& status,
+                   const Vector& theta, Real lambda);
+
+// The user's coefficients in the model's units, with the best intercept for them.
+Vector theta_of(const Model& model, const WeightedColumns& observations, const VectorView& coef);
+// Throws PrecisionFailure unless `given` has the fitted values of theta, but for its rounding.
+void verify_same_fit(const WeightedColumns& observations, const Vector& theta, const Vector& given);
 
 // The sets and the certificate, in the user's units.
 Solution solution_of(const Model& model, const WeightedColumns& observations, const Vector& theta,

@@ -4,13 +4,6 @@
 #include <numeric>
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
-namespace {
-
-// The lambda at which a violation is gone, if it is `excess` at lambda = 0 and shrinks at `rate`.
-Real crossing(Real excess, Real rate) { return rate > 0 ? excess / rate : kInfinity; }
-
-}  // namespace
-
 EventSearch::EventSearch(Face& face)
     : face_(face), model_(face.model), terms_(end_of_terms(model_) - model_.first_penalty) {
   std::iota(terms_.begin(), terms_.end(), model_.first_penalty);

@@ -4,31 +4,10 @@
 
 #include "base/precision_failure.hpp"
 #include "qp/certificate.hpp"
+#include "qp/knots.hpp"
 #include "qp/start.hpp"
-#include "results/returned.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
-
-namespace {
-
-// The loss that the user's numbers give. The residual is orthogonal to every move within the face,
-// so rounding them adds about the square of what it does to the fitted values.
-double returned_loss(const Model& model, const Returned& returned, double loss) {
-  const double rounding = rounding_of_fit(model, returned);
-  const double total_weight = model.mean_weight * model.first_penalty;
-  if (rounding * rounding * total_weight <=
-      kReturnedLoss * loss + kRoundedData * kRoundedData * total_weight) {
-    return loss;
-  }
-  const std::vector<double> residuals = returned_residuals(model, returned);
-  double squares = 0;
-  for (Index row = 0; row < model.first_penalty; ++row) {
-    squares += model.weight[row] * residuals[row] * residuals[row];
-  }
-  return squares / 2;
-}
-
-}  // namespace
 
 Homotopy::Homotopy(Face& face, SquaresTask& task)
     : face_(face),
@@ -207,7 +186,7 @@ double Homotopy::penalty() const {
     const Real residual = residual_of(model_, row, knot_);
     if (!sizes.looks_tied(row, residual)) sum += price(model_, row) * abs(rounded(residual));
   }
-  return sum * model_.design.penalty_unit * model_.response_unit;
+  return sum * squares_penalty_unit(model_);
 }
 
 void Homotopy::record_knot() {
@@ -217,22 +196,10 @@ void Homotopy::record_knot() {
     knots_.coef_columns.push_back(column);
     knots_.coef_values.push_back(coef[column]);
   }
-  const Real centred = knot_[model_.columns - 1];
-  const double intercept =
-      model_.has_intercept
-          ? user_intercept(model_, coef, rounded(centred), rounded(centred - rounded(centred)))
-          : 0;
+  const double intercept = intercept_of(model_, coef, knot_);
   knots_.coef_starts.push_back(static_cast<Offset>(knots_.coef_values.size()));
-  require(knots_.coef_starts.back() <= least_squares::kMostStoredCoefficients,
-          "a least-squares path may store 200 million nonzero coefficients at most; stop it "
-          "sooner, with max_df or lambda_min");
-  knots_.df.push_back(knot_df_);
-  knots_.df_above.push_back(knots_.lambdas.empty() ? knot_df_ : df_above_);
-  // Knots that only a wider precision tells apart must still fall strictly.
-  const double above = knots_.lambdas.empty() ? kInfinity : knots_.lambdas.back();
-  knots_.lambdas.push_back(std::min(rounded(lambda_) * unit_, std::nextafter(above, 0.0)));
-  knots_.loss.push_back(returned_loss(model_, {coef, intercept}, knot_loss_) *
-                        squares_loss_unit(model_));
+  append_knot(knots_, rounded(lambda_) * unit_, knot_df_, df_above_);
+  knots_.loss.push_back(returned_loss(model_, coef, intercept, knot_loss_));
   knots_.penalty.push_back(knot_penalty_);
   knots_.intercept.push_back(intercept);
   is_recorded_ = true;

@@ -1,6 +1,5 @@
 #include "qp/solver.hpp"
 
-#include "base/precision_failure.hpp"
 #include "qp/certificate.hpp"
 #include "qp/homotopy.hpp"
 #include "qp/start.hpp"
@@ -21,20 +20,6 @@ bool walk(SquaresTask& task, Offset pivots) {
   return Homotopy(face, task).run(pivots);
 }
 
-// The intercept is worked out anew: in the user's units, centred columns cost it digits.
-Vector theta_of(const Model& model, const WeightedColumns& observations, const VectorView& coef) {
-  Vector theta = Vector::Zero(model.columns);
-  for (Index column = 0; column < model.shape.features; ++column) {
-    theta[column] = coef.values[column] / model.coefficient_unit(column);
-  }
-  if (model.has_intercept) {
-    theta[model.columns - 1] =
-        observations.root_weight.dot(observations.response - observations.times(theta)) /
-        observations.root_weight.squaredNorm();
-  }
-  return theta;
-}
-
 // Double precision proves the coefficients optimal as they are. Where their rounding spoils that,
 // a wider one proves the exact optimum of the same face, and that they fit as it does.
 Solution certify(const Model& model, const VectorView& coef, double lambda,
@@ -53,12 +38,7 @@ Solution certify(const Model& model, const VectorView& coef, double lambda,
   Monitor monitor({});
   Face face = restored_face(model, observations, status, given, {}, monitor);
   const Vector theta = face.theta.at(lambda);
-  const double allowed = kCertified * rounded(observations.response.norm()) +
-                         kRoundedEntry * observations.term_size(given);
-  if (!(observations.times(theta - given).norm() <= allowed)) {
-    throw PrecisionFailure(Cause::kUnproved,
-                           "the coefficients are not those of the least-squares optimum");
-  }
+  verify_same_fit(observations, theta, given);
   return solution_of(model, observations, theta,
                      verify(model, observations, face.working, face.status, theta, lambda));
 }

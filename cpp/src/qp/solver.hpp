@@ -44,6 +44,9 @@ inline double squares_lambda_unit(const Model& model) {
 inline double squares_loss_unit(const Model& model) {
   return model.loss_unit() * model.response_unit;
 }
+inline double squares_penalty_unit(const Model& model) {
+  return model.design.penalty_unit * model.response_unit;
+}
 
 namespace standard::squares {
 SquaresSolver solver();

@@ -44,6 +44,9 @@ inline Real residual_of(const Model& model, Index row, const Vector& theta) {
   return model.target[row] - dot(model, row, theta);
 }
 
+// The lambda at which a violation is gone, if it is `excess` at lambda = 0 and shrinks at `rate`.
+inline Real crossing(Real excess, Real rate) { return rate > 0 ? excess / rate : kInfinity; }
+
 // If the row is a unit row, this puts its coefficient exactly on its bound (`target_factor` 1) or
 // on zero (`target_factor` 0).
 inline void meet_unit_row(const Model& model, Index row, double target_factor, Vector& theta) {
@@ -67,7 +70,7 @@ inline void flush_to_zero(const Model& model, Vector& theta) {
   auto coefficients = theta.head(model.shape.features);
   const double largest = largest_magnitude(coefficients);
   if (largest > kSquaresNoise) return;
-  for (Index row = model.first_constraint; row < end_of_terms(model); ++row) {
+  for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     if (model.target[row] != 0 && largest > kSquaresNoise * abs(model.target[row])) return;
   }
   coefficients.setZero();

@@ -18,7 +18,11 @@ _STATUS_RANGE = -2, 2
 
 
 class Knots:
-    """The core's arrays, with the problem that they solve."""
+    """The core's arrays, with the problem that they solve.
+
+    If ``log_ends`` has entries, the path is a log: it holds no coefficients, and the core rebuilds
+    them from the statuses.
+    """
 
     breakpoints: Floats
     loss: Floats
@@ -34,12 +38,14 @@ class Knots:
     log_lambda: Floats
     log_row: Indices
     log_status: Indices
+    log_ends: Indices
     statistics: dict[str, Any]
 
     def __init__(self, problem: _core._Problem, columns: int, **arrays: Any) -> None:
         self.problem = problem
         self.columns = columns
-        vars(self).update({"statistics": {}} | arrays)  # older pickles have no statistics
+        absent_from_older_pickles = {"statistics": {}, "log_ends": np.empty(0, np.int64)}
+        vars(self).update(absent_from_older_pickles | arrays)
 
     def state(self) -> dict[str, Any]:
         # Named tuples would put their private modules into a pickle.
@@ -57,7 +63,7 @@ class Knots:
     def _has_matching_sizes(self) -> bool:
         by_knot = self.loss, self.penalty, self.intercept, self.df, self.df_above
         groups = [
-            (self.breakpoints, self.coef_starts[1:], *by_knot),
+            (self.breakpoints, np.r_[self.coef_starts[1:], self.log_ends], *by_knot),
             (self.coef_columns, self.coef_values),
             (self.log_lambda, self.log_row, self.log_status),
         ]
@@ -73,6 +79,7 @@ class Knots:
             (self.df, 0, self.columns + 1),
             (self.df_above, 0, self.columns + 1),
             (self.log_row, 0, len(self.first_status) - 1),
+            (self.log_ends, 0, len(self.log_row)),
             (self.first_status, *_STATUS_RANGE),
             (self.log_status, *_STATUS_RANGE),
         ]
@@ -87,6 +94,8 @@ class Knots:
         )
 
     def coefficients(self, knots: Indices) -> Floats:
+        if len(self.log_ends):
+            return certified(_core.replay_squares, self.problem, knots, vars(self))
         rows = np.zeros((len(knots), self.columns))
         starts = self.coef_starts[knots].tolist(), self.coef_starts[knots + 1].tolist()
         for row, begin, end in zip(rows, *starts, strict=True):

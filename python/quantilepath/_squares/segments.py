@@ -47,16 +47,16 @@ class LinearSegments:
     def evaluate(self, lams: Floats) -> tuple[Floats, Floats]:
         places, columns = self._locate(lams), self._knots.columns
         check_fits_in_memory(
-            16 * len(lams) * columns,  # those at the knots below, and at the knots above
+            24 * len(lams) * columns,  # those at the knots below and above, and the result
             f"a {len(lams):,} x {columns:,} array of coefficients",
             "ask for fewer lambdas at a time",
         )
-        coefs, steps = map(self.coefficients, (places.knots, np.maximum(places.knots - 1, 0)))
+        above = np.where(places.fractions > 0, places.knots - 1, places.knots)
+        coefs, steps = np.split(self.coefficients(np.r_[places.knots, above]), 2)
         # In this form a coefficient that stays on a bound is exactly on it.
         steps -= coefs
         steps *= places.fractions[:, None]
-        coefs += steps
-        return places.interpolate(self.intercept), coefs
+        return places.interpolate(self.intercept), coefs + steps
 
     def point(self, segment: int) -> Point:
         return self.point_at(float(self.lambdas[segment]))

@@ -12,7 +12,7 @@ from .._input.problem import Problem
 from .._quantile.running import run_core
 from .._quantile.solve import checked_range, public_error
 from .._results.selection import Sample
-from .fit import SqrtFit
+from .fit import Fit, SqrtFit
 from .knots import Knots
 from .path import Path, squares_path
 
@@ -52,14 +52,21 @@ def trace_squares(
     return path
 
 
+def solve_squares(problem: Problem, lam: float) -> Fit:
+    """One fit, with no warnings."""
+    try:
+        solution = run_core(_core.fit_squares, problem, lam)
+    except (_core.Infeasible, _core.NumericalFailure) as error:
+        raise public_error(error, problem, math.inf) from None
+    return Fit(problem.model, lam, (lam, lam), solution, solution)
+
+
 def solve_sqrt(problem: Problem, lam: float) -> SqrtFit:
     """The square-root lasso, with no warnings."""
     sample = Sample.of(problem.design)
     if lam == math.inf:
-        fit = trace_squares(problem, lambda_min_ratio=1.0).at(lam)
-    else:
-        # The core names bad weights; here they only have to pass.
-        ratio = lam * math.sqrt(sample.mean_weight / sample.size) if sample.mean_weight > 0 else 0.0
-        path = trace_squares(problem, lambda_per_residual=ratio if ratio < math.inf else 0.0)
-        fit = path.at(path.lambdas[-1])
-    return SqrtFit(fit, lam, *sample)
+        return SqrtFit(solve_squares(problem, lam), lam, *sample)
+    # The core names bad weights; here they only have to pass.
+    ratio = lam * math.sqrt(sample.mean_weight / sample.size) if sample.mean_weight > 0 else 0.0
+    path = trace_squares(problem, lambda_per_residual=ratio if ratio < math.inf else 0.0)
+    return SqrtFit(path.at(path.lambdas[-1]), lam, *sample)
