@@ -34,8 +34,11 @@ if(MSVC)
 else()
   set(QUANTILEPATH_FLAGS_standard "")
   set(QUANTILEPATH_FLAGS_extended -ffp-contract=off $<$<CONFIG:Release>:-O2> -ftree-vectorize)
+  # At this level GCC sees unset values in Eigen's inner product that are never read.
+  set(QUANTILEPATH_FLAGS_light $<$<CONFIG:Release>:-O1>
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   # Nearly all of its time is spent in quad_double.cpp, so optimising the rest gains little.
-  set(QUANTILEPATH_FLAGS_widest -ffp-contract=off $<$<CONFIG:Release>:-O1>)
+  set(QUANTILEPATH_FLAGS_widest -ffp-contract=off ${QUANTILEPATH_FLAGS_light})
 endif()
 
 # Gives `target` the project's headers and warnings, and the flags that follow.
