@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/tolerances.hpp"
+#include "problem/shared_axes.hpp"
 
 namespace quantilepath::detail {
 namespace {
@@ -106,6 +107,7 @@ double complete_differences(const Design& design, std::vector<Tail>& tails) {
   double origin = 0;
   double least_multiple = 0;
   std::vector<Tail> found;
+  const std::vector<double> exact_points = reconciled_points(design);
   for (Index row = design.first_penalty; row < design.first_artificial && !design.points.empty();
        ++row) {
     const RowOverPoints difference = design.over_points(row);
@@ -123,7 +125,9 @@ double complete_differences(const Design& design, std::vector<Tail>& tails) {
     faintest = std::min(faintest, least_multiple / std::pow(span, difference.size - 1));
 
     found.assign(difference.size, Tail{});
-    if (!difference.find_tails(found.data())) continue;
+    RowOverPoints exact = difference;
+    exact.points = exact_points.data();
+    if (!exact.find_tails(found.data())) continue;
     tails.resize(design.sparse.entries());
     std::copy(found.begin(), found.end(), tails.begin() + design.begin(row));
   }

@@ -1,0 +1,116 @@
+#include "problem/shared_axes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/tolerances.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+using Points = std::vector<double>;
+
+// The columns that divided differences chain together, in the order of their points.
+struct Axis {
+  std::vector<Index> columns;
+  Points given, exact;
+};
+
+double span(const Points& points) { return points.back() - points.front(); }
+
+// The rounding error of the points, as a fraction of their span.
+double blur(const Points& points) {
+  return kRoundedEntry * std::max(-points.front(), points.back()) / span(points);
+}
+
+// Empty if some difference joins two chains, as on a surface.
+std::vector<Axis> find_axes(const Design& design) {
+  std::vector<Axis> axes;
+  std::vector<Index> axis_of(design.shape.features, -1);
+  for (Index row = design.first_penalty; row < design.first_artificial; ++row) {
+    const RowOverPoints difference = design.over_points(row);
+    if (difference.size < 3 || !difference.is_divided_difference()) continue;
+    Index axis = -1;
+    for (Index entry = 0; entry < difference.size; ++entry) {
+      axis = std::max(axis, axis_of[difference.columns[entry]]);
+    }
+    if (axis < 0) {
+      axis = count(axes);
+      axes.emplace_back();
+    }
+    for (Index entry = 0; entry < difference.size; ++entry) {
+      const Index column = difference.columns[entry];
+      const Index before = std::exchange(axis_of[column], axis);
+      if (before >= 0 && before != axis) return {};
+      if (before < 0) axes[axis].columns.push_back(column);
+    }
+  }
+  for (Axis& axis : axes) {
+    std::sort(axis.columns.begin(), axis.columns.end(),
+              [&](Index a, Index b) { return design.points[a] < design.points[b]; });
+    for (const Index column : axis.columns) axis.given.push_back(design.points[column]);
+  }
+  return axes;
+}
+
+bool is_affine_image(const Points& points, const Points& of) {
+  if (points.size() != of.size()) return false;
+  const double allowed = blur(points) + blur(of);
+  for (Index at = 1; at < count(points); ++at) {
+    const double miss = (points[at] - points[0]) / span(points) - (of[at] - of[0]) / span(of);
+    if (!(std::abs(miss) <= allowed && of[at] > of[at - 1])) return false;
+  }
+  return true;
+}
+
+// The whole numbers of which the points are an affine image, or else the points themselves.
+Points on_lattice(const Points& points) {
+  // Any points lie near a lattice whose step is not far above their rounding.
+  constexpr double kLeastStepInBlurs = 1e8;
+  double step = std::numeric_limits<double>::infinity();
+  for (Index at = 1; at < count(points); ++at) step = std::min(step, points[at] - points[at - 1]);
+  if (!(step > kLeastStepInBlurs * blur(points) * span(points))) return points;
+  Points whole(points.size());
+  for (Index at = 1; at < count(points); ++at) {
+    whole[at] = whole[at - 1] + std::round((points[at] - points[at - 1]) / step);
+  }
+  return is_affine_image(points, whole) ? whole : points;
+}
+
+Points mirrored(const Points& points) {
+  Points image(points.rbegin(), points.rend());
+  for (double& point : image) point = -point;
+  return image;
+}
+
+// The exact points of the first of the earlier axes that this one repeats, if there is any.
+Points exact_points(const std::vector<Axis>& axes, Index index) {
+  const Points& given = axes[index].given;
+  for (Index earlier = 0; earlier < index; ++earlier) {
+    const Axis& other = axes[earlier];
+    if (other.given.size() != given.size()) continue;
+    if (is_affine_image(given, other.given)) return other.exact;
+    if (is_affine_image(given, mirrored(other.given))) return mirrored(other.exact);
+  }
+  return on_lattice(given);
+}
+
+}  // namespace
+
+std::vector<double> reconciled_points(const Design& design) {
+  Points points = design.points;
+  if (!design.has_given_points || design.reads_single_columns) return points;
+  std::vector<Axis> axes = find_axes(design);
+  // The more accurate points stand for the less accurate ones.
+  std::stable_sort(axes.begin(), axes.end(),
+                   [](const Axis& a, const Axis& b) { return blur(a.given) < blur(b.given); });
+  for (Index index = 0; index < count(axes); ++index) {
+    Axis& axis = axes[index];
+    axis.exact = exact_points(axes, index);
+    for (Index at = 0; at < count(axis.columns); ++at) points[axis.columns[at]] = axis.exact[at];
+  }
+  return points;
+}
+
+}  // namespace quantilepath::detail
