@@ -93,12 +93,15 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
   Vector stationarity =
       recomputed.gradient_constant + recomputed.gradient_slope * parameter + shift;
   double basic_loss = 0;
+  double excess = 0;  // the most by which a multiplier had to be moved, beyond its own rounding
   for (Index position = 0; position < count(simplex.basis().rows()); ++position) {
     const Index row = simplex.basis().rows()[position];
     if (row == kVacant || model.is_artificial(row)) continue;
     const Box<Real> box = simplex.multipliers().box(position);
-    const Real multiplier = std::clamp(simplex.multipliers().value(position).at(parameter),
-                                       box.lower.at(parameter), box.upper.at(parameter));
+    const Real value = simplex.multipliers().value(position).at(parameter);
+    const Real multiplier = std::clamp(value, box.lower.at(parameter), box.upper.at(parameter));
+    excess = std::max(excess, rounded(abs(value - multiplier) - kCertified * abs(multiplier)) -
+                                  simplex.multipliers().tolerance(parameter, position));
     count_row(row, multiplier);
     add_row(model, row, multiplier, stationarity);
     if (model.is_observation(row)) {
@@ -120,7 +123,11 @@ void prove(Simplex& simplex, Real parameter, Real wanted, Solution& solution) {
                  (rounded(size) + floor);
   solution.violation =
       std::max(recomputed.infeasibility, largest_magnitude(stationarity) / (total + largest));
-  if (!(solution.gap <= kCertified && solution.violation <= kCertified)) {
+  // Under a heavy penalty the largest multiplier dwarfs those of the observations, and would hide
+  // their imbalance in the violation.
+  const bool is_balanced =
+      excess <= kCertified * (total + largest_magnitude(linear_gradient(model)));
+  if (!(solution.gap <= kCertified && solution.violation <= kCertified && is_balanced)) {
     throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the solution optimal");
   }
 }

@@ -91,12 +91,29 @@ Status constrained_side(const Model& model, Index row) {
   return kSuperbasic;
 }
 
-// The tight rows that are worth a place in the basis. Constraints with fewer entries than `width`
-// are not.
-std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight, Index width,
-                                    RowStates& states) {
+// By column, the entries of the widest penalty row over it that is wider than a first difference.
+// Empty if there is no such row.
+std::vector<Index> widths_of_higher_differences(const Model& model) {
+  std::vector<Index> widths;
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    if (model.entries(row) <= 2) continue;
+    widths.resize(model.columns);
+    for_each_entry(model, row, [&](Index column, double) {
+      widths[column] = std::max(widths[column], model.entries(row));
+    });
+  }
+  return widths;
+}
+
+// The tight rows that are worth a place in the basis. A constraint with fewer entries than the
+// width at its first column is not.
+std::vector<Index> basis_candidates(const Model& model, std::vector<Index> tight,
+                                    const std::vector<Index>& widths, RowStates& states) {
   const auto is_passed_over = [&](Index row) {
-    if (model.is_constraint(row)) return model.entries(row) < width;
+    if (model.is_constraint(row)) {
+      return !widths.empty() && model.entries(row) > 0 &&
+             model.entries(row) < widths[model.design.sparse.indices[model.begin(row)]];
+    }
     // A penalty row that already has a side can stay out of the basis at no cost in pivots.
     return !model.is_observation(row) && states.status[row] != kSuperbasic;
   };
@@ -145,12 +162,12 @@ void Simplex::start_at(const Start& start, const Costs& costs) {
   if (start.basis.empty()) {
     // At a constant start, both the higher differences and the shape constraints are tight. Most of
     // the differences are still tight at the optimum, so they are the better basis.
-    const Index width = model_.shape.penalties > 0 ? model_.entries(model_.first_penalty) : 0;
-    const bool has_long_edges = is_sparse && !start.is_warm && width > 2;
-    tight = basis_candidates(model_, std::move(tight), has_long_edges ? width : 0, states);
+    const std::vector<Index> widths =
+        is_sparse && !start.is_warm ? widths_of_higher_differences(model_) : std::vector<Index>();
+    tight = basis_candidates(model_, std::move(tight), widths, states);
     drop_light_unit_rows(model_, costs, rounded(parameter_), tight);
     basis_->crash(tight);
-    if (has_long_edges) estimate_edge_lengths();
+    if (!widths.empty()) estimate_edge_lengths();
   }
   make_tight_rows_superbasic(model_, start, theta_, states);
   for (const Index row : basis_->rows()) {

@@ -21,6 +21,7 @@ void Flatness::open(Index position) {
   position_ = position;
   verdict_.reset();
   has_passed_over_rows_ = false;
+  errors_of_solve_.clear();
   if (basis_ == nullptr || model_.is_observation(basis_->rows()[position])) verdict_ = false;
 }
 
@@ -34,6 +35,36 @@ bool Flatness::passes_over(Index row, Real rate) {
   const bool is_noise = basis_ != nullptr && abs(rate) <= noise_of_rate(row, full_direction());
   has_passed_over_rows_ |= is_noise;
   return is_noise;
+}
+
+// The direction meets each basic row only to its residual, which is itself known only to rounding.
+// Solves with random residuals of that size show what this can do to the other rows.
+void Flatness::sample_errors_of_solve() {
+  constexpr int kSamples = 2;
+  constexpr double kRounding = kTolerance.drop / 100;
+  const Vector direction = full_direction();
+  Vector sizes(model_.columns);
+  for (Index at = 0; at < model_.columns; ++at) {
+    const Index row = basis_->rows()[at];
+    sizes[at] = abs((at == position_ ? 1 : 0) - dot(model_, row, direction)) +
+                kRounding / kRoundedEntry * rounding_.of_own_terms(row, direction);
+  }
+  Random random;
+  for (int sample = 0; sample < kSamples; ++sample) {
+    Vector& error = errors_of_solve_.emplace_back(sizes);
+    for (Real& entry : error) entry *= 2 * random.uniform() - 1;
+    basis_->solve(error);
+  }
+  renew_direction();
+}
+
+bool Flatness::is_error_of_solve(Index row, Real rate) {
+  constexpr double kMargin = 100;  // since a few samples may well fall short
+  if (basis_ == nullptr) return false;
+  if (errors_of_solve_.empty()) sample_errors_of_solve();
+  return std::any_of(errors_of_solve_.begin(), errors_of_solve_.end(), [&](const Vector& error) {
+    return abs(rate) <= kMargin * abs(dot(model_, row, error));
+  });
 }
 
 bool Flatness::is_flat() {

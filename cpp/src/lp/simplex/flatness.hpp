@@ -43,6 +43,10 @@ class Flatness {
   bool passes_over(Index row, Real rate);
   [[nodiscard]] bool has_passed_over_rows() const { return has_passed_over_rows_; }
 
+  // Whether a row's rate could be zero but for the error of the solve itself. An ill-conditioned
+  // basis magnifies that error beyond any fixed tolerance, and a pivot on it would be singular.
+  bool is_error_of_solve(Index row, Real rate);
+
   // The next three are for an edge that is known to be flat.
 
   // By how much rounding may move an observation or a basic row along it.
@@ -71,6 +75,7 @@ class Flatness {
   Vector gradient_of(const Vector& rates);
   bool flatten(Vector& direction);
   void measure_uncertainty(const Vector& given, const Vector& flattest);
+  void sample_errors_of_solve();
 
   const Model& model_;
   FactoredBasis* basis_;  // null for a spline, whose observations each read one column
@@ -80,6 +85,7 @@ class Flatness {
   Index position_ = -1;
   std::optional<bool> verdict_;
   bool has_passed_over_rows_ = false;
+  std::vector<Vector> errors_of_solve_;  // samples; empty until they are needed
 
   Eigen::VectorXd observation_allowance_;
   Eigen::VectorXd basic_allowance_;  // by position

@@ -32,6 +32,12 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
   if (significance > 1 && !is_doubted_again) {
     return Verdict::kLeaves;
   }
+  // An excess that is this large would matter if it were real, so more digits must decide.
+  const Real bound = multipliers_->box(leaving.position).bound(leaving.side).at(judged_at);
+  if (kPrecision != kWidest && judged_at < kInfiniteParameter &&
+      leaving.excess.at(judged_at) > kCertified * (multipliers_->constant_scale() + abs(bound))) {
+    throw PrecisionFailure(Cause::kLargeMultipliers, "a multiplier is lost in its rounding");
+  }
   multipliers_->snap_to_bound(leaving, judged_at);
   return Verdict::kStays;
 }

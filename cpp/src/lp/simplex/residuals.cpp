@@ -103,6 +103,19 @@ void Residuals::pass_over_rounding(const Edge& edge, const Costs& costs, Real pa
   Flatness& flatness = *edge.flatness;
   const double slow = flatness.fastest_rate();
   if (entering_candidate_ < 0 || candidates_.rate[entering_candidate_] > slow) return;
+  // Double precision takes no pivot that is small enough to be an error of the solve.
+  const auto is_error_of_solve = [&](Index candidate) {
+    return candidates_.closeness[candidate] > 0 &&
+           candidates_.rate[candidate] < kTolerance.smallest_pivot * edge.direction.largest &&
+           flatness.is_error_of_solve(candidates_.row[candidate], candidates_.rate[candidate]);
+  };
+  if (kIsExtended && is_error_of_solve(entering_candidate_)) {
+    for (Index candidate = 0; candidate < candidates_.size; ++candidate) {
+      if (is_error_of_solve(candidate)) candidates_.closeness[candidate] = 0;
+    }
+    choose_entering_candidate(edge, costs, parameter);
+    if (entering_candidate_ < 0 || candidates_.rate[entering_candidate_] > slow) return;
+  }
   constexpr double kFar = 1e6;
   const auto is_far = [&] {
     return kIsExtended && entering_candidate_ >= 0 &&
