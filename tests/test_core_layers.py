@@ -21,6 +21,7 @@ FOLDERS = [
     "qp",
     "qp/sparse",
     "qp/cuts",
+    "qp/ridge",
     "api",
 ]
 INCLUDES = {

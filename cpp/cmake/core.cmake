@@ -9,7 +9,7 @@ endfunction()
 
 # These folders are compiled once for each precision, and all others for double precision alone.
 quantilepath_sources(QUANTILEPATH_SOLVER_SOURCES
-  base linalg rows lp/basis lp/simplex lp/spline lp/engine qp qp/sparse)
+  base linalg rows lp/basis lp/simplex lp/spline lp/engine qp qp/ridge qp/sparse)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/src/*.cpp)
 # These use wide numbers whatever the solver's precision, so they need the flags of wide arithmetic.
 set(exact_sources ${QUANTILEPATH_CPP}/src/base/quad_double.cpp

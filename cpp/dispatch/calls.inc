@@ -25,3 +25,6 @@ QUANTILEPATH_CALL(least_squares::fit_path, 2)
 QUANTILEPATH_CALL(least_squares::coefficients, 5)
 QUANTILEPATH_CALL(least_squares::status_at, 2)
 QUANTILEPATH_CALL(least_squares::certify, 4)
+
+QUANTILEPATH_CALL(ridge::fit_path, 2)
+QUANTILEPATH_CALL(ridge::certify, 4)

@@ -141,3 +141,17 @@ def score_fits(
     features: int,
 ) -> _Floats:
     """The names are "sic", "aic", "hbic", "gacv", "squares bic", "squares aic", "squares gcv"."""
+
+def fit_ridge_path(
+    problem: _Problem,
+    lambda_max: float,
+    lambda_min: float,
+    lambda_min_ratio: float,
+    max_df: float,
+    progress: _Progress,
+    precision: str | None = None,
+) -> tuple[dict[str, Any], str | None]:
+    """The verified knots of ridge.hpp as named arrays, and why they end early if they do."""
+
+def certify_ridge(problem: _Problem, coef: _Floats, intercept: float, lam: float) -> Solution:
+    """The sets and the certificate of a point on such a path."""

@@ -61,7 +61,7 @@ def assert_feasible(problem, coef):
 def assert_penalty(problem, coef, reported):
     # A trend reports the penalty of the exact spline, which its rounded values do not have.
     if not problem.smooths:
-        found = np.abs(coef @ problem.D.T).sum(axis=-1)
+        found = np.abs(coef @ problem.D.T).sum(axis=-1) + (problem.ridge * coef**2).sum(axis=-1) / 2
         allowed = problem.tolerance * found + ROUNDING * np.abs(coef) @ np.abs(problem.D).sum(
             axis=0
         )
@@ -104,7 +104,7 @@ def judged_path(problem, path, squared=False):
     assert_same(problem, loss, path.loss, "loss of the path's predictions", squared)
     assert_feasible(problem, coef)
     assert_penalty(problem, coef, path.penalty)
-    if not squared and len(path) > 1:
+    if not squared and not np.any(problem.ridge) and len(path) > 1:  # its segments are constant
         knots = path.lambdas[:-1]
         above = path.loss[:-1] + knots * path.penalty[:-1]
         assert_same(
@@ -133,7 +133,7 @@ def assert_certified(problem, fit, squared=False):
     differences = problem.D @ coef
     rounding = ROUNDING * (np.abs(problem.D) @ np.abs(coef))
     gap += np.maximum(fit.lam * (np.abs(differences) - rounding) - u * differences, 0).sum()
-    balance = problem.dense.T @ z - problem.D.T @ u
+    balance = problem.dense.T @ z - problem.D.T @ u - fit.lam * problem.ridge * coef
     scale = np.abs(problem.dense).T @ sizes + np.abs(problem.D).T @ np.abs(u)
     for (_, rows, lower, upper), multipliers in zip(problem.limits, kkt.constraints, strict=True):
         binding = np.where(multipliers > 0, lower, np.where(multipliers < 0, upper, 0.0))

@@ -50,6 +50,7 @@ class Problem:
     smooths: tuple = ()
     x: np.ndarray = None  # The abscissa of each row, if the problem is one trend alone.
     linear: np.ndarray = None
+    ridge: Any = 0.0  # The weight of each coefficient's square, or one for all.
 
     @cached_property
     def weights(self):

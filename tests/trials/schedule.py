@@ -10,7 +10,7 @@ import numpy as np
 import quantilepath as qp
 from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 
-from . import calls, objectives, oracles, relations, solver
+from . import calls, objectives, oracles, relations, ridges, solver
 from .designs import DESIGNS
 from .regressions import regression
 from .trends import TRENDS
@@ -59,6 +59,8 @@ CALLS = {
         Call(objectives.linear_term, 5),
         Call(objectives.unbounded, 1, _is_regression),
         Call(objectives.centre, 3, objectives.has_lasso),
+        Call(ridges.ridge_fit, 5),
+        Call(ridges.ridge_path, 5),
         Call(oracles.highs, 4),
         Call(oracles.exact_arithmetic, 4, oracles.is_small_trend),
     ]

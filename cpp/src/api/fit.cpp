@@ -3,6 +3,7 @@
 
 #include "api/progress.hpp"
 #include "api/recovery.hpp"
+#include "api/ridge.hpp"
 #include "lp/engine/engine.hpp"
 #include "lp/start/guesses.hpp"
 
@@ -149,6 +150,7 @@ SharedDesign share_design(const Problem& problem) {
 
 Solution fit(const Problem& problem, const FitOptions& options) {
   detail::require(options.lambda >= 0, "lambda must be zero or positive");
+  if (detail::has_ridge(problem)) return detail::fit_with_ridge(problem, options);
   return detail::Fitter(problem, options).run();
 }
 

@@ -15,12 +15,15 @@ from .._input.feasible_set import infeasible_error
 from .._input.labels import matching
 from .._input.losses import as_loss_by_row
 from .._input.model import Model
+from .._input.penalties import Ridge
 from .._input.per_row import PerRow
 from .._input.problem import Problem, build_problem
 from .._results.fit import Fit
+from .._results.grid import Ends
 from .._results.path import Path, quantile_path
 from .._results.selection import Sample
 from .._text import listing
+from .ridge import trace_ridge
 from .running import run_core
 
 # What the core raises for ``public_error`` to translate.
@@ -119,6 +122,7 @@ def fit_path(
         fit_intercept,
         linear=linear,
         keeps_type=True,
+        takes=(Ridge,),
     )
     path = trace(
         problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress, _threads(n_jobs)
@@ -158,6 +162,8 @@ def trace(
         lambda_max, lambda_min, lambda_min_ratio, max_df
     )
     try:
+        if problem.arrays.ridge is not None:
+            return trace_ridge(problem, Ends(lambda_max, lambda_min, ratio, max_df), progress)
         with segment_bar(progress, "lambda") as report:
             core = run_core(
                 partial(_core.fit_path, threads=threads),
@@ -231,6 +237,7 @@ def fit(
         fit_intercept,
         linear=linear,
         keeps_type=True,
+        takes=(Ridge,),
     )
     model = problem.model
     lam = as_nonnegative(lam, "lam")

@@ -29,6 +29,7 @@ from . import selection
 from .automatic import Noise
 from .criteria import CheckCriteria, Criteria
 from .fit import Fit
+from .ridge_segments import RidgeSegments
 from .segments import ConstantSegments, Segments
 from .selection import Sample
 from .state import model_from_state, to_state
@@ -54,6 +55,9 @@ class Path(Reported):
     Segment ``k`` is optimal from ``lambdas[k]`` up to ``lambdas[k - 1]``, and segment 0 up to
     ``lambda_max``. ``path[k]`` is its ``Fit``, ``len(path)`` is K, and iteration gives the fits in
     turn. All arrays are read-only.
+
+    Under a ridge the solution is linear in ``1 / lam`` within a segment, rather than constant.
+    ``path[k]`` and the arrays are then those at ``lambdas[k]``, and ``df`` holds for the segment.
 
     Attributes
     ----------
@@ -385,8 +389,12 @@ class Path(Reported):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         model, sample = model_from_state(state), Sample(*state["sample"])
-        core = _core.restore_path(state["core"])
-        segments = ConstantSegments(core, state["lambda_max"], state["core"].get("statistics", {}))
+        stored, lambda_max = state["core"], state["lambda_max"]
+        segments: Segments = (
+            RidgeSegments.restored(stored, lambda_max, model.columns)
+            if "l1_penalty" in stored
+            else ConstantSegments(_core.restore_path(stored), lambda_max, stored.get("statistics", {}))
+        )
         Path.__init__(self, segments, CheckCriteria(segments, model, sample), model)
 
 

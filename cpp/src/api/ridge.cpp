@@ -1,0 +1,205 @@
+#include "api/ridge.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "api/progress.hpp"
+#include "api/recovery.hpp"
+#include "base/tolerances.hpp"
+#include "lp/start/guesses.hpp"
+#include "qp/ridge/solver.hpp"
+#include "quantilepath/ridge.hpp"
+
+namespace quantilepath::detail {
+namespace {
+
+RidgeSolver ridge_solver_in(Precision precision) {
+  if (precision == kStandard) return standard::ridge::solver();
+  return precision == kExtended ? extended::ridge::solver() : widest::ridge::solver();
+}
+
+// A response to a force is off by the square of the rounding error, times the ratio of the heaviest
+// ridge to the lightest.
+Precision least_ridge_precision(const Model& model) {
+  constexpr double kWidestInDouble = 1e16;
+  constexpr double kWidestInExtended = 1e40;
+  double lightest = std::numeric_limits<double>::infinity();
+  for (const double weight : model.ridge) lightest = weight > 0 ? std::min(lightest, weight) : lightest;
+  const double spread = *std::max_element(model.ridge.begin(), model.ridge.end()) / lightest;
+  if (spread > kWidestInExtended) return kWidest;
+  return std::max(model.plan.least_precision, spread > kWidestInDouble ? kExtended : kStandard);
+}
+
+void describe_ridge_plan(Statistics& statistics) {
+  statistics.basis = "range-space";
+  statistics.screens_rows = statistics.screens_columns = true;
+}
+
+RidgeStart start_at(const Model& model, const std::vector<double>& coef, double intercept) {
+  return {warm_start(model, {coef.data(), count(coef)}, intercept).theta, true};
+}
+
+bool is_feasible(const Model& model, const std::vector<double>& theta) {
+  std::vector<double> coef(model.shape.features);
+  double largest = 0;
+  for (Index column = 0; column < count(coef); ++column) {
+    coef[column] = theta[column] * model.coefficient_unit(column);
+    largest = std::max(largest, std::abs(theta[column]));
+  }
+  return returned_violation(model, coef, kRoundedEntry * largest) <= kSameRow;
+}
+
+// The centres of the lasso, or else a vertex that the linear solver finds. Throws Infeasible.
+RidgeStart feasible_start(Problem problem, const Model& model, const Progress& progress) {
+  RidgeStart start{cold_start(model, model.tau).theta};
+  if (is_feasible(model, start.theta)) return start;
+  problem.ridge = problem.linear = {};
+  const Solution vertex = fit(problem, {std::numeric_limits<double>::infinity(), {}, 0, progress});
+  return {start_at(model, vertex.coef, vertex.intercept).theta};
+}
+
+// From a cold start about half of the rows cross the fit, each with a pivot or two. From the fit to
+// every fourth row, only a few times sqrt(rows * columns) of them do.
+std::optional<RidgeStart> start_from_subsample(Problem problem, const Model& model, const FitOptions& options) {
+  constexpr Index kStride = 4;
+  constexpr Index kFewestRows = 1000;
+  constexpr Index kRowsPerColumn = 16;
+  std::vector<double> weights(model.first_penalty);
+  Index rows = 0;
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    if (model.weight[row] > 0 && rows++ % kStride == 0) weights[row] = kStride * model.weight[row] * model.weight_unit;
+  }
+  if (rows < kFewestRows || rows / kRowsPerColumn < model.columns || std::isinf(options.lambda)) return std::nullopt;
+  problem.sample_weight = {weights.data(), count(weights)};
+  problem.design = model.shared_design();
+  try {
+    const Solution part = fit_with_ridge(problem, {options.lambda, {}, 0, options.progress});
+    return start_at(model, part.coef, part.intercept);
+  } catch (const Unbounded&) {
+    return std::nullopt;
+  } catch (const NumericalFailure&) {
+    return std::nullopt;
+  }
+}
+
+Solution solve_with_ridge(const Model& model, const RidgeStart& start, double lambda, const Returned* given,
+                          Monitor& monitor, Statistics statistics) {
+  describe_ridge_plan(statistics);
+  Solution solution = Recovery(least_ridge_precision(model), statistics).attempt([&](Precision precision) {
+    return ridge_solver_in(precision).solve(model, start, lambda, given, monitor);
+  });
+  statistics.pivots = solution.pivots;
+  solution.statistics = std::move(statistics);
+  return solution;
+}
+
+void add_penalties(ridge::Knots& knots, const VectorView& weights) {
+  for (std::size_t knot = 0; knot < knots.lambdas.size(); ++knot) {
+    double squares = 0;
+    for (Offset at = knots.coef_starts[knot]; at < knots.coef_starts[knot + 1]; ++at) {
+      const double value = knots.coef_values[at];
+      squares += weights.values[knots.coef_columns[at]] * value * value;
+    }
+    knots.penalty.push_back(knots.l1_penalty[knot] + squares / 2);
+  }
+}
+
+class RidgeWalker final : public Walker {
+ public:
+  explicit RidgeWalker(RidgeTask& task) : task_(task), first_start_(task.start) {}
+
+  bool walk(Precision precision, Offset pivots) override { return ridge_solver_in(precision).walk(task_, pivots); }
+
+  // Only verified windows are recorded, but the top of the path is not yet a place to go on from.
+  void go_back() override {
+    if (!task_.verified_t) task_.recorder.clear();
+  }
+
+  bool start_over() override {
+    task_.start = first_start_;
+    return std::exchange(task_.verified_t, std::nullopt).has_value();
+  }
+
+ private:
+  RidgeTask& task_;
+  RidgeStart first_start_;
+};
+
+}  // namespace
+
+bool has_ridge(const Problem& problem) {
+  return std::any_of(problem.ridge.values, problem.ridge.values + problem.ridge.size,
+                     [](double weight) { return weight != 0; });
+}
+
+Solution fit_with_ridge(const Problem& problem, const FitOptions& options) {
+  Monitor monitor = reporting(options.progress, options.lambda);
+  const Model model(problem, Purpose::kSquares, monitor, options.lambda, options.overrides);
+  Statistics statistics;
+  std::optional<RidgeStart> start;
+  if (options.start.values != nullptr) {
+    start = {warm_start(model, options.start, options.start_intercept).theta, true};
+    statistics.starts = {"warm"};
+  } else {
+    start = start_from_subsample(problem, model, options);
+    statistics.starts = {"cold", kGuessNames[kSubsample]};
+  }
+  if (!start || !is_feasible(model, start->theta)) {
+    start = feasible_start(problem, model, options.progress);
+    statistics.starts = {"cold"};
+  }
+  return solve_with_ridge(model, *start, options.lambda, nullptr, monitor, std::move(statistics));
+}
+
+}  // namespace quantilepath::detail
+
+namespace quantilepath::ridge {
+
+using namespace detail;
+
+Knots fit_path(const Problem& problem, const PathOptions& options) {
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) && options.lambda_max >= options.lambda_min,
+          "lambda_min must be finite, and lie between 0 and lambda_max");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1, "lambda_min_ratio must lie between 0 and 1");
+  require(options.max_df >= 0, "max_df must be zero or positive");
+  require(has_ridge(problem), "the problem has no ridge; its path comes from quantilepath::fit_path");
+  KnotRecorder recorder(options);
+  const Knots& knots = recorder.knots();
+  Monitor monitor([&] {
+    if (!options.progress) return;
+    options.progress(count(knots.lambdas), knots.lambdas.empty() ? options.lambda_max : knots.lambdas.back());
+  });
+  const Model model(problem, Purpose::kSquares, monitor, options.lambda_max, options.overrides);
+  RidgeTask task{model, options, monitor, recorder, feasible_start(problem, model, options.progress)};
+  RidgeWalker walker(task);
+  Statistics statistics;
+  describe_ridge_plan(statistics);
+  const auto finished = [&] {
+    Knots result = recorder.finish();
+    statistics.pivots = result.statistics.pivots;
+    result.statistics = statistics;
+    add_penalties(result, problem.ridge);
+    return result;
+  };
+  try {
+    Recovery(least_ridge_precision(model), statistics).follow(walker);
+  } catch (const PrecisionFailure& failure) {
+    throw PathFailure(failure.what(), finished());
+  }
+  return finished();
+}
+
+Solution certify(const Problem& problem, const VectorView& coef, double intercept, double lambda) {
+  require(lambda >= 0, "lambda must be zero or positive");
+  require(has_ridge(problem), "the problem has no ridge");
+  Monitor monitor({});
+  const Model model(problem, Purpose::kSquares);
+  const RidgeStart start{warm_start(model, coef, intercept).theta, true};
+  const std::vector<double> values(coef.values, coef.values + coef.size);
+  const Returned given{values, intercept};
+  return solve_with_ridge(model, start, lambda, &given, monitor, {});
+}
+
+}  // namespace quantilepath::ridge

@@ -1,0 +1,69 @@
+// A quadratic penalty under the check loss. With t = 1 / lambda, the problem is to minimise
+//
+//   t (loss + c . theta) + ||D theta||_1 + theta' Q theta / 2,
+//
+// where Q is diagonal. Every row j has a multiplier z_j in its box, which for an observation grows
+// with t, and the optimum has sum_j z_j a_j = t c + Q theta. A row in the working set has the status
+// kBasic: its residual is held at zero. Any other is loose, and has its multiplier at the bound of
+// its side. While no row changes its status, theta and z are linear in t.
+#pragma once
+
+#include <vector>
+
+#include "base/kernels.hpp"
+#include "problem/costs.hpp"
+#include "rows/rows.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
+
+// What the homotopy reads of a model. It never changes.
+class Data {
+ public:
+  explicit Data(const Model& problem);
+
+  // The ends of a row's box at t = 1.
+  [[nodiscard]] Real bound(Index row, Status side) const {
+    return costs_.of<Real>(model, row).bound(side).at(1);
+  }
+  [[nodiscard]] Real bound(Index row, Status side, Real t) const {
+    return model.is_observation(row) ? t * bound(row, side) : bound(row, side);
+  }
+  // The cost of an observation or a penalty row at t = 1.
+  [[nodiscard]] Real cost(Index row, Real residual) const {
+    return residual * bound(row, residual > 0 ? kUpper : kLower);
+  }
+  [[nodiscard]] double least_rate_of(Index row) const {
+    return model.is_observation(row) ? least_fitted_rate : least_rate;
+  }
+  [[nodiscard]] bool is_idle(Index row) const { return row_norms[row] == 0; }
+
+  // The products of some rows with a vector, or of all rows but the artificial ones.
+  [[nodiscard]] Vector products(const std::vector<Index>& rows, const Vector& vector) const;
+  [[nodiscard]] Vector products(const Vector& vector) const { return products(rows_, vector); }
+
+  // Whether the objective at t, without its ridge, falls for ever along a ray.
+  [[nodiscard]] bool falls_along(const Vector& ray, Real t) const;
+
+  const Model& model;
+  Vector curvature;              // the diagonal of Q
+  Vector linear;                 // c, or zeros
+  Eigen::VectorXd row_norms;     // zero for a row without cost or without entries
+  Eigen::VectorXd column_norms;  // over the rows that are not unit rows
+  Eigen::VectorXd loss_sizes;    // about the size of the terms of each entry of the loss's gradient
+
+  // A sum below this fraction of its terms is rounding.
+  double noise;
+  // Likewise for the loss's gradient, which has the rounding of the data in any precision.
+  double loss_noise;
+  // A row moves, and a direction bends, only by more than this fraction of the direction's size.
+  double least_rate;
+  double least_fitted_rate;  // the same for an observation; see rows/data_rounding.hpp
+  // A recomputed number may be off by this fraction of its terms.
+  double largest_error;
+
+ private:
+  Costs costs_;
+  std::vector<Index> rows_;
+};
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

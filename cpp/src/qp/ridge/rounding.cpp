@@ -1,0 +1,69 @@
+#include "qp/ridge/rounding.hpp"
+
+#include <limits>
+
+#include "base/precision_failure.hpp"
+
+namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
+
+// A ridge leaves tiny coefficients that matter, so they are taken for ties only where a row that
+// joins several columns, or a centre, calls for it.
+Rounding::Rounding(const Data& data) : data_(data), model_(data.model), coefficients_(model_) {
+  if (!model_.penalty_center.empty()) relative_tie_ = kTolerance.squares_noise / 32;
+  for (Index row = model_.first_penalty; row < model_.first_artificial; ++row) {
+    if (model_.entries(row) > 1) relative_tie_ = data.noise;
+  }
+}
+
+void Rounding::update(const Vector& theta, double tie) {
+  coefficients_.note_all_changed();
+  update(theta, {}, tie);
+}
+
+void Rounding::update(const Vector& theta, const std::vector<Index>& changed, double tie) {
+  for (const Index column : changed) coefficients_.note_change(column);
+  if (relative_tie_ > 0) {
+    tie = std::max(tie, relative_tie_ * largest_magnitude(theta.head(model_.shape.features)));
+  }
+  coefficients_.update(theta, tie, nullptr);
+  coefficients_.clear();
+  intercept_ = intercept_of(model_, theta, coefficients_.values(), tie);
+}
+
+bool Rounding::can_change(double loss) const {
+  const double total_weight = model_.mean_weight * model_.first_penalty;
+  return rounding_of_fit(model_, returned()) * total_weight >
+         kReturnedLoss * loss + kRoundedData * total_weight;
+}
+
+double Rounding::measured_loss() const {
+  const std::vector<double> residuals = returned_residuals(model_, returned());
+  double loss = 0;
+  for (Index row = 0; row < model_.first_penalty; ++row) {
+    loss += rounded(data_.cost(row, residuals[row]));
+  }
+  return loss;
+}
+
+void Rounding::check_constraints(const Vector& theta) const {
+  const double floor = kWrongTies * data_.noise * largest_magnitude(theta);
+  if (!(returned_violation(model_, coefficients_.values(),
+                           std::min(floor, kFeasibility * model_.least_bound)) <= kCertified)) {
+    throw PrecisionFailure(Cause::kLostFeasibility, "the rounded coefficients miss a constraint");
+  }
+}
+
+Values values_at(const Data& data, const Vector& theta, double tie) {
+  const Model& model = data.model;
+  const Vector products = data.products(theta);
+  Real loss = 0;
+  Real penalty = 0;
+  for (Index row = 0; row < model.first_constraint; ++row) {
+    const Real residual = model.target[row] - products[row];
+    if (abs(residual) <= tie) continue;
+    (model.is_observation(row) ? loss : penalty) += data.cost(row, residual);
+  }
+  return {rounded(loss), rounded(data.linear.dot(theta)), rounded(penalty)};
+}
+
+}  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge
