@@ -14,9 +14,12 @@ namespace {
 py::dict ridge_arrays(ridge::Knots found) {
   auto held = std::make_unique<ridge::Knots>(std::move(found));
   const ridge::Knots& knots = *held;
-  const py::capsule owner(held.release(), [](void* data) { delete static_cast<ridge::Knots*>(data); });
+  const py::capsule owner(held.release(),
+                          [](void* data) { delete static_cast<ridge::Knots*>(data); });
   py::dict arrays;
-  const auto add = [&](const char* name, const auto& values) { arrays[name] = view_of(values, owner); };
+  const auto add = [&](const char* name, const auto& values) {
+    arrays[name] = view_of(values, owner);
+  };
   add("lambdas", knots.lambdas);
   add("loss", knots.loss);
   add("linear", knots.linear);
@@ -40,7 +43,8 @@ py::tuple fit_ridge_path(const py::tuple& parts, double lambda_max, double lambd
   PathOptions options{lambda_max, lambda_min, lambda_min_ratio, max_df, reporting_to(progress)};
   options.overrides.precision = std::move(precision);
   try {
-    return py::make_tuple(ridge_arrays(without_gil([&] { return ridge::fit_path(problem, options); })), py::none());
+    return py::make_tuple(
+        ridge_arrays(without_gil([&] { return ridge::fit_path(problem, options); })), py::none());
   } catch (ridge::PathFailure& failure) {
     return py::make_tuple(ridge_arrays(std::move(failure.knots)), failure.what());
   }

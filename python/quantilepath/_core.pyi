@@ -132,6 +132,7 @@ def certify_squares(
     problem: _Problem, coef: _Floats, lam: float, knots: dict[str, Any]
 ) -> Solution:
     """The sets and the certificate of a least-squares fit, given its path's named arrays."""
+
 def score_fits(
     criterion: str,
     loss: _Floats,

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 
+#include "api/ridge.hpp"
 #include "base/monitor.hpp"
 #include "base/types.hpp"
 #include "lp/start/projected_start.hpp"
@@ -106,7 +107,8 @@ class ManyFitter {
                 weights_.has_shape(shape.observations, fits),
             "responses and weights need a row for each row of X, and a column for each lambda");
     if (!problem_.design) problem_.design = share_design(common);
-    if (responses_.is_set() && !weights_.is_set() && options.start.values == nullptr) {
+    if (responses_.is_set() && !weights_.is_set() && options.start.values == nullptr &&
+        !has_ridge(problem_)) {
       common.design = problem_.design;
       common_model_.emplace(common, Purpose::kFit, monitor_, 0.0);
       if (ProjectedStart::pays(*common_model_)) projected_.emplace(*common_model_);

@@ -26,7 +26,8 @@ Precision least_ridge_precision(const Model& model) {
   constexpr double kWidestInDouble = 1e16;
   constexpr double kWidestInExtended = 1e40;
   double lightest = std::numeric_limits<double>::infinity();
-  for (const double weight : model.ridge) lightest = weight > 0 ? std::min(lightest, weight) : lightest;
+  for (const double weight : model.ridge)
+    lightest = weight > 0 ? std::min(lightest, weight) : lightest;
   const double spread = *std::max_element(model.ridge.begin(), model.ridge.end()) / lightest;
   if (spread > kWidestInExtended) return kWidest;
   return std::max(model.plan.least_precision, spread > kWidestInDouble ? kExtended : kStandard);
@@ -62,16 +63,19 @@ RidgeStart feasible_start(Problem problem, const Model& model, const Progress& p
 
 // From a cold start about half of the rows cross the fit, each with a pivot or two. From the fit to
 // every fourth row, only a few times sqrt(rows * columns) of them do.
-std::optional<RidgeStart> start_from_subsample(Problem problem, const Model& model, const FitOptions& options) {
+std::optional<RidgeStart> start_from_subsample(Problem problem, const Model& model,
+                                               const FitOptions& options) {
   constexpr Index kStride = 4;
   constexpr Index kFewestRows = 1000;
   constexpr Index kRowsPerColumn = 16;
   std::vector<double> weights(model.first_penalty);
   Index rows = 0;
   for (Index row = 0; row < model.first_penalty; ++row) {
-    if (model.weight[row] > 0 && rows++ % kStride == 0) weights[row] = kStride * model.weight[row] * model.weight_unit;
+    if (model.weight[row] > 0 && rows++ % kStride == 0)
+      weights[row] = kStride * model.weight[row] * model.weight_unit;
   }
-  if (rows < kFewestRows || rows / kRowsPerColumn < model.columns || std::isinf(options.lambda)) return std::nullopt;
+  if (rows < kFewestRows || rows / kRowsPerColumn < model.columns || std::isinf(options.lambda))
+    return std::nullopt;
   problem.sample_weight = {weights.data(), count(weights)};
   problem.design = model.shared_design();
   try {
@@ -84,12 +88,13 @@ std::optional<RidgeStart> start_from_subsample(Problem problem, const Model& mod
   }
 }
 
-Solution solve_with_ridge(const Model& model, const RidgeStart& start, double lambda, const Returned* given,
-                          Monitor& monitor, Statistics statistics) {
+Solution solve_with_ridge(const Model& model, const RidgeStart& start, double lambda,
+                          const Returned* given, Monitor& monitor, Statistics statistics) {
   describe_ridge_plan(statistics);
-  Solution solution = Recovery(least_ridge_precision(model), statistics).attempt([&](Precision precision) {
-    return ridge_solver_in(precision).solve(model, start, lambda, given, monitor);
-  });
+  Solution solution =
+      Recovery(least_ridge_precision(model), statistics).attempt([&](Precision precision) {
+        return ridge_solver_in(precision).solve(model, start, lambda, given, monitor);
+      });
   statistics.pivots = solution.pivots;
   solution.statistics = std::move(statistics);
   return solution;
@@ -110,7 +115,9 @@ class RidgeWalker final : public Walker {
  public:
   explicit RidgeWalker(RidgeTask& task) : task_(task), first_start_(task.start) {}
 
-  bool walk(Precision precision, Offset pivots) override { return ridge_solver_in(precision).walk(task_, pivots); }
+  bool walk(Precision precision, Offset pivots) override {
+    return ridge_solver_in(precision).walk(task_, pivots);
+  }
 
   // Only verified windows are recorded, but the top of the path is not yet a place to go on from.
   void go_back() override {
@@ -160,19 +167,24 @@ namespace quantilepath::ridge {
 using namespace detail;
 
 Knots fit_path(const Problem& problem, const PathOptions& options) {
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) && options.lambda_max >= options.lambda_min,
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
+              options.lambda_max >= options.lambda_min,
           "lambda_min must be finite, and lie between 0 and lambda_max");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1, "lambda_min_ratio must lie between 0 and 1");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
+          "lambda_min_ratio must lie between 0 and 1");
   require(options.max_df >= 0, "max_df must be zero or positive");
-  require(has_ridge(problem), "the problem has no ridge; its path comes from quantilepath::fit_path");
+  require(has_ridge(problem),
+          "the problem has no ridge; its path comes from quantilepath::fit_path");
   KnotRecorder recorder(options);
   const Knots& knots = recorder.knots();
   Monitor monitor([&] {
     if (!options.progress) return;
-    options.progress(count(knots.lambdas), knots.lambdas.empty() ? options.lambda_max : knots.lambdas.back());
+    options.progress(count(knots.lambdas),
+                     knots.lambdas.empty() ? options.lambda_max : knots.lambdas.back());
   });
   const Model model(problem, Purpose::kSquares, monitor, options.lambda_max, options.overrides);
-  RidgeTask task{model, options, monitor, recorder, feasible_start(problem, model, options.progress)};
+  RidgeTask task{model, options, monitor, recorder,
+                 feasible_start(problem, model, options.progress)};
   RidgeWalker walker(task);
   Statistics statistics;
   describe_ridge_plan(statistics);

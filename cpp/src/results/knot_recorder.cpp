@@ -34,7 +34,9 @@ double share_at(const Knot& upper, const Knot& lower, double lambda) {
 Knot knot_between(const Knot& upper, const Knot& lower, double lambda) {
   const double share = share_at(upper, lower, lambda);
   const auto mix = [&](auto field) { return upper.*field + share * (lower.*field - upper.*field); };
-  Knot knot{lambda, mix(&Knot::loss), mix(&Knot::linear), mix(&Knot::l1_penalty), mix(&Knot::intercept), lower.df};
+  Knot knot{
+      lambda,  mix(&Knot::loss), mix(&Knot::linear), mix(&Knot::l1_penalty), mix(&Knot::intercept),
+      lower.df};
   all_pairs(upper, lower, [&](Index column, double above, double below) {
     if (const double value = above + share * (below - above); value != 0) {
       knot.columns.push_back(column);
@@ -45,7 +47,9 @@ Knot knot_between(const Knot& upper, const Knot& lower, double lambda) {
   return knot;
 }
 
-bool is_near(double a, double b) { return std::abs(a - b) <= kSameVertex * (std::abs(a) + std::abs(b)); }
+bool is_near(double a, double b) {
+  return std::abs(a - b) <= kSameVertex * (std::abs(a) + std::abs(b));
+}
 
 bool is_same_point(const Knot& a, const Knot& b) {
   return is_near(a.intercept, b.intercept) &&
@@ -88,7 +92,8 @@ void KnotRecorder::add(Knot knot) {
     first_knot_ = held_.back().lambda;
   }
   const double stop = std::max(options_.lambda_min, options_.lambda_min_ratio * first_knot_);
-  if (!goes_straight && first_knot_ > 0 && (knot.df > options_.max_df || stop >= held_.back().lambda)) {
+  if (!goes_straight && first_knot_ > 0 &&
+      (knot.df > options_.max_df || stop >= held_.back().lambda)) {
     is_complete_ = true;
     return;
   }

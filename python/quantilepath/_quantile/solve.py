@@ -68,8 +68,8 @@ def fit_path(
     tau
         The quantile level, from 1e-10 to 1 - 1e-10, or ``PerRow`` with a level for each row.
     penalty
-        The matrix D, or ``Lasso``, ``Fused``, ``Trend`` or ``Graph``, or a list of these to stack.
-        None is the lasso.
+        The matrix D, or ``Lasso``, ``Fused``, ``Trend``, ``Graph``, ``Ridge`` or ``ElasticNet``,
+        or a list of these to stack. None is the lasso.
     constraints
         A constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's ``Bounds`` or
         ``LinearConstraint``, or a list of these.
@@ -93,6 +93,7 @@ def fit_path(
     n_jobs
         The number of threads, up to 1,024. None is one; -1 is one for each processor, and needs
         joblib. Where the optimum is not unique, runs on several threads may return different ones.
+        A path under a ridge takes one thread.
 
     Returns
     -------

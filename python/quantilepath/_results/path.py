@@ -393,7 +393,9 @@ class Path(Reported):
         segments: Segments = (
             RidgeSegments.restored(stored, lambda_max, model.columns)
             if "l1_penalty" in stored
-            else ConstantSegments(_core.restore_path(stored), lambda_max, stored.get("statistics", {}))
+            else ConstantSegments(
+                _core.restore_path(stored), lambda_max, stored.get("statistics", {})
+            )
         )
         Path.__init__(self, segments, CheckCriteria(segments, model, sample), model)
 

@@ -105,7 +105,8 @@ class RidgeSegments:
         segments = least_penalty_segments(self.lambdas, lams)
         places, (intercepts, (coef,)) = self._locate(segments, lams), self.evaluate(lams)
         loss, l1_penalty, linear = (
-            float(places.interpolate(self._state[name])[0]) for name in ("loss", "l1_penalty", "linear")
+            float(places.interpolate(self._state[name])[0])
+            for name in ("loss", "l1_penalty", "linear")
         )
         intercept, segment = float(intercepts[0]), int(segments[0])
         penalty = l1_penalty + float(self._ridge * coef @ coef) / 2
@@ -113,7 +114,9 @@ class RidgeSegments:
         optimum = Optimum(coef, intercept, loss, penalty, df, self.aliased, linear, self.statistics)
         # A lambda that rounding has left just outside a segment stands for the nearest in it.
         within = min(max(lam, self.lambdas[segment]), self._knots[places.upper[0]])
-        certify = partial(certified, _core.certify_ridge, self._state["problem"], coef, intercept, within)
+        certify = partial(
+            certified, _core.certify_ridge, self._state["problem"], coef, intercept, within
+        )
         return Point(lam, (lam, lam), optimum, certify)
 
     def state(self) -> dict[str, Any]:

@@ -13,13 +13,14 @@ from .._breakpoints import lambda_between
 from .._display.report import Report, Reported, Table
 from .._input.arrays import read_only
 from .._input.losses import as_loss_by_row
+from .._input.penalties import Ridge
 from .._input.per_row import PerRow
 from .._input.problem import build_problem
 from .._quantile.solve import trace, warn_of_aliased
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
-from .cv_curve import Curve, Steps, fold_steps, merge
+from .cv_curve import Curve, Steps, fold_scores, fold_steps, merge, scored_lambdas
 from .folds import build_folds
 from .parallel import run_all
 
@@ -35,6 +36,9 @@ _CLEAR_STANDARD_ERRORS = 2
 
 class CrossValidation(Reported):
     """The exact cross-validation curve, a step function of lambda. Its arrays are read-only.
+
+    Under a ridge the curve has no steps. It is then exact at each of ``lambdas``, which are several
+    hundred, and the choices are among those.
 
     Attributes
     ----------
@@ -75,6 +79,8 @@ class CrossValidation(Reported):
 
     def _fit(self, step: int) -> Fit:
         low = float(self.lambdas[step])
+        if not self.path._segments.is_constant:
+            return self.path.at(low)
         if step:
             return self.path.at(lambda_between(low, float(self.lambdas[step - 1])))
         # Every fold is at its simplest here, so the full fit should be too.
@@ -187,6 +193,7 @@ def cross_validate(
         linear=linear,
         by_row={"groups": groups},
         keeps_type=True,
+        takes=(Ridge,),
     )
     problem, groups = problem.sharing_design(), problem.by_row("groups", groups)
     limits = [max_df]
@@ -203,7 +210,10 @@ def cross_validate(
         low = float(path.lambdas[-1])
         if steps and low == high:  # the higher limit on df has added nothing to the range
             continue
-        work = partial(fold_steps, problem, penalty, high, low)
+        if path._segments.is_constant:
+            work = partial(fold_steps, problem, penalty, high, low)
+        else:
+            work = partial(fold_scores, problem, penalty, scored_lambdas(path, high))
         further = run_all(work, folds, n_jobs, progress, "folds")
         steps = list(map(Steps.followed_by, steps, further)) if steps else further
         curve = merge(steps, path.lambda_max)

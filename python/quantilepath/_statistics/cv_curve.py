@@ -12,11 +12,14 @@ from .._csr import Floats
 from .._input.penalties import is_standardized
 from .._input.problem import Problem
 from .._quantile.solve import trace
+from .._results.path import Path
 from .folds import Fold, restricted
 from .held_out import held_out_loss
 
 # Breakpoints of two folds that agree to this are one breakpoint, rounded in two ways.
 _SAME_LAMBDA = 1e-11
+_MOST_KNOTS = 500
+_SPACED_LAMBDAS = 100
 
 
 class Steps(NamedTuple):
@@ -42,10 +45,15 @@ class Curve(NamedTuple):
         return best, int(np.argmax(self.mean_loss <= limit))
 
 
-def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
+def _training(problem: Problem, penalty: Any, fold: Fold) -> tuple[Problem, float]:
     training, fraction = restricted(problem, fold.train)
     if is_standardized(penalty):  # its scales must not see the held-out rows
         training = training.restandardized(penalty)
+    return training, fraction
+
+
+def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
+    training, fraction = _training(problem, penalty, fold)
     path = trace(training, high * fraction, low * fraction)
     lambdas = np.clip(path.lambdas / fraction, low, high)
     # Only a linear term can end a path early, where the objective ceases to have a minimum.
@@ -54,6 +62,34 @@ def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fo
     # The training problem has the same fraction of both the linear term and the weight.
     linear = path.linear / training.row_weights().sum()
     return Steps(lambdas, held_out_loss(path, problem, fold.test) + linear)
+
+
+def scored_lambdas(path: Path, high: float) -> Floats:
+    """Where to score the folds of a path whose solution moves within its segments.
+
+    These are its knots below ``high``, thinned if they are many, and lambdas evenly spaced in their
+    logarithm, for a path with few knots.
+    """
+    knots = path.lambdas if high == path.lambda_max else path.lambdas[path.lambdas < high]
+    kept = knots[np.linspace(0, len(knots) - 1, min(len(knots), _MOST_KNOTS)).astype(np.int64)]
+    if knots[0] == 0:
+        return kept
+    top = high if high < np.inf else knots[0]
+    spaced = np.geomspace(top, knots[knots > 0][-1], _SPACED_LAMBDAS)
+    lams = np.unique(np.r_[kept, spaced[int(high < path.lambda_max) :]])[::-1]
+    return np.asarray(lams[np.r_[lams[1:] < lams[:-1] * (1 - _SAME_LAMBDA), True]])
+
+
+def fold_scores(problem: Problem, penalty: Any, lams: Floats, fold: Fold) -> Steps:
+    """The held-out loss at each of the falling ``lams``, as far as the fold has a minimum."""
+    training, fraction = _training(problem, penalty, fold)
+    path = trace(training, lams[0] * fraction, lams[-1] * fraction)
+    lams = lams[lams * fraction >= path._least_lambda()]
+    loss = held_out_loss(path, problem, fold.test, lams * fraction)
+    if problem.model.has_linear:
+        linear = [path.at(lam).linear for lam in lams * fraction]
+        loss += np.array(linear) / training.row_weights().sum()
+    return Steps(lams, loss)
 
 
 def merge(folds: Sequence[Steps], lambda_max: float) -> Curve:

@@ -20,13 +20,19 @@ _MOST_CANCELLED = 100
 _FEW_COLUMNS = 1 / 16
 
 
-def held_out_loss(path: Path, problem: Problem, rows: Indices) -> Floats:
-    held_out, loss = _HeldOut(problem, rows), np.empty(len(path))
+def held_out_loss(
+    path: Path, problem: Problem, rows: Indices, lams: Floats | None = None
+) -> Floats:
+    """At each of some falling lambdas, or by default at each segment."""
+    held_out, loss = _HeldOut(problem, rows), np.empty(len(path) if lams is None else len(lams))
     step = min(1 + _ENTRIES_PER_CHUNK // max(problem.design.columns, 1), _SEGMENTS_PER_CHUNK)
-    for start in range(0, len(path), step):
+    for start in range(0, len(loss), step):
         check_not_stopped()
-        segments = np.arange(start, min(start + step, len(path)))
-        loss[segments] = held_out.loss(path.intercept[segments], path._coefficients(segments))
+        part = np.arange(start, min(start + step, len(loss)))
+        if lams is None:
+            loss[part] = held_out.loss(path.intercept[part], path._coefficients(part))
+        else:
+            loss[part] = held_out.loss(*path._evaluate(lams[part]))
     return loss
 
 

@@ -13,7 +13,7 @@ from .._errors import InfeasibleError, NumericalError, warn
 from .._input.arrays import as_nonnegative, check_finite
 from .._input.losses import as_loss_by_row
 from .._input.many import Variations, build_many
-from .._input.penalties import is_standardized
+from .._input.penalties import Ridge, is_standardized
 from .._input.per_row import PerRow
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
@@ -88,6 +88,7 @@ def fit_many(
         fit_intercept=fit_intercept,
         linear=linear,
         keeps_type=True,
+        takes=(Ridge,),
     )
     count, columns = len(variations.lams), problem.design.columns
     check_fits_in_memory(

@@ -1,6 +1,7 @@
 #include "qp/ridge/certificate.hpp"
 
 #include "base/precision_failure.hpp"
+#include "qp/terms.hpp"
 #include "rows/data_rounding.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
@@ -13,12 +14,13 @@ Vector multipliers_of(const Iterate& iterate, Real lambda) {
   const Data& data = *iterate.data;
   const Projector& face = iterate.face;
   const auto bound = [&](Index row, Status side) {
-    return row < model.first_penalty || row >= model.first_constraint ? data.bound(row, side)
-                                                                      : lambda * data.bound(row, side);
+    return row < model.first_penalty || row >= model.first_constraint
+               ? data.bound(row, side)
+               : lambda * data.bound(row, side);
   };
   Vector force = iterate.force_rate();
-  const Vector working =
-      lambda > 0 ? Vector(lambda * iterate.multipliers) : Vector(-face.respond(face.gather(force), true).weights);
+  const Vector working = lambda > 0 ? Vector(lambda * iterate.multipliers)
+                                    : Vector(-face.respond(face.gather(force), true).weights);
   Vector multipliers = Vector::Zero(model.first_artificial);
   for (Index at = 0; at < count(working); ++at) {
     multipliers[face.rows()[at]] = working[at];
@@ -27,6 +29,8 @@ Vector multipliers_of(const Iterate& iterate, Real lambda) {
   for (Index row = 0; row < model.first_artificial; ++row) {
     Real& value = multipliers[row];
     if (is_nonbasic(iterate.status[row])) value = bound(row, iterate.status[row]);
+    if (data.is_idle(row) && model.is_observation(row))
+      value = bound(row, model.target[row] > 0 ? kUpper : kLower);
     if (iterate.status[row] != kBasic) continue;
     if (const Index column = model.unit_column(row); column >= 0) {
       value = lambda > 0 ? lambda * iterate.unit_multiplier(column)
@@ -57,7 +61,8 @@ void store_multipliers(const Model& model, const Vector& multipliers, Solution& 
 }
 
 // `blur` is what the rounding of the answer may have done to a fitted value.
-void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur, Solution& solution) {
+void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur,
+           Solution& solution) {
   const Model& model = iterate.model();
   const Data& data = *iterate.data;
   const Vector multipliers = multipliers_of(iterate, lambda);
@@ -77,7 +82,8 @@ void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur
     terms += rounded(abs(multiplier * model.target[row]));
     const Real residual = model.target[row] - products[row];
     // At a huge lambda, the rounding of a tight row would outweigh the loss.
-    if (!model.is_observation(row) && abs(residual) <= kRoundedEntry * iterate.size_of(row)) continue;
+    if (!model.is_observation(row) && abs(residual) <= kRoundedEntry * term_size(model, row, theta))
+      continue;
     Real cost = 0;
     if (row < model.first_constraint) {
       cost = data.cost(row, residual) * (model.is_observation(row) ? 1 : lambda);
@@ -86,13 +92,16 @@ void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur
     gap += abs(cost - multiplier * residual);
   }
   const double total = model.mean_weight * model.first_penalty;
-  const double level_factor = std::clamp(100 * std::min(model.tau, 1 - model.tau), kLeastLevel, 1.0);
-  const double size = rounded(objective) + kGapFloor * (terms + level_factor * total * (1 + largest_magnitude(theta)));
+  const double level_factor =
+      std::clamp(100 * std::min(model.tau, 1 - model.tau), kLeastLevel, 1.0);
+  const double size = rounded(objective) +
+                      kGapFloor * (terms + level_factor * total * (1 + largest_magnitude(theta)));
   solution.gap = rounded(gap + abs(imbalance.dot(theta))) / size;
   solution.violation = largest_magnitude(imbalance) / (total + largest);
   // Columns that repeat others but for rounding can be balanced only to that rounding.
   const double repeats = solution.aliased.empty() ? 0 : DataRounding(model).of_any_direction();
-  if (!(solution.gap <= kCertified + blur * total / size && solution.violation <= kCertified + repeats)) {
+  if (!(solution.gap <= kCertified + blur * total / size &&
+        solution.violation <= kCertified + repeats)) {
     throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the solution optimal");
   }
 }
@@ -102,8 +111,8 @@ void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solutio
   const Model& model = iterate.model();
   const Data& data = *iterate.data;
   const Vector products = data.products(theta);
-  const double coefficient_size = largest_magnitude(theta.head(model.shape.features));
-  const double theta_size = rounded(theta.cwiseAbs().sum());
+  const squares::RowSizes sizes(model, theta);
+  const double theta_size = std::min(rounded(theta.cwiseAbs().sum()), kLargestFit);
   const double visible = model.plan.has_fine_scales ? kRoundedEntry : kDoubleTolerances.squares_tie;
   Real loss = 0;
   Real penalty = data.curvature.dot(theta.cwiseAbs2()) / 2;
@@ -112,19 +121,25 @@ void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solutio
   for (Index row = 0; row < model.first_artificial; ++row) {
     const Real residual = model.target[row] - products[row];
     const bool is_observation = model.is_observation(row);
-    const double terms = is_observation ? theta_size : model.unit_column(row) < 0 ? coefficient_size : 0;
-    const double tolerance = iterate.status[row] == kBasic ? std::max(visible, data.largest_error) : visible;
-    if (abs(residual) > tolerance * (std::abs(model.target[row]) + terms) + (is_observation ? blur : 0)) {
+    const double terms = is_observation               ? theta_size
+                         : model.unit_column(row) < 0 ? sizes.of_product(row)
+                                                      : 0;
+    const double tolerance =
+        iterate.status[row] == kBasic ? std::max(visible, data.largest_error) : visible;
+    if (abs(residual) >
+        tolerance * (std::abs(model.target[row]) + terms) + (is_observation ? blur : 0)) {
       if (row >= model.first_constraint) continue;
       const Real cost = data.cost(row, residual);
       (is_observation ? loss : penalty) += cost;
       if (!is_observation) {
-        solution.penalty_by_row[row - model.first_penalty] = rounded(cost) * model.design.penalty_unit * model.response_unit;
+        solution.penalty_by_row[row - model.first_penalty] =
+            rounded(cost) * model.design.penalty_unit * model.response_unit;
       }
     } else if (is_observation) {
       if (model.weight[row] > 0) solution.interpolated.push_back(row);
     } else {
-      if (row < model.first_constraint) solution.zero_penalty_rows.push_back(row - model.first_penalty);
+      if (row < model.first_constraint)
+        solution.zero_penalty_rows.push_back(row - model.first_penalty);
       if (model.is_constraint(row) && row < model.first_equality)
         solution.binding_inequalities.push_back(row - model.first_constraint);
       if (iterate.is_tied(row)) tied.push_back(row);
@@ -147,7 +162,8 @@ Solution certify(const Iterate& iterate, Place place, const Vector& theta, const
     if (iterate.is_aliased(column)) solution.aliased.push_back(column);
   }
   const double blur = rounding_of_fit(model, answer);
-  prove(iterate, place == Place::kTop ? iterate.theta : theta, place == Place::kEnd ? 0 : 1 / iterate.t, blur, solution);
+  prove(iterate, place == Place::kTop ? iterate.theta : theta,
+        place == Place::kEnd ? 0 : 1 / iterate.t, blur, solution);
   list_sets(iterate, theta, blur, solution);
   return solution;
 }

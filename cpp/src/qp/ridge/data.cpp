@@ -11,7 +11,8 @@ namespace {
 // to that level, unless the problem's own scales go so far down.
 double above_rounding(const Model& model, double tolerance, double rounding) {
   const Plan& plan = model.plan;
-  return plan.has_fine_scales || plan.trend || !plan.tails.empty() ? tolerance : std::max(tolerance, rounding);
+  return plan.has_fine_scales || plan.trend || !plan.tails.empty() ? tolerance
+                                                                   : std::max(tolerance, rounding);
 }
 
 }  // namespace
@@ -25,7 +26,9 @@ Data::Data(const Model& problem)
       noise(above_rounding(model, kTolerance.squares_tie, kRoundedEntry)),
       loss_noise(std::max(noise, kRoundedEntry)),
       least_rate(above_rounding(model, kTolerance.rate, kRoundedData)),
-      least_fitted_rate(model.design.reads_single_columns ? least_rate : std::max(least_rate, DataRounding(model).of_any_direction())),
+      least_fitted_rate(model.design.reads_single_columns
+                            ? least_rate
+                            : std::max(least_rate, DataRounding(model).of_any_direction())),
       largest_error(std::max(kTolerance.wrong_side, kSameVertex)),
       costs_(Costs::in_lambda(model)),
       rows_(model.first_artificial) {

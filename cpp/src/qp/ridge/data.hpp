@@ -3,9 +3,9 @@
 //   t (loss + c . theta) + ||D theta||_1 + theta' Q theta / 2,
 //
 // where Q is diagonal. Every row j has a multiplier z_j in its box, which for an observation grows
-// with t, and the optimum has sum_j z_j a_j = t c + Q theta. A row in the working set has the status
-// kBasic: its residual is held at zero. Any other is loose, and has its multiplier at the bound of
-// its side. While no row changes its status, theta and z are linear in t.
+// with t, and the optimum has sum_j z_j a_j = t c + Q theta. A row in the working set has the
+// status kBasic: its residual is held at zero. Any other is loose, and has its multiplier at the
+// bound of its side. While no row changes its status, theta and z are linear in t.
 #pragma once
 
 #include <vector>
@@ -15,6 +15,10 @@
 #include "rows/rows.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
+
+// An observation's residual is measured against its terms, but only up to this size. Where huge
+// coefficients cancel, an error that is small beside them still spoils the loss.
+inline constexpr double kLargestFit = 16;
 
 // What the homotopy reads of a model. It never changes.
 class Data {

@@ -27,7 +27,8 @@ double small_parameter(const Data& data) {
     });
   }
   const double weakest = (holds.array() > 0).select(holds, detail::kUnbounded).minCoeff();
-  return kShare * weakest / (model.mean_weight * model.first_penalty + largest_magnitude(data.linear));
+  return kShare * weakest /
+         (model.mean_weight * model.first_penalty + largest_magnitude(data.linear));
 }
 
 Homotopy::Homotopy(Iterate start, Offset& pivots, Monitor& monitor)
@@ -136,7 +137,8 @@ Homotopy::Verdict Homotopy::judge(const Iterate& before, const Window& window) {
   }
   const Projector& face = iterate_.face;
   for (const Status side : {kLower, kUpper}) {
-    for (Index at = 0; at < count(face.rows()); ++at) check(face.rows()[at], side, iterate_.multipliers[at]);
+    for (Index at = 0; at < count(face.rows()); ++at)
+      check(face.rows()[at], side, iterate_.multipliers[at]);
     for (Index at = face.free(); at < count(face.columns()); ++at) {
       const Index column = face.columns()[at];
       check(iterate_.holder[column], side, iterate_.unit_multiplier(column));
@@ -173,9 +175,11 @@ void Homotopy::recover(Index pivots_tried) {
   pivots_since_rebuild_ = 0;
   std::vector<Real> by_row(model_.first_artificial);
   Projector& face = iterate_.face;
-  for (Index at = 0; at < count(face.rows()); ++at) by_row[face.rows()[at]] = iterate_.multipliers[at];
+  for (Index at = 0; at < count(face.rows()); ++at)
+    by_row[face.rows()[at]] = iterate_.multipliers[at];
   face.rebuild();
-  for (Index at = 0; at < count(face.rows()); ++at) iterate_.multipliers[at] = by_row[face.rows()[at]];
+  for (Index at = 0; at < count(face.rows()); ++at)
+    iterate_.multipliers[at] = by_row[face.rows()[at]];
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

@@ -16,7 +16,7 @@ Real starting_multiplier(Real guess, Real lower, Real upper, bool is_guess) {
   const Real inside = smaller(larger(guess, lower), upper);
   if (is_constraint) return is_guess ? inside : lower;
   return is_guess && abs(inside - guess) <= kNearlyInside * (upper - lower) ? inside
-                                                                             : (lower + upper) / 2;
+                                                                            : (lower + upper) / 2;
 }
 
 }  // namespace
@@ -64,7 +64,8 @@ Iterate::Iterate(const Data& problem, Vector point, Real parameter)
 void Iterate::set_status(Index row, Status side) {
   const auto bound = [&](Status end) { return is_nonbasic(end) ? data->bound(row, end) : 0; };
   const Real change = bound(side) - bound(std::exchange(status[row], side));
-  if (change != 0) add_row(model(), row, change, model().is_observation(row) ? loss_pull : penalty_pull);
+  if (change != 0)
+    add_row(model(), row, change, model().is_observation(row) ? loss_pull : penalty_pull);
 }
 
 void Iterate::measure_theta() {
@@ -77,8 +78,14 @@ void Iterate::measure_theta() {
 // smaller than another. So a unit row is tight only if its own terms cancel.
 double Iterate::size_of(Index row) const {
   const double target = std::abs(model().target[row]);
-  if (model().is_observation(row)) return target + theta_size_;
+  if (model().is_observation(row)) return scale_of(row);
   return model().unit_column(row) >= 0 ? target : target + data->row_norms[row] * coefficient_size_;
+}
+
+double Iterate::scale_of(Index row) const {
+  const double size =
+      model().is_observation(row) ? std::min(theta_size_, kLargestFit) : theta_size_;
+  return std::abs(model().target[row]) + size;
 }
 
 Real Iterate::unit_multiplier(Index column) const {
@@ -86,10 +93,8 @@ Real Iterate::unit_multiplier(Index column) const {
 }
 
 Margin Iterate::margin(Index row, Status side, Real multiplier) const {
-  if (status[row] != kBasic) {
-    const double size = std::abs(model().target[row]) + theta_size_;
-    return {row, status[row], sign_of(status[row]) * residual[row], size};
-  }
+  if (status[row] != kBasic)
+    return {row, status[row], sign_of(status[row]) * residual[row], scale_of(row)};
   const Index column = model().unit_column(row);
   const double size = common_balance_size_ + (column < 0 ? 0 : balance_sizes[column]);
   return {row, side, sign_of(side) * (data->bound(row, side, t) - multiplier), size};
@@ -108,14 +113,15 @@ Values Iterate::values() const {
 Vector Iterate::force_rate() const { return pace * (loss_pull - data->linear) + excess; }
 
 Vector Iterate::force_rate_noise() const {
-  return (pace * data->loss_noise) * (data->loss_sizes.cast<Real>() + loss_pull.cwiseAbs()) + Real{data->noise} * excess.cwiseAbs();
+  return (pace * data->loss_noise) * (data->loss_sizes.cast<Real>() + loss_pull.cwiseAbs()) +
+         Real{data->noise} * excess.cwiseAbs();
 }
 
 // The motion minimises rates' Q rates / 2 - rates . force, so both products below are equal but for
 // the rounding of the force.
 bool Iterate::is_still(const Vector& rates, const Vector& noise) const {
-  return face.dimension() == 0 || face.curvature().dot(rates.cwiseAbs2()) <=
-                                      noise.dot(rates.cwiseAbs());
+  return face.dimension() == 0 ||
+         face.curvature().dot(rates.cwiseAbs2()) <= noise.dot(rates.cwiseAbs());
 }
 
 Motion Iterate::motion(const Vector& force, const Vector& noise) const {
@@ -152,7 +158,8 @@ bool Iterate::aim_at(Real parameter, bool is_guess) {
     excess[column] = balance[column];
     if (row >= 0) {
       const Real guess = unit_multiplier(column);
-      excess[column] = (start(row, guess) - guess) * model().design.sparse.values[model().begin(row)];
+      excess[column] =
+          (start(row, guess) - guess) * model().design.sparse.values[model().begin(row)];
     }
     is_optimal &= abs(excess[column]) <= data->noise * balance_sizes[column];
   }
@@ -190,10 +197,9 @@ double Iterate::refine_theta() {
   Vector misses = data->products(face.rows(), theta);
   double error = 0;
   for (Index at = 0; at < count(misses); ++at) {
-    const double target = model().target[face.rows()[at]];
-    misses[at] = target - misses[at];
-    if (misses[at] != 0)
-      error = std::max(error, rounded(abs(misses[at])) / (std::abs(target) + theta_size_));
+    const Index row = face.rows()[at];
+    misses[at] = model().target[row] - misses[at];
+    if (misses[at] != 0) error = std::max(error, rounded(abs(misses[at])) / scale_of(row));
   }
   if (error <= kUnseen) return error;
   theta += face.scatter(face.extend(misses));
@@ -208,10 +214,9 @@ double Iterate::refine_theta() {
 double Iterate::refine_multipliers() {
   const Vector errors = face.gather(loose_force()) + face.combine(multipliers);
   double error = 0;
-  const Eigen::VectorXd sizes = balance_sizes;
   for (Index at = 0; at < face.free(); ++at) {
     const Index column = face.columns()[at];
-    const double size = sizes[column] + common_balance_size_ +
+    const double size = balance_sizes[column] + common_balance_size_ +
                         rounded(t * data->loss_sizes[column] + abs(penalty_pull[column]));
     if (errors[at] != 0) error = std::max(error, rounded(abs(errors[at])) / size);
   }
@@ -236,14 +241,15 @@ void Iterate::measure_balance() {
   }
   common_balance_size_ = 0;
   for (Index at = 0; at < face.free(); ++at) {
-    common_balance_size_ = std::max(common_balance_size_, kSpread * balance_sizes[face.columns()[at]]);
+    common_balance_size_ =
+        std::max(common_balance_size_, kSpread * balance_sizes[face.columns()[at]]);
   }
 }
 
 void Iterate::find_ties() {
   for (Index row = 0; row < model().first_artificial; ++row) {
-    const bool is_tight = is_nonbasic(status[row]) &&
-                          sign_of(status[row]) * residual[row] <= kTolerance.squares_tie * size_of(row);
+    const bool is_tight = is_nonbasic(status[row]) && sign_of(status[row]) * residual[row] <=
+                                                          kTolerance.squares_tie * size_of(row);
     if (!is_tight) perturbation[row] = 0;
     if (is_tight && !is_tied(row)) perturbation[row] = rounded(fresh_perturbation());
   }
@@ -254,13 +260,15 @@ Index degrees_of_freedom(const Model& model, const Projector& face,
   constexpr double kDependent = 1e-9;
   const std::vector<Index>& rows = face.rows();
   const auto is_observation = [&model](Index row) { return model.is_observation(row); };
-  const auto observations = static_cast<Index>(std::count_if(rows.begin(), rows.end(), is_observation));
+  const auto observations =
+      static_cast<Index>(std::count_if(rows.begin(), rows.end(), is_observation));
   if (tied_rows.empty() || observations == 0) return observations;
 
   // A tied row counts only if it moves when the observations do, which a random change reveals.
   Random random;
   Vector changes(count(rows));
-  for (Index at = 0; at < count(rows); ++at) changes[at] = is_observation(rows[at]) ? 1 + random.uniform() : 0;
+  for (Index at = 0; at < count(rows); ++at)
+    changes[at] = is_observation(rows[at]) ? 1 + random.uniform() : 0;
   const Vector probe = face.scatter(face.extend(changes));
   const double probe_size = largest_magnitude(probe);
   Echelon echelon;
@@ -268,7 +276,8 @@ Index degrees_of_freedom(const Model& model, const Projector& face,
   for (const Index row : tied_rows) {
     if (abs(dot(model, row, probe)) <= kDependent * probe_size) continue;
     Vector weights = face.expand(face.read(row, reader));
-    for (Index at = 0; at < count(rows); ++at) weights[at] = is_observation(rows[at]) ? weights[at] : 0;
+    for (Index at = 0; at < count(rows); ++at)
+      weights[at] = is_observation(rows[at]) ? weights[at] : 0;
     echelon.add(weights / Real{largest_magnitude(weights)}, kDependent);
   }
   return observations - echelon.rank();

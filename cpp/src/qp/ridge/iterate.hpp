@@ -32,8 +32,9 @@ struct Motion {
 // A point that is optimal for a problem near the true one, with its working set and multipliers.
 //
 // The homotopy has one parameter, and two courses. Along the path it raises t. Otherwise t stays,
-// and it takes away an excess in the gradient, which was chosen to make some starting point optimal.
-// The second course serves single fits, warm starts, the top of a path and changes of precision.
+// and it takes away an excess in the gradient, which was chosen to make some starting point
+// optimal. The second course serves single fits, warm starts, the top of a path and changes of
+// precision.
 class Iterate {
  public:
   // The point must be feasible. Its working set is only the unit rows that are tight there, so the
@@ -41,7 +42,9 @@ class Iterate {
   Iterate(const Data& problem, Vector point, Real parameter);
 
   [[nodiscard]] bool is_tied(Index row) const { return perturbation[row] > 0; }
-  [[nodiscard]] bool is_aliased(Index column) const { return model().is_artificial(holder[column]); }
+  [[nodiscard]] bool is_aliased(Index column) const {
+    return model().is_artificial(holder[column]);
+  }
   [[nodiscard]] const Model& model() const { return data->model; }
   // The slack of a loose row, with any perturbation.
   [[nodiscard]] Real slack(Index row) const {
@@ -97,6 +100,8 @@ class Iterate {
   Eigen::VectorXd balance_sizes;
 
  private:
+  // What an error in a row's residual is measured against.
+  [[nodiscard]] double scale_of(Index row) const;
   [[nodiscard]] Vector loose_force() const;
   void measure_theta();
   double refine_theta();

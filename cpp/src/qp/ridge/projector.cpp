@@ -34,7 +34,8 @@ Vector Projector::scatter(const Vector& local) const {
 
 Vector Projector::read(Index row, RowReader& reader) const {
   Vector local = zeros();
-  reader.read(row, columns_.data(), count(columns_), [&](Index at, Real value) { local[at] = value; });
+  reader.read(row, columns_.data(), count(columns_),
+              [&](Index at, Real value) { local[at] = value; });
   return local;
 }
 
@@ -114,8 +115,8 @@ Response Projector::respond(const Vector& force, bool refines) const {
     response.weights += step.weights;
     response.rest = step.rest + bent;
   }
-  response.is_dependent = dimension() == 0 || largest_magnitude(response.rest.head(free_)) <=
-                                                  data_->least_rate * size;
+  response.is_dependent =
+      dimension() == 0 || largest_magnitude(response.rest.head(free_)) <= data_->least_rate * size;
   return response;
 }
 

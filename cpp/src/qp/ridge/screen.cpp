@@ -28,14 +28,17 @@ void for_each_residual(const Iterate& iterate, const Vector& direction,
   const Vector rates = iterate.data->products(direction);
   const double size = largest_magnitude(direction);
   for (Index row = 0; row < count(rates); ++row) {
-    if (!is_nonbasic(iterate.status[row]) || abs(rates[row]) <= iterate.data->least_rate_of(row) * size) continue;
+    if (!is_nonbasic(iterate.status[row]) ||
+        abs(rates[row]) <= iterate.data->least_rate_of(row) * size)
+      continue;
     visit(iterate.margin(row, iterate.status[row], 0), sign_of(iterate.status[row]) * rates[row]);
   }
 }
 
 }  // namespace
 
-Vector for_each_margin(const Iterate& iterate, const std::function<void(const Margin&, Real)>& visit) {
+Vector for_each_margin(const Iterate& iterate,
+                       const std::function<void(const Margin&, Real)>& visit) {
   const Model& model = iterate.model();
   const Projector& face = iterate.face;
   Vector force = iterate.force_rate();
@@ -43,7 +46,8 @@ Vector for_each_margin(const Iterate& iterate, const std::function<void(const Ma
   const Motion motion = iterate.motion(face.gather(force), face.gather(noise));
   const auto visit_box = [&](Index row, Real value, Real rate) {
     for (const Status side : {kLower, kUpper}) {
-      const Real slope = model.is_observation(row) ? iterate.pace * iterate.data->bound(row, side) : 0;
+      const Real slope =
+          model.is_observation(row) ? iterate.pace * iterate.data->bound(row, side) : 0;
       visit(iterate.margin(row, side, value), sign_of(side) * (rate - slope));
     }
   };
@@ -53,8 +57,7 @@ Vector for_each_margin(const Iterate& iterate, const std::function<void(const Ma
   }
   for (Index column = 0; column < model.columns; ++column) {
     const Index row = iterate.holder[column];
-    if (row < 0 || iterate.is_aliased(column) || abs(force[column]) <= noise[column])
-      continue;
+    if (row < 0 || iterate.is_aliased(column) || abs(force[column]) <= noise[column]) continue;
     visit_box(row, iterate.unit_multiplier(column), -force[column] / unit_entry(model, row));
   }
   Vector direction = face.scatter(motion.theta);
@@ -109,7 +112,8 @@ Watch Screen::choose(const Iterate& iterate) {
     }
     // A window needs all the tied penalties and constraints to count df.
     const bool is_needed = is_asked_[row] || (!model_.is_observation(row) && iterate.is_tied(row));
-    ranked.emplace_back(is_needed ? -kUnbounded : rounded(iterate.slack(row)) / data_.row_norms[row], row);
+    ranked.emplace_back(
+        is_needed ? -kUnbounded : rounded(iterate.slack(row)) / data_.row_norms[row], row);
   }
   keep_least(ranked, with_asked(row_quota_));
   for (const auto& [slack, row] : ranked) {
@@ -153,7 +157,8 @@ void Screen::check_rows(const Iterate& before, const Iterate& after, const Windo
   const Chord chord(window.coefficients, false);
   std::vector<Suspect> suspects;
   for (Index row = 0; row < model_.first_artificial; ++row) {
-    if (is_watched_[row] || !is_nonbasic(after.status[row]) || model_.unit_column(row) >= 0) continue;
+    if (is_watched_[row] || !is_nonbasic(after.status[row]) || model_.unit_column(row) >= 0)
+      continue;
     const Margin end = after.margin(row, after.status[row], 0);
     const Suspect suspect{row, rounded(before.slack(row)), rounded(end.slack), -sign_of(end.side),
                           data_.largest_error * end.size};
@@ -187,7 +192,8 @@ void Screen::check_columns(const Iterate& before, const Iterate& after, const Wi
     for (const Status side : {kLower, kUpper}) {
       const Margin end = after.margin(row, side, last);
       const Suspect suspect{row, rounded(end.slack + sign_of(side) * (last - first)),
-                            rounded(end.slack), sign_of(side) / entry, data_.largest_error * end.size};
+                            rounded(end.slack), sign_of(side) / entry,
+                            data_.largest_error * end.size};
       if (suspect.last < -suspect.tolerance) {
         misses_.emplace_back(suspect.first, row);
       } else if (std::min(suspect.first, suspect.last) < reach) {

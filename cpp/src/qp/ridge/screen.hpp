@@ -53,6 +53,7 @@ class Screen {
 
 // Calls visit(margin, fall) for every slack of the iterate, with the rate at which it falls along
 // the course. Returns the rate of theta.
-Vector for_each_margin(const Iterate& iterate, const std::function<void(const Margin&, Real)>& visit);
+Vector for_each_margin(const Iterate& iterate,
+                       const std::function<void(const Margin&, Real)>& visit);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

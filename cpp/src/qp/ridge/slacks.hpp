@@ -37,7 +37,9 @@ class Slacks {
     speed_.head(length) = fall.head(length).cwiseQuotient(slack.head(length));
     return largest_value(speed_.data(), size);
   }
-  [[nodiscard]] Index find_speed(Real speed) const { return find_value(speed_.data(), size, speed); }
+  [[nodiscard]] Index find_speed(Real speed) const {
+    return find_value(speed_.data(), size, speed);
+  }
 
   // A slack that has cancelled is tied with the one that ended the step, and gets a perturbation.
   void advance(Real step, const Real* perturbations) {

@@ -24,19 +24,22 @@ bool is_end(double t) { return t >= kInfiniteParameter; }
 // its size.
 double tidy_top(const Iterate& iterate, Vector& top) {
   const Index features = iterate.model().shape.features;
-  const double tie = iterate.data->largest_error * largest_magnitude((top - iterate.theta).head(features)) +
-                     iterate.data->noise * largest_magnitude(iterate.theta);
+  const double tie =
+      iterate.data->largest_error * largest_magnitude((top - iterate.theta).head(features)) +
+      iterate.data->noise * largest_magnitude(iterate.theta);
   for (Index column = 0; column < count(top); ++column) {
     if (iterate.holder[column] < 0 && abs(top[column]) <= tie) top[column] = 0;
   }
   return tie;
 }
 
-// The rates of theta on a line that no row ends. Only a linear term can carry it off to infinity, so
-// any other motion is the rounding of repeated columns.
+// The rates of theta on a line that no row ends. Only a linear term can carry it off to infinity,
+// so any other motion is the rounding of repeated columns.
 Vector last_rates(const Iterate& iterate) {
   const Projector& face = iterate.face;
-  Vector rates = face.scatter(iterate.motion(face.gather(iterate.force_rate()), face.gather(iterate.force_rate_noise())).theta);
+  Vector rates = face.scatter(
+      iterate.motion(face.gather(iterate.force_rate()), face.gather(iterate.force_rate_noise()))
+          .theta);
   if (!iterate.data->falls_along(rates, kInfiniteParameter)) rates.setZero();
   return rates;
 }
@@ -44,9 +47,11 @@ Vector last_rates(const Iterate& iterate) {
 // Hands the knots of the verified windows to the recorder.
 class Scribe {
  public:
-  Scribe(const Data& data, RidgeTask& task) : data_(data), model_(data.model), task_(task), rounding_(data) {}
+  Scribe(const Data& data, RidgeTask& task)
+      : data_(data), model_(data.model), task_(task), rounding_(data) {}
 
-  void record_point(const Vector& theta, double lambda, const Values& values, Index df, double tie = 0) {
+  void record_point(const Vector& theta, double lambda, const Values& values, Index df,
+                    double tie = 0) {
     rounding_.update(theta, tie);
     rounding_.check_constraints(theta);
     find_support({});
@@ -68,20 +73,23 @@ class Scribe {
     rounding_.update(theta);
     find_support(trail.members);
     for (Index knot = 1; knot < trail.knots(); ++knot) {
-      for (Index member = 0; member < trail.size(); ++member) theta[trail.members[member]] = trail.at(member, knot);
+      for (Index member = 0; member < trail.size(); ++member)
+        theta[trail.members[member]] = trail.at(member, knot);
       rounding_.update(theta, trail.members);
       values.loss = std::max(losses[knot], 0.0);
       values.l1_penalty = std::max(values.l1_penalty + window.strides[knot - 1].l1_penalty, 0.0);
       if (!model_.linear.empty()) values.linear = rounded(data_.linear.dot(theta));
       last_df_ = window.strides[knot - 1].df;
-      record(rounded(model_.lambda_unit() / (before.t + trail.places[knot])), values, last_df_, measures);
+      record(rounded(model_.lambda_unit() / (before.t + trail.places[knot])), values, last_df_,
+             measures);
     }
   }
 
   void record_last_line(const Iterate& iterate) {
     constexpr double kLastShare = 1e-6;
     const Vector rates = last_rates(iterate);
-    if (largest_magnitude(rates) == 0) return record_point(iterate.theta, 0, iterate.values(), last_df_);
+    if (largest_magnitude(rates) == 0)
+      return record_point(iterate.theta, 0, iterate.values(), last_df_);
     const Real t = iterate.t / kLastShare;
     const Vector theta = iterate.theta + (t - iterate.t) * rates;
     const double tie = data_.noise * largest_magnitude(theta);
@@ -136,7 +144,8 @@ Real first_parameter(const Data& data, double t) {
 }
 
 void reach_end(Homotopy& homotopy) {
-  if (homotopy.follow(kUnbounded, {}) == Homotopy::kUnbounded || largest_magnitude(last_rates(homotopy.iterate())) > 0) {
+  if (homotopy.follow(kUnbounded, {}) == Homotopy::kUnbounded ||
+      largest_magnitude(last_rates(homotopy.iterate())) > 0) {
     throw Unbounded();
   }
 }
@@ -148,14 +157,16 @@ bool walk_path(RidgeTask& task, Offset pivots) {
   quantilepath::ridge::Knots& knots = recorder.knots();
   const double wanted = task.verified_t.value_or(parameter_of(model, task.options.lambda_max));
   const Real t = first_parameter(data, wanted);
-  Homotopy homotopy(first_iterate(data, to_reals(task.start.theta), t, task.start.is_guess, knots.aliased, task.monitor),
+  Homotopy homotopy(first_iterate(data, to_reals(task.start.theta), t, task.start.is_guess,
+                                  knots.aliased, task.monitor),
                     knots.statistics.pivots, task.monitor);
   const Iterate& iterate = homotopy.iterate();
   Scribe scribe(data, task);
   if (is_top(wanted)) {
     Vector top = homotopy.solve_at_top();
     const double tie = tidy_top(iterate, top);
-    scribe.record_point(top, task.options.lambda_max, values_at(data, top, tie), df_of(iterate), tie);
+    scribe.record_point(top, task.options.lambda_max, values_at(data, top, tie), df_of(iterate),
+                        tie);
   } else {
     homotopy.solve(t, task.start.is_guess);
     if (is_end(wanted)) reach_end(homotopy);
@@ -171,24 +182,29 @@ bool walk_path(RidgeTask& task, Offset pivots) {
   const Offset last_pivot = knots.statistics.pivots + std::min<Offset>(pivots, Offset{1} << 60U);
   const auto observe = [&](const Iterate& before, const Iterate& after, const Window& window) {
     scribe.record_window(before, after, window);
-    for (Index column = 0; column < model.columns; ++column) task.start.theta[column] = rounded(after.theta[column]);
+    for (Index column = 0; column < model.columns; ++column)
+      task.start.theta[column] = rounded(after.theta[column]);
     task.start.is_guess = true;
     task.verified_t = rounded(after.t);
     return !recorder.is_complete() && knots.statistics.pivots < last_pivot;
   };
   // The search for the top may have ended below a large `lambda_min`. The recorder cuts the path.
-  const Real last_t = larger(parameter_of(model, task.options.lambda_min), is_top(wanted) ? 2 * iterate.t : 0);
-  const Homotopy::End end = recorder.is_complete() ? Homotopy::kArrived : homotopy.follow(last_t, observe);
+  const Real last_t =
+      larger(parameter_of(model, task.options.lambda_min), is_top(wanted) ? 2 * iterate.t : 0);
+  const Homotopy::End end =
+      recorder.is_complete() ? Homotopy::kArrived : homotopy.follow(last_t, observe);
   if (end == Homotopy::kEndless) scribe.record_last_line(iterate);
   return end != Homotopy::kStopped || recorder.is_complete();
 }
 
-Solution solve_at(const Model& model, const RidgeStart& start, double lambda, const Returned* given, Monitor& monitor) {
+Solution solve_at(const Model& model, const RidgeStart& start, double lambda, const Returned* given,
+                  Monitor& monitor) {
   const Data data(model);
   const double wanted = parameter_of(model, lambda);
   const Real t = first_parameter(data, wanted);
   Offset pivots = 0;
-  Homotopy homotopy(first_iterate(data, to_reals(start.theta), t, start.is_guess, {}, monitor), pivots, monitor);
+  Homotopy homotopy(first_iterate(data, to_reals(start.theta), t, start.is_guess, {}, monitor),
+                    pivots, monitor);
   const Iterate& iterate = homotopy.iterate();
   Place place = Place::kHere;
   Vector theta;
@@ -211,7 +227,8 @@ Solution solve_at(const Model& model, const RidgeStart& start, double lambda, co
   rounding.check_constraints(theta);
   Solution solution = given != nullptr ? certify(iterate, place, to_reals(start.theta), *given)
                                        : certify(iterate, place, theta, rounding.returned());
-  if (rounding.can_change(solution.loss / model.loss_unit())) solution.loss = rounding.measured_loss() * model.loss_unit();
+  if (rounding.can_change(solution.loss / model.loss_unit()))
+    solution.loss = rounding.measured_loss() * model.loss_unit();
   solution.pivots = pivots;
   return solution;
 }

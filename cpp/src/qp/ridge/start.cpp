@@ -24,8 +24,8 @@ class Crash {
     const Edge edge = face_.edge_of_column();
     const Vector direction = face_.scatter(edge.direction);
     const Vector rates = real_rates(direction);
-    const Real fall = direction.dot(iterate_.penalty_pull +
-                                    iterate_.t * (iterate_.loss_pull - data_.linear));
+    const Real fall =
+        direction.dot(iterate_.penalty_pull + iterate_.t * (iterate_.loss_pull - data_.linear));
     const double downhill = fall < 0 ? -1 : 1;
     Index row = slide(direction, rates, downhill, abs(fall));
     if (row < 0) row = slide(direction, rates, -downhill, 0);
@@ -81,7 +81,8 @@ class Crash {
       if (!is_nonbasic(iterate_.status[row]) || abs(rates[row]) <= least) rates[row] = 0;
     }
     if (largest_magnitude(fitted) <= kOrdinaryRate * largest_magnitude(direction) &&
-        (fitted.cast<double>().array().abs() <= rounding_.of_observations(direction).array()).all()) {
+        (fitted.cast<double>().array().abs() <= rounding_.of_observations(direction).array())
+            .all()) {
       fitted.setZero();
     }
     return rates;
@@ -100,7 +101,8 @@ class Crash {
     for (;; meetings.pop_back()) {
       std::pop_heap(meetings.begin(), meetings.end());
       const Index row = meetings.back().second;
-      fall -= abs(rates[row]) * (data_.bound(row, kUpper, iterate_.t) - data_.bound(row, kLower, iterate_.t));
+      fall -= abs(rates[row]) *
+              (data_.bound(row, kUpper, iterate_.t) - data_.bound(row, kLower, iterate_.t));
       if (!(fall > 0) || meetings.size() == 1) break;
       iterate_.set_status(row, opposite(iterate_.status[row]));
     }
@@ -140,7 +142,8 @@ Iterate first_iterate(const Data& data, const Vector& point, Real t, bool is_gue
       flat_columns.push_back(column);
   }
   // The intercept goes first, so that it is never the one left aliased.
-  if (model.has_intercept) std::rotate(flat_columns.begin(), flat_columns.end() - 1, flat_columns.end());
+  if (model.has_intercept)
+    std::rotate(flat_columns.begin(), flat_columns.end() - 1, flat_columns.end());
   iterate.face.cover(flat_columns);
 
   Crash crash(iterate);
@@ -149,7 +152,8 @@ Iterate first_iterate(const Data& data, const Vector& point, Real t, bool is_gue
     crash.free_flat_column(column);
   }
   const Index first = is_guess ? 0 : model.first_penalty;
-  for (Index row = model.first_artificial - 1; row >= first && iterate.face.dimension() > 0; --row) {
+  for (Index row = model.first_artificial - 1; row >= first && iterate.face.dimension() > 0;
+       --row) {
     if (!iterate.is_tied(row) || model.unit_column(row) >= 0) continue;
     monitor.look();
     crash.bind_if_independent(row);

@@ -22,7 +22,8 @@ class Trail {
   Index add(Index name, Real first, Real slope, Real place) {
     const Index member = size();
     members.push_back(name);
-    for (Index knot = 0; knot < knots(); ++knot) history_(member, knot) = first + places[knot] * slope;
+    for (Index knot = 0; knot < knots(); ++knot)
+      history_(member, knot) = first + places[knot] * slope;
     value[member] = first + place * slope;
     rate[member] = slope;
     return member;

@@ -280,7 +280,8 @@ Index Window::present_df() const {
   };
   for (Index at = 0; at < count(loose_rows_); ++at) note(kLoose, at, loose_rows_[at].row);
   for (Index at = 0; at < count(unit_rows_); ++at) {
-    if (face_.position(unit_rows_[at].column) < face_.free()) note(kLooseUnit, at, unit_rows_[at].row);
+    if (face_.position(unit_rows_[at].column) < face_.free())
+      note(kLooseUnit, at, unit_rows_[at].row);
   }
   return degrees_of_freedom(model_, face_, tied);
 }
@@ -298,8 +299,10 @@ void Window::hand_back() {
   const auto keep = [this](Index row, Real slack) {
     iterate_.perturbation[row] = slack < kSmallestReal ? rounded(slack) : 0;
   };
-  for (Index at = 0; at < count(loose_rows_); ++at) keep(loose_rows_[at].row, slacks_[kLoose].slack[at]);
-  for (Index at = 0; at < count(unit_rows_); ++at) keep(unit_rows_[at].row, slacks_[kLooseUnit].slack[at]);
+  for (Index at = 0; at < count(loose_rows_); ++at)
+    keep(loose_rows_[at].row, slacks_[kLoose].slack[at]);
+  for (Index at = 0; at < count(unit_rows_); ++at)
+    keep(unit_rows_[at].row, slacks_[kLooseUnit].slack[at]);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

@@ -22,8 +22,8 @@ struct Stride {
   Index df = 0;
 };
 
-// A stretch of the homotopy, walked on a small dense copy of the rows and columns that are likely to
-// take part. It moves the iterate, which is then to be recomputed. The caller checks the others.
+// A stretch of the homotopy, walked on a small dense copy of the rows and columns that are likely
+// to take part. It moves the iterate, which is then to be recomputed. The caller checks the others.
 class Window {
  public:
   enum End : std::uint8_t {
@@ -48,7 +48,15 @@ class Window {
 
  private:
   // The kinds of slack: of the loose rows' residuals, and of the working rows' multipliers.
-  enum Kind : std::uint8_t { kLoose, kLooseUnit, kRowLower, kRowUpper, kColumnLower, kColumnUpper, kKinds };
+  enum Kind : std::uint8_t {
+    kLoose,
+    kLooseUnit,
+    kRowLower,
+    kRowUpper,
+    kColumnLower,
+    kColumnUpper,
+    kKinds
+  };
   struct Event {
     Kind kind = kKinds;
     Index at = -1;
@@ -107,7 +115,7 @@ class Window {
   Panel loose_entries_;  // a row for each loose row
   Vector loose_sides_, loose_least_rates_;
   std::vector<UnitRow> unit_rows_;
-  std::vector<Index> row_members_;     // by working row
+  std::vector<Index> row_members_;      // by working row
   Vector lower_slopes_, upper_slopes_;  // of their boxes
 
   // These are in the order of the face.

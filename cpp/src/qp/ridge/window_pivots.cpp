@@ -55,8 +55,7 @@ Window::Outcome Window::bind(const Event& event) {
   const Response response = face_.respond(entries);
   const Real rate = entries.dot(motion_.theta);
   // The rate is also the response's product with the force, which gives its rounding.
-  if (response.is_dependent ||
-      abs(rate) <= force_noise_.dot(response.direction.cwiseAbs())) {
+  if (response.is_dependent || abs(rate) <= force_noise_.dot(response.direction.cwiseAbs())) {
     slacks_[event.kind].fall[event.at] = 0;
     if (event.kind == kLooseUnit) motion_.theta[face_.free() - 1] = 0;
     return Outcome::kDismissed;
@@ -106,7 +105,8 @@ Real Window::join(const Event& event, const Vector& entries, const Response& res
   face_.bind_row(row, entries, response);
 
   const Index last = count(loose_rows_) - 1;
-  for (Index k = 0; k < count(face_.columns()); ++k) loose_entries_(event.at, k) = loose_entries_(last, k);
+  for (Index k = 0; k < count(face_.columns()); ++k)
+    loose_entries_(event.at, k) = loose_entries_(last, k);
   loose_sides_[event.at] = loose_sides_[last];
   loose_sides_[last] = 0;
   loose_least_rates_[event.at] = loose_least_rates_[last];
