@@ -183,7 +183,7 @@ def test_the_folds_share_one_design_unless_the_penalty_is_standardised(monkeypat
     solve, designs = qp._core.fit_path, []
 
     def noting(problem, *arguments, **options):
-        designs.extend(problem[14:])
+        designs.extend(problem[15:])
         return solve(problem, *arguments, **options)
 
     monkeypatch.setattr(qp._core, "fit_path", noting)
