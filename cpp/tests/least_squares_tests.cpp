@@ -10,11 +10,10 @@ namespace {
 
 using least_squares::Knots;
 
-std::vector<double> coefficients_at(const Knots& knots, std::size_t knot, int columns) {
-  std::vector<double> coef(columns);
-  for (std::int64_t at = knots.coef_starts[knot]; at < knots.coef_starts[knot + 1]; ++at) {
-    coef[knots.coef_columns[at]] = knots.coef_values[at];
-  }
+std::vector<double> coefficients_at(const Data& data, const Knots& knots, std::size_t knot) {
+  std::vector<double> coef(data.X.columns);
+  least_squares::coefficients(data.problem(), knots, {static_cast<std::int64_t>(knot)},
+                              coef.data());
   return coef;
 }
 
@@ -60,7 +59,7 @@ void check_knots(Tally& tally, const std::string& name, const Data& data) {
   tally.expect(knots.lambdas[last] == 0, name + ": the path is complete");
   for (const std::size_t knot : {std::size_t{0}, last / 3, 2 * last / 3, last}) {
     const double lambda = knots.lambdas[knot];
-    const std::vector<double> coef = coefficients_at(knots, knot, data.X.columns);
+    const std::vector<double> coef = coefficients_at(data, knots, knot);
     const Solution solution = least_squares::certify(data.problem(), {coef.data(), data.X.columns},
                                                      lambda, status_at(knots, lambda));
     tally.expect(is_optimal(data, solution, knots.intercept[knot], lambda, knots.loss[knot]),
@@ -73,7 +72,7 @@ void fuzz_statuses(Tally& tally, const Data& data) {
   const Knots knots = least_squares::fit_path(data.problem());
   const std::size_t knot = knots.lambdas.size() / 2;
   const double lambda = knots.lambdas[knot];
-  const std::vector<double> coef = coefficients_at(knots, knot, data.X.columns);
+  const std::vector<double> coef = coefficients_at(data, knots, knot);
   int refused = 0;
   for (int seed = 0; seed < 200; ++seed) {
     std::mt19937 generator(seed);
