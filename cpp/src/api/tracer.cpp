@@ -1,6 +1,7 @@
 #include "api/tracer.hpp"
 
-#include "lp/engine/engine.hpp"
+#include "lp/simplex/knob.hpp"
+#include "lp/window/windows.hpp"
 #include "lp/start/guesses.hpp"
 
 namespace quantilepath::detail {
@@ -35,7 +36,27 @@ Start Tracer::guess() {
   return smoothed_start(*model_, objective_.costs, top_.parameter, std::move(cold), monitor_);
 }
 
+// Windows only save time. So where they fail, the ordinary walk takes over for a stretch, a longer
+// one each time, and only its failures call for a wider precision.
 bool Tracer::walk(Precision precision, Offset pivots) {
+  const Index least_rows = model_->plan.basis == BasisKind::kDense ? knob("W", 200) : 1e9;
+  if (precision != kStandard || least_rows > model_->columns) return walk_until(precision, {pivots});
+  constexpr Offset kFirstStretch = 100;
+  for (Offset stretch = 0; !walk_until(precision, {stretch, least_rows});
+       stretch = 2 * stretch + kFirstStretch) {
+    try {
+      go_back();
+      walk_in_windows(*model_, objective_, monitor_, recorder_, verified_);
+      break;
+    } catch (const PrecisionFailure& failure) {
+      if (knob("V", 0) > 0) fprintf(stderr, "failed: %s\n", failure.what());
+      go_back();
+    }
+  }
+  return true;
+}
+
+bool Tracer::walk_until(Precision precision, Pause pause) {
   const auto engine = solver_in(precision).make_engine(*model_, objective_, monitor_);
   if (record_.first_status.empty()) {
     const bool wants_least_penalty = !record_.in_tau && top_.parameter < kInfiniteParameter;
@@ -44,7 +65,7 @@ bool Tracer::walk(Precision precision, Offset pivots) {
   } else {
     engine->restore(status_after(record_, verified_.log_size), verified_.parameter);
   }
-  return engine->walk(recorder_, verified_, pivots);
+  return engine->walk(recorder_, verified_, pause);
 }
 
 bool Tracer::start_over() {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "api/recovery.hpp"
+#include "lp/engine/engine.hpp"
 #include "lp/simplex/start.hpp"
 #include "results/recorder.hpp"
 
@@ -25,6 +26,7 @@ class Tracer final : public Walker {
 
  private:
   Start guess();
+  bool walk_until(Precision precision, Pause pause);
   Path finish();
 
   std::shared_ptr<const Model> model_;

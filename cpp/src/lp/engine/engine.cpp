@@ -66,8 +66,8 @@ class SimplexEngine final : public Engine {
     return certify(simplex_, screen_, parameter_);
   }
 
-  bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) override {
-    return Walk(simplex_, screen_, recorder, verified).run(pivots, is_restored_);
+  bool walk(Recorder& recorder, Recorder::Mark& verified, Pause pause) override {
+    return Walk(simplex_, screen_, recorder, verified).run(pause, is_restored_);
   }
 
  private:

@@ -10,6 +10,13 @@
 
 namespace quantilepath::detail {
 
+// A walk pauses at the first checkpoint by which it has taken so many pivots, and at which its
+// basis has so many general (not unit) rows.
+struct Pause {
+  Offset pivots = kAnyPivots;
+  Index general_rows = 0;
+};
+
 // The solver in one precision. Any call may throw PrecisionFailure, after which the engine must not
 // be used again.
 class Engine {
@@ -28,9 +35,9 @@ class Engine {
   // Describes and certifies the vertex.
   virtual Solution solution() = 0;
 
-  // Follows the path down from the vertex, for about `pivots` pivots. Moves `verified` along as it
-  // goes, and returns whether the path is complete.
-  virtual bool walk(Recorder& recorder, Recorder::Mark& verified, Offset pivots) = 0;
+  // Follows the path down from the vertex. Moves `verified` along as it goes, and returns whether
+  // the path is complete.
+  virtual bool walk(Recorder& recorder, Recorder::Mark& verified, Pause pause) = 0;
 };
 
 // Rebuilds a path's coefficients from its log of pivots.

@@ -15,7 +15,7 @@ Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder:
       boundary_(simplex),
       parameter_(recorder.parameter()) {}
 
-bool Walk::run(Offset pivots, bool is_restored) {
+bool Walk::run(Pause pause, bool is_restored) {
   simplex_.log_to(recorder_);
   if (is_restored) {
     // A vertex from another precision may need a few pivots to be optimal in this one.
@@ -37,7 +37,8 @@ bool Walk::run(Offset pivots, bool is_restored) {
     const double least = recorder_.record.in_tau ? kLeastLevel / 10 : 0;
     const bool is_done =
         is_cut_short_ || next <= std::max(recorder_.end() * (1 + kSameParameter), least);
-    const bool is_paused = simplex_.pivots() - first_pivot >= pivots;
+    const bool is_paused = simplex_.pivots() - first_pivot >= pause.pivots &&
+ simplex_.basis().first_optional() >= pause.general_rows;
     if (simplex_.is_fresh() && (is_done || is_paused)) {
       if (is_done && !is_cut_short_) {
         set_parameter(recorder_.end());

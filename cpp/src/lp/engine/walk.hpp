@@ -3,6 +3,7 @@
 #include "lp/engine/boundary.hpp"
 #include "lp/engine/coefficients.hpp"
 #include "lp/engine/degrees_of_freedom.hpp"
+#include "lp/engine/engine.hpp"
 #include "lp/simplex/column_screen.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -15,8 +16,8 @@ class Walk {
   // The simplex must be at the optimum for the recorder's parameter, or restored to its basis.
   Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder::Mark& verified);
 
-  // Stops at the first checkpoint after this many pivots. Returns whether the path is complete.
-  bool run(Offset pivots, bool is_restored);
+  // Returns whether the path is complete.
+  bool run(Pause pause, bool is_restored);
 
  private:
   void repair();

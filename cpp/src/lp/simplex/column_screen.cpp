@@ -8,28 +8,28 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
 constexpr Index kShortestBlock = 64;
-constexpr Index kLongestBlock = 256;  // breakpoints verified together
-
 constexpr double kFewestExtra = 128;
 
 }  // namespace
 
-ColumnScreen::ColumnScreen(Simplex& simplex)
-    : simplex_(simplex), model_(simplex.model()), extra_(2 * kFewestExtra) {}
+ColumnScreen::ColumnScreen(Simplex& simplex, const Sizes& sizes)
+    : simplex_(simplex), model_(simplex.model()), sizes_(sizes), extra_(2 * kFewestExtra) {}
 
 void ColumnScreen::price(Pricing pricing, Real parameter) {
   Basis& basis = simplex_.basis();
   Multipliers& multipliers = simplex_.multipliers();
   const Index first = basis.first_optional();
   // A wrong guess costs a factorisation, so a large basis is given more room from the start.
-  const Index extra =
-      std::max(static_cast<Index>(extra_), pricing == Pricing::kBreakpoint ? first / 2 : 0);
-  is_active_ = model_.plan.screens_columns && model_.columns - first > 4 * extra;
+  const bool is_path = pricing == Pricing::kBreakpoint;
+  if (is_path) extra_ = std::max(extra_, sizes_.tracked * first);
+  const auto extra = static_cast<Index>(extra_);
+  is_active_ = model_.plan.screens_columns &&
+               model_.columns - first - extra > sizes_.left_out / sizes_.tracked * extra;
   chosen_.clear();
   if (is_active_) {
     multipliers.price(pricing, parameter, model_.columns);
     const std::optional<Leaving> next = multipliers.best();
-    if (pricing == Pricing::kBreakpoint && next) {
+    if (is_path && next) {
       parameter = smaller(parameter, multipliers.score(next->position));
     }
     ranking_.clear();
@@ -37,11 +37,12 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
       const Index row = basis.rows()[position];
       if (model_.is_artificial(row) || (next && next->position == position)) {
         chosen_.push_back(position);
-      } else if (pricing != Pricing::kBreakpoint && multipliers.score(position) > 0) {
+      } else if (!is_path && multipliers.score(position) > 0) {
         ranking_.emplace_back(-rounded(multipliers.score(position)), position);
       } else {
-        ranking_.emplace_back(std::max(rounded(multipliers.margin(position, parameter)), 0.0),
-                              position);
+        const double margin = std::max(rounded(multipliers.margin(position, parameter)), 0.0);
+        const bool is_kept = is_path && position < basis.tracked();
+        ranking_.emplace_back(margin * (is_kept ? kTrackedDiscount : 1), position);
       }
     }
     const Index kept = std::min(extra, count(ranking_));
@@ -56,7 +57,7 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
     for (const auto& [one, other] : swaps_) multipliers.swap(one, other);
   }
   multipliers.price(pricing, parameter, basis.tracked());
-  if (is_active_ && pricing == Pricing::kBreakpoint) start_block();
+  if (is_active_ && is_path) start_block();
 }
 
 void ColumnScreen::start_block() {
@@ -64,14 +65,17 @@ void ColumnScreen::start_block() {
   for (const Index row : involved_) slot_of_row_[row] = -1;
   involved_.clear();
   first_multiplier_.clear();
-  parameters_.clear();
   const Basis& basis = simplex_.basis();
   for (Index position = 0; position < basis.first_optional(); ++position) {
     involve(basis.rows()[position], simplex_.multipliers().value(position));
   }
-  // Verifying reads every involved row, so the more there are, the longer it is put off.
-  const Index block = std::clamp<Index>(count(involved_) / 4, kShortestBlock, kLongestBlock);
-  changes_.setZero(count(involved_) + block, block);
+  block_length_ = block_length();
+  trail_.start(count(involved_), block_length_);
+}
+
+Index ColumnScreen::block_length() const {
+  const auto length = static_cast<Index>(sizes_.block * simplex_.basis().first_optional());
+  return std::clamp(length, kShortestBlock, sizes_.longest_block);
 }
 
 void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
@@ -82,7 +86,7 @@ void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
 }
 
 bool ColumnScreen::is_block_full() const {
-  return is_active_ && count(parameters_) == changes_.cols();
+  return is_active_ && trail_.size() == block_length_;
 }
 
 template <class Visit>
@@ -104,34 +108,10 @@ void ColumnScreen::for_each_change(Visit visit) {
 }
 
 void ColumnScreen::note_breakpoint(Real parameter, Index entering) {
-  auto changes = changes_.col(count(parameters_));
+  involve(entering, simplex_.nonbasic_multiplier(entering));
+  Real* changes = trail_.append(parameter, count(involved_));
   for_each_change(
       [&](Index slot, const Affine<Real>& change) { changes[slot] = change.at(parameter); });
-  parameters_.push_back(parameter);
-  involve(entering, simplex_.nonbasic_multiplier(entering));
-}
-
-// Takes every few breakpoints, and the last, as checkpoints. The excess of a multiplier is convex
-// along the chord between two checkpoints. So between them it is at most the larger of its two
-// values there, plus the chord error times the column's norm.
-ColumnScreen::Checkpoints ColumnScreen::choose_checkpoints() const {
-  constexpr Index kSpacing = 16;
-  const Index last = count(parameters_) - 1;
-  const auto changes = changes_.topRows(count(involved_));
-  Checkpoints checkpoints{{0}, 0};
-  for (Index from = 0; from < last; from += kSpacing) {
-    const Index to = std::min(from + kSpacing, last);
-    const Real span = parameters_[from] - parameters_[to];
-    for (Index at = from + 1; at < to; ++at) {
-      const Real fraction = span > 0 ? (parameters_[from] - parameters_[at]) / span : Real{0.5};
-      const Real square =
-          (changes.col(at) - changes.col(from) * (1 - fraction) - changes.col(to) * fraction)
-              .squaredNorm();
-      checkpoints.chord_error = std::max(checkpoints.chord_error, std::sqrt(rounded(square)));
-    }
-    checkpoints.breakpoints.push_back(to);
-  }
-  return checkpoints;
 }
 
 // One pass over the involved rows, in tiles that stay in cache.
@@ -169,71 +149,57 @@ ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_
   return out;
 }
 
-// The multipliers are first bounded from their values at the checkpoints, in single precision with
-// a bound on its error. Only those that come close to their bounds are computed at every
-// breakpoint.
 std::optional<Index> ColumnScreen::verify() {
-  const Index rows = count(involved_);
-  const Index breakpoints = count(parameters_);
-  if (!is_active_ || breakpoints == 0) return std::nullopt;
+  if (!is_active_ || trail_.size() == 0) return std::nullopt;
   Multipliers& multipliers = simplex_.multipliers();
   const Basis& basis = simplex_.basis();
 
-  const Checkpoints checkpoints = choose_checkpoints();
-  const Eigen::MatrixXf changes =
-      changes_(Eigen::seqN(0, rows), checkpoints.breakpoints).cast<float>();
-  const double error =
-      (rows + 4.0) * std::numeric_limits<float>::epsilon() *
-      (checkpoints.chord_error + changes.cast<double>().colwise().norm().maxCoeff());
-  const Products products = multiply_columns(changes);
-  std::vector<Index> close_columns;
-  std::vector<Excess> close_excesses;
+  const Trail::Checkpoints checkpoints = trail_.checkpoints();
+  const Products products = multiply_columns(checkpoints.points);
+  std::vector<std::pair<Index, Trail::Excess>> close;
   for (Index position = basis.tracked(); position < model_.columns; ++position) {
     const Index row = basis.rows()[position];
     const Index column = model_.unit_column(row);
     const double reciprocal = 1 / model_.design.sparse.values[model_.begin(row)];
-    const Excess excess{multipliers.towards(position, kUpper).excess,
-                        multipliers.towards(position, kLower).excess, reciprocal};
-    Real most = -kUnbounded;
-    for (Index checkpoint = 0; checkpoint < changes.cols(); ++checkpoint) {
-      most = larger(most, excess.at(parameters_[checkpoints.breakpoints[checkpoint]],
-                                    products.at_checkpoints(column, checkpoint)));
-    }
-    if (!(most < -(error + checkpoints.chord_error) * std::sqrt(products.squares[column]) *
-                     std::abs(reciprocal))) {
-      close_columns.push_back(column);
-      close_excesses.push_back(excess);
+    const Trail::Excess excess{multipliers.towards(position, kUpper).excess,
+                               multipliers.towards(position, kLower).excess, reciprocal};
+    if (!checkpoints.prove_clear(excess, products.at_checkpoints, column,
+                                 std::sqrt(products.squares[column]))) {
+      close.emplace_back(column, excess);
     }
     const Affine<Real> before = multipliers.value(position);
     multipliers.set_value(position, {before.constant - products.constant[column] * reciprocal,
                                      before.slope - products.slope[column] * reciprocal});
   }
-  const Index failure = first_violation(close_columns, close_excesses);
-  parameters_.clear();
-  extra_ = failure < breakpoints ? 1.3 * extra_ : std::max(0.99 * extra_, kFewestExtra);
-  return failure < breakpoints ? std::optional(failure) : std::nullopt;
+  const Trail::Violation violation = first_violation(close);
+  const bool has_missed = !violation.limits.empty();
+  if (knob("V", 0) > 0)
+    fprintf(stderr, "cols: df %d tracked %d close %d miss %d (%d) of %d\n", basis.first_optional(), basis.tracked(), count(close), count(violation.limits), violation.point, trail_.size());
+  trail_.clear();
+  extra_ = next_window_size(extra_, has_missed, kFewestExtra);
+  return has_missed ? std::optional(violation.point) : std::nullopt;
 }
 
-Index ColumnScreen::first_violation(const std::vector<Index>& columns,
-                                    const std::vector<Excess>& excesses) {
-  constexpr Index kBatch = 256;
-  Index failure = count(parameters_);
+// The columns are put in order, so that each row of X is read from left to right.
+Trail::Violation ColumnScreen::first_violation(std::vector<std::pair<Index, Trail::Excess>> close) {
+  std::sort(close.begin(), close.end(),
+            [](const auto& one, const auto& other) { return one.first < other.first; });
+  std::vector<Index> columns;
+  std::vector<Trail::Excess> excesses;
+  for (const auto& [column, excess] : close) {
+    columns.push_back(column);
+    excesses.push_back(excess);
+  }
   RowReader reader(model_);
-  for (Index first = 0; first < count(columns); first += kBatch) {
-    Matrix entries(std::min(kBatch, count(columns) - first), count(involved_));
+  const auto read = [&](Index first, Matrix& entries) {
     for (Index slot = 0; slot < count(involved_); ++slot) {
       reader.read(involved_[slot], &columns[first], static_cast<Index>(entries.rows()),
                   [&](Index k, double value) { entries(k, slot) = value; });
     }
-    const Matrix products = entries * changes_.topLeftCorner(entries.cols(), failure);
-    for (Index at = 0; at < failure; ++at) {
-      const double allowed = kTiedMultipliers * simplex_.multipliers().tolerance(parameters_[at]);
-      for (Index k = 0; k < entries.rows(); ++k) {
-        if (excesses[first + k].at(parameters_[at], products(k, at)) > allowed) failure = at;
-      }
-    }
-  }
-  return failure;
+  };
+  return trail_.first_violation(excesses, read, [this](Real parameter) {
+    return kTiedMultipliers * simplex_.multipliers().tolerance(parameter);
+  });
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

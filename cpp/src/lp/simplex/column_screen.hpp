@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "lp/simplex/simplex.hpp"
+#include "lp/simplex/trail.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -12,25 +13,40 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // by a product of matrices.
 class ColumnScreen {
  public:
-  explicit ColumnScreen(Simplex& simplex);
+  // The sizes that suit a basis on a path. The first three are per general row.
+  struct Sizes {
+    double tracked;
+    double left_out;  // with fewer columns to leave out, all are tracked
+    double block;     // breakpoints that are verified together
+    Index longest_block;
+  };
+  static constexpr Sizes kForInverse{0.5, 1.5, 0.25, 256};
+  static inline const Sizes kForTableau{knob("CT", 0.5), knob("CA", 0.5), knob("BL", 0.5), static_cast<Index>(knob("BM", 512))};
+
+  explicit ColumnScreen(Simplex& simplex, const Sizes& sizes = kForInverse);
+  ColumnScreen(const ColumnScreen&) = delete;
+  ColumnScreen& operator=(const ColumnScreen&) = delete;
+  virtual ~ColumnScreen() = default;
 
   // Chooses which multipliers to track, and scores them. Every multiplier must be up to date.
-  void price(Pricing pricing, Real parameter);
+  virtual void price(Pricing pricing, Real parameter);
 
-  [[nodiscard]] bool is_active() const { return is_active_; }
-  [[nodiscard]] bool is_block_full() const;
+  // Whether the pivots leave anything out. Only then do the next three matter.
+  [[nodiscard]] virtual bool is_active() const { return is_active_; }
+  [[nodiscard]] virtual bool is_block_full() const;
   // Notes the multipliers at a breakpoint, before the pivot that brings in `entering`.
-  void note_breakpoint(Real parameter, Index entering);
-  // The first noted breakpoint at which an untracked multiplier was out of bounds. If there is
-  // none, the untracked multipliers are brought up to date.
-  std::optional<Index> verify();
+  virtual void note_breakpoint(Real parameter, Index entering);
+  // The first noted breakpoint whose pivot was wrong, because an untracked multiplier was out of
+  // bounds there. If there is none, the untracked multipliers are brought up to date.
+  virtual std::optional<Index> verify();
+
+ protected:
+  // Verifying reads every general row, so the more there are, the longer it is put off.
+  [[nodiscard]] Index block_length() const;
+
+  Simplex& simplex_;
 
  private:
-  struct Checkpoints {
-    std::vector<Index> breakpoints;
-    // The furthest that the multipliers stray from the chord between two checkpoints.
-    double chord_error;
-  };
   // The inner products of each column, over the involved rows: with the changes in their
   // multipliers at each checkpoint, with itself, and with the constant and slope of the changes so
   // far.
@@ -39,29 +55,17 @@ class ColumnScreen {
     Eigen::VectorXf squares;
     Vector constant, slope;
   };
-  // How far an untracked multiplier is past its nearer bound, as a function of the parameter and of
-  // its column's product with the changes.
-  struct Excess {
-    Affine<Real> over, under;
-    double reciprocal;  // of its row's entry
 
-    [[nodiscard]] Real at(Real parameter, Real product) const {
-      return larger(over.at(parameter) - reciprocal * product,
-                    under.at(parameter) + reciprocal * product);
-    }
-  };
-
-  [[nodiscard]] Checkpoints choose_checkpoints() const;
   Products multiply_columns(const Eigen::MatrixXf& at_checkpoints);
   void start_block();
   void involve(Index row, const Affine<Real>& multiplier);
   // Calls visit(k, change of involved row k's multiplier since the block began).
   template <class Visit>
   void for_each_change(Visit visit);
-  Index first_violation(const std::vector<Index>& columns, const std::vector<Excess>& excesses);
+  Trail::Violation first_violation(std::vector<std::pair<Index, Trail::Excess>> close);
 
-  Simplex& simplex_;
   const Model& model_;
+  Sizes sizes_;
   bool is_active_ = false;
   double extra_;  // how many optional positions are tracked
   std::vector<std::pair<double, Index>> ranking_;
@@ -73,8 +77,8 @@ class ColumnScreen {
   std::vector<Index> involved_;
   std::vector<Index> slot_of_row_;
   std::vector<Affine<Real>> first_multiplier_;
-  std::vector<Real> parameters_;
-  Matrix changes_;  // in the multipliers since the block began, by involved row and breakpoint
+  Trail trail_;  // of their multipliers
+  Index block_length_ = 0;
 };
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

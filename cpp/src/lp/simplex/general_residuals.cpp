@@ -1,5 +1,7 @@
 #include "lp/simplex/general_residuals.hpp"
 
+#include "lp/simplex/row_screen.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 namespace {
@@ -15,13 +17,13 @@ bool are_above(const Real* slacks, Real least) {
 
 }  // namespace
 
-GeneralResiduals::GeneralResiduals(const Model& model)
+GeneralResiduals::GeneralResiduals(const Model& model, const ScreenMaker& make_screen)
     : Residuals(model),
-      screen_(model, states, candidates_),
+      screen_(make_screen ? make_screen(states, candidates_) : std::make_unique<RowScreen>(model, states, candidates_)),
       products_(padded(model.first_artificial - model.screened_rows), Real{0}) {}
 
 void GeneralResiduals::fill_candidates(const Edge& edge) {
-  screen_.measure(edge.direction);
+  screen_->measure(edge.direction);
   const Offset entries = scatter(edge.direction);
   gather(edge, entries);
   if (kIsExtended && !model_.plan.has_fine_scales) drop_redundant_constraints(edge);
@@ -139,14 +141,14 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
 }
 
 bool GeneralResiduals::try_step(const Edge& edge, Real length) {
-  if (screen_.try_step(edge.direction, edge.orientation * length)) return true;
+  if (screen_->try_step(edge.direction, edge.orientation * length)) return true;
   fill_candidates(edge);
   return false;
 }
 
 void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index leaving) {
   if (entering_candidate_ < candidates_.screened)
-    screen_.release(entering_candidate_, step.entering);
+    screen_->release(entering_candidate_, step.entering);
   lower_slacks(0, step.length);
 
   const double clear = std::max(kDoubtfulTies * states.tie, states.visible_tie);
@@ -170,7 +172,7 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
   if (model_.is_artificial(leaving)) return;
   const Real opened =
       step.length > states.tie_after(step.length) ? step.length : states.perturbation();
-  leaving < model_.screened_rows ? screen_.add(leaving, opened) : store_leaving(leaving, opened, 1);
+  leaving < model_.screened_rows ? screen_->add(leaving, opened) : store_leaving(leaving, opened, 1);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+
+#include "lp/simplex/observation_screen.hpp"
 #include "lp/simplex/residuals.hpp"
-#include "lp/simplex/row_screen.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -9,16 +12,19 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // The rows that are not screened follow, found through the columns that the direction moves.
 class GeneralResiduals final : public Residuals {
  public:
-  explicit GeneralResiduals(const Model& model);
+  using ScreenMaker = std::function<std::unique_ptr<ObservationScreen>(RowStates&, Candidates&)>;
 
-  void set_optimism(double optimism) override { screen_.set_optimism(optimism); }
-  [[nodiscard]] bool has_missed_rows() const override { return screen_.has_missed_rows(); }
+  // The observations go through a RowScreen, unless another screen is given.
+  explicit GeneralResiduals(const Model& model, const ScreenMaker& make_screen = {});
+
+  void set_optimism(double optimism) override { screen_->set_optimism(optimism); }
+  [[nodiscard]] bool has_missed_rows() const override { return screen_->has_missed_rows(); }
 
  private:
-  void forget_candidates() override { screen_.reset(); }
+  void forget_candidates() override { screen_->reset(); }
   void fill_candidates(const Edge& edge) override;
   bool try_step(const Edge& edge, Real length) override;
-  [[nodiscard]] bool holds_all_rows() const override { return screen_.holds_all_rows(); }
+  [[nodiscard]] bool holds_all_rows() const override { return screen_->holds_all_rows(); }
   void move_slacks(const Edge& edge, const Step& step, Index leaving) override;
 
   Offset scatter(const Direction& direction);
@@ -27,7 +33,7 @@ class GeneralResiduals final : public Residuals {
   void add_pack(Index row, const Pack& products);
   void drop_redundant_constraints(const Edge& edge);
 
-  RowScreen screen_;
+  std::unique_ptr<ObservationScreen> screen_;
   // Each unscreened row's product with the direction. All are zero outside `fill_candidates`.
   std::vector<Real> products_;
   // Whether a degenerate row is known to stop the step, which is then too short to change any real

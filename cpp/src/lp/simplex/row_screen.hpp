@@ -1,15 +1,13 @@
 #pragma once
 
-#include "lp/basis/basis.hpp"
-#include "lp/simplex/candidates.hpp"
 #include "lp/simplex/move_metric.hpp"
+#include "lp/simplex/observation_screen.hpp"
 #include "rows/rows.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
-// Keeps a working set of the observations nearest to the fit in the first slots of the candidates,
-// and proves that no other can block a step. Portnoy and Koenker's preprocessing likewise sets
-// aside the rows that are far from the fit.
+// A screen that proves that no observation outside its working set can block a step. Portnoy and
+// Koenker's preprocessing likewise sets aside the rows that are far from the fit.
 //
 // By Cauchy-Schwarz, a row's residual cannot reach zero before theta has moved by slack / reach
 // (see MoveMetric), which is called the row's key. A level holds the rows whose key is below its
@@ -19,29 +17,23 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // Among degenerate pivots that proof is both weak and needless. It is weak because the perturbed
 // theta grows without bound before the vertex is left. It is needless because a degenerate row that
 // is missed still has a zero residual, and is merely perturbed anew.
-class RowScreen {
+class RowScreen final : public ObservationScreen {
  public:
   RowScreen(const Model& model, RowStates& states, Candidates& candidates);
 
-  // Starts afresh from slacks that are all up to date.
-  void reset();
+  void reset() override;
 
   // The ball allows for the worst direction. In a typical one, theta can go sqrt(moving columns)
   // times as far. An optimistic screen stretches the radius by `optimism` times that factor, and
   // may miss rows.
-  void set_optimism(double optimism) { optimism_ = optimism; }
-  [[nodiscard]] bool has_missed_rows() const { return has_missed_rows_; }
+  void set_optimism(double optimism) override { optimism_ = optimism; }
+  [[nodiscard]] bool has_missed_rows() const override { return has_missed_rows_; }
 
-  // Writes the product of each row of the working set with the direction to that candidate's rate.
-  void measure(const Direction& direction);
-  // Takes the step if no row outside the candidates can block it. If one might, it rebuilds the
-  // working set, and the direction must be measured again.
-  bool try_step(const Direction& direction, Real step);
-  [[nodiscard]] bool holds_all_rows() const { return depth_ == 0 || is_local_; }
-
-  // Notes that this slot, which held this row, is vacant.
-  void release(Index slot, Index row);
-  void add(Index row, Real slack);
+  void measure(const Direction& direction) override;
+  bool try_step(const Direction& direction, Real step) override;
+  [[nodiscard]] bool holds_all_rows() const override { return depth_ == 0 || is_local_; }
+  void release(Index slot, Index row) override;
+  void add(Index row, Real slack) override;
 
  private:
   struct Level {

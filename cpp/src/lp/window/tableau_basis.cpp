@@ -1,0 +1,265 @@
+#include "lp/window/tableau_basis.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/precision_failure.hpp"
+
+namespace quantilepath::detail::standard {
+
+TableauBasis::TableauBasis(const Model& model, Monitor& monitor)
+    : FactoredBasis(model),
+      reader_(model),
+      tableau_(model.columns + model.first_artificial, monitor),
+      variable_at_(model.columns),
+      reciprocal_(model.columns) {}
+
+Index TableauBasis::variable_of(Index row) const {
+  const Index column = model_.unit_column(row);
+  return column >= 0 ? column : model_.columns + row;
+}
+
+void TableauBasis::place(Index position, Index row) {
+  rows_[position] = row;
+  variable_at_[position] = variable_of(row);
+  reciprocal_[position] =
+      model_.unit_column(row) < 0 ? 1 : 1 / model_.design.sparse.values[model_.begin(row)];
+}
+
+void TableauBasis::swap_positions(Index first, Index second) {
+  std::swap(rows_[first], rows_[second]);
+  std::swap(variable_at_[first], variable_at_[second]);
+  std::swap(reciprocal_[first], reciprocal_[second]);
+}
+
+// The general rows come first, then the unit rows whose columns the tableau holds, then the others.
+void TableauBasis::arrange(const std::vector<Index>& rows) {
+  std::vector<char> is_fixed(model_.columns);
+  Index position = 0;
+  for (const Index row : rows) {
+    const Index column = model_.unit_column(row);
+    if (column < 0) {
+      place(position++, row);
+    } else if (std::exchange(is_fixed[column], 1) != 0) {
+      throw PrecisionFailure(Cause::kSingularBasis, "the basis is singular");
+    }
+  }
+  for (const bool is_held : {true, false}) {
+    tracked_ = position;
+    for (const Index row : rows) {
+      const Index column = model_.unit_column(row);
+      if (column >= 0 && tableau_.holds(column) == is_held) place(position++, row);
+    }
+  }
+  free_columns_.clear();
+  for (Index column = 0; column < model_.columns; ++column) {
+    if (is_fixed[column] == 0) free_columns_.push_back(column);
+  }
+}
+
+// A walk that takes back some pivots returns to a basis that the tableau can reach by exchanges.
+void TableauBasis::factorize(const std::vector<Index>& rows) {
+  arrange(rows);
+  const auto is_held = [this](Index variable) { return tableau_.holds(variable); };
+  const auto inputs = variable_at_.begin();
+  if (is_inverted_ && std::all_of(inputs, inputs + tracked_, is_held) &&
+      std::all_of(free_columns_.begin(), free_columns_.end(), is_held)) {
+    tableau_.exchange_all({inputs, inputs + tracked_});
+  } else {
+    invert();
+  }
+}
+
+// Computes the tableau from the data, for the same tracked rows and columns.
+void TableauBasis::invert() {
+  const auto inputs = variable_at_.begin();
+  const Variables general(inputs, inputs + first_optional());
+  Variables nonbasic = held_rows();
+  tableau_.invert(entries(general, free_columns_).transpose(), general, free_columns_);
+  is_inverted_ = true;
+  hold_columns({inputs + first_optional(), inputs + tracked_});
+  const auto is_held = [this](Index variable) { return tableau_.holds(variable); };
+  nonbasic.erase(std::remove_if(nonbasic.begin(), nonbasic.end(), is_held), nonbasic.end());
+  hold_rows(nonbasic);
+}
+
+Tableau::Variables TableauBasis::held_rows() const {
+  Variables held;
+  for (Index row = 0; row < model_.first_artificial; ++row) {
+    if (tracks_row(row)) held.push_back(model_.columns + row);
+  }
+  return held;
+}
+
+Tableau::Variables TableauBasis::held_columns() const {
+  Variables held;
+  for (Index column = 0; column < model_.columns; ++column) {
+    if (tableau_.holds(column)) held.push_back(column);
+  }
+  return held;
+}
+
+// Entry (j, k) is that of rows[k] in columns[j], so that each row is written in order.
+Matrix TableauBasis::entries(const Variables& rows, const Variables& columns) {
+  Matrix block(count(columns), count(rows));
+  for (Index k = 0; k < count(rows); ++k) {
+    reader_.read(rows[k] - model_.columns, columns.data(), count(columns),
+                 [out = block.col(k).data()](Index at, double value) { out[at] = value; });
+  }
+  return block;
+}
+
+void TableauBasis::hold_rows(const Variables& added) {
+  const Variables columns = held_columns();
+  tableau_.add_outputs(added, columns, entries(added, columns).transpose());
+}
+
+void TableauBasis::hold_columns(const Variables& added) {
+  const Variables rows = held_rows();
+  tableau_.add_inputs(added, rows, entries(rows, added));
+}
+
+void TableauBasis::track(const std::vector<Index>& positions, Swaps& swaps) {
+  std::vector<char> is_wanted(model_.columns + model_.first_artificial, 1);
+  for (Index position = first_optional(); position < model_.columns; ++position)
+    is_wanted[variable_at_[position]] = 0;
+  Variables added;
+  for (const Index position : positions) {
+    is_wanted[variable_at_[position]] = 1;
+    if (position >= tracked_) added.push_back(variable_at_[position]);
+  }
+  tableau_.keep(is_wanted);
+  std::sort(added.begin(), added.end());
+  hold_columns(added);
+
+  swaps.clear();
+  tracked_ = first_optional() + count(positions);
+  for (Index position = first_optional(), donor = tracked_; position < tracked_; ++position) {
+    if (is_wanted[variable_at_[position]] != 0) continue;
+    while (is_wanted[variable_at_[donor]] == 0) ++donor;
+    swap_positions(position, donor);
+    swaps.emplace_back(position, donor++);
+  }
+}
+
+void TableauBasis::track_rows(const std::vector<Index>& rows) {
+  std::vector<char> is_wanted(model_.columns + model_.first_artificial);
+  std::fill_n(is_wanted.begin(), model_.columns, 1);
+  for (const Index variable : variable_at_) is_wanted[variable] = 1;
+  Variables added;
+  for (const Index row : rows) {
+    is_wanted[model_.columns + row] = 1;
+    if (!tracks_row(row)) added.push_back(model_.columns + row);
+  }
+  tableau_.keep(is_wanted);
+  hold_rows(added);
+}
+
+void TableauBasis::solve_direction(Index position, Direction& out) {
+  entries_.assign(1, {variable_at_[position], 1});
+  tableau_.solve(entries_);
+  const double scale = edge_scale_ = reciprocal_[position];
+  out.size = first_optional();
+  std::copy(free_columns_.begin(), free_columns_.end(), out.columns.begin());
+  for (Index k = 0; k < first_optional(); ++k)
+    out.values[k] = tableau_.value(free_columns_[k]) * scale;
+  if (position >= first_optional()) {
+    out.columns[out.size] = variable_at_[position];
+    out.values[out.size++] = scale;
+  }
+  zero_padding(out.values.data(), out.size);
+  out.amplification = out.largest = largest_magnitude(out.values.head(padded(out.size)));
+}
+
+// Now and then this checks the direction against one general row of the data.
+bool TableauBasis::has_drifted(Index position, const Direction& direction) {
+  constexpr Offset kEdgesPerProbe = 16;
+  if (++edges_ % kEdgesPerProbe != 0 || first_optional() == 0) return false;
+  const auto probe = static_cast<Index>(edges_ / kEdgesPerProbe % first_optional());
+  double error = position == probe ? -1 : 0;
+  reader_.read(rows_[probe], direction.columns.data(), direction.size,
+               [&](Index k, double value) { error += value * direction.values[k]; });
+  return !(std::abs(error) <= kTolerance.drift * (1 + direction.size / 16.0) * direction.largest);
+}
+
+void TableauBasis::solve_for_edge(Index position, Direction& out) {
+  solve_direction(position, out);
+  if (has_drifted(position, out)) {
+    invert();
+    solve_direction(position, out);
+  }
+}
+
+void TableauBasis::solve_transposed_for(const Combination& combination, Expansion& out) {
+  entries_.clear();
+  for (const auto& [row, factor] : combination) {
+    if (model_.unit_column(row) < 0 && tracks_row(row)) {
+      entries_.push_back({variable_of(row), factor});
+      continue;
+    }
+    for_each_entry(model_, row, [this, scale = factor](Index column, double value) {
+      if (tableau_.holds(column)) entries_.push_back({column, scale * value});
+    });
+  }
+  // An exchange needs the expansion of the entering column itself, not of its unit row.
+  const bool is_unit_row = combination.size() == 1 && model_.unit_column(combination[0].row) >= 0;
+  const double scale = is_unit_row && !entries_.empty() ? std::exchange(entries_[0].value, 1) : 1;
+  tableau_.expand(entries_);
+  for (Index position = 0; position < tracked_; ++position)
+    out.values[position] = tableau_.weight(variable_at_[position]) * reciprocal_[position] * scale;
+  out.leading = tracked_;
+}
+
+Index TableauBasis::exchange(Index position, Index entering, const Direction& /*direction*/,
+                             const Expansion& /*expansion*/) {
+  const Index leaving = variable_at_[position];
+  const Index variable = variable_of(entering);
+  if (variable != leaving) tableau_.exchange(leaving, variable);
+
+  // The boundary between the general rows and the unit rows moves by one if the kinds differ.
+  const Index boundary = first_optional();
+  if (leaving < model_.columns) free_columns_.push_back(leaving);
+  if (variable < model_.columns) {
+    *std::find(free_columns_.begin(), free_columns_.end(), variable) = free_columns_.back();
+    free_columns_.pop_back();
+  }
+  const Index target =
+      first_optional() == boundary ? position : std::min(boundary, first_optional());
+  swap_positions(position, target);
+  place(target, entering);
+  return target;
+}
+
+void TableauBasis::solve(Vector& vector) {
+  Vector solution = Vector::Zero(model_.columns);
+  for (Index position = first_optional(); position < model_.columns; ++position)
+    solution[variable_at_[position]] = vector[position] * reciprocal_[position];
+  const bool fixed_columns_move = largest_magnitude(solution) > 0;
+  entries_.clear();
+  for (Index position = 0; position < first_optional(); ++position) {
+    const double moved = fixed_columns_move ? dot(model_, rows_[position], solution) : 0;
+    entries_.push_back({variable_at_[position], vector[position] - moved});
+  }
+  tableau_.solve(entries_);
+  for (const Index column : free_columns_) solution[column] = tableau_.value(column);
+  vector.swap(solution);
+}
+
+void TableauBasis::solve_transposed(Vector& vector) {
+  entries_.clear();
+  for (const Index column : free_columns_) entries_.push_back({column, vector[column]});
+  tableau_.expand(entries_);
+  Vector solution(model_.columns);
+  for (Index position = 0; position < model_.columns; ++position) {
+    const Index variable = variable_at_[position];
+    if (position < first_optional()) {
+      solution[position] = tableau_.weight(variable);
+      add_row(model_, rows_[position], -solution[position], vector);
+    } else {
+      solution[position] = vector[variable] * reciprocal_[position];
+    }
+  }
+  vector.swap(solution);
+}
+
+}  // namespace quantilepath::detail::standard
