@@ -4,6 +4,7 @@
 
 #include "api/recovery.hpp"
 #include "lp/engine/engine.hpp"
+#include "lp/window/window_replay.hpp"
 #include "quantilepath/results.hpp"
 #include "results/export.hpp"
 #include "results/stored_record.hpp"
@@ -25,6 +26,13 @@ auto rebuild(bool is_restored, Precision least, Statistics& statistics, Work wor
     if (is_restored) detail::refuse_record(failure.what());
     throw;
   }
+}
+
+std::unique_ptr<detail::Replay> make_replay(const detail::Model& model, const PathRecord& record,
+                                            Precision precision, detail::Monitor& monitor) {
+  if (precision == detail::kStandard && model.plan.basis == detail::BasisKind::kDense && model.columns >= 100)
+    return make_window_replay(model, record, monitor);
+  return solver_in(precision).make_replay(model, record, monitor);
 }
 
 Precision precision_of(const PathRecord& record, std::int64_t segment) {
@@ -90,7 +98,7 @@ void Path::coefficients(const std::vector<std::int64_t>& segments, double* rows,
         // again.
         auto& slot = replays.at(precision);
         auto replay = std::move(slot);
-        if (!replay) replay = solver_in(precision).make_replay(*model_, record_, monitor);
+        if (!replay) replay = make_replay(*model_, record_, precision, monitor);
         replay->coefficients(record_.log_end[segment], current.data());
         slot = std::move(replay);
       });

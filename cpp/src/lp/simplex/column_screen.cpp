@@ -7,13 +7,53 @@
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 namespace {
 
-constexpr Index kShortestBlock = 64;
 constexpr double kFewestExtra = 128;
+
+// Several rows are read side by side, which keeps the memory busy and shares the updates of the sums.
+constexpr Index kRowsAtOnce = 4;
+
+// A row's entries in `width` columns from `first`, before the columns are scaled. They are zeros for
+// the row -1. The result may lie in `room`.
+const double* unscaled_range(const Model& model, Index row, Index first, Index width,
+                             RowRoom& room) {
+  if (row >= 0 && row < model.dense_rows && first + width <= model.shape.features)
+    return model.design.dense.block({row, 1, 1, first, first + width}, room).values;
+  room.assign(width, 0);
+  if (row < 0) return room.data();
+  Eigen::Map<Eigen::VectorXd> entries(room.data(), width);
+  read_range(model, row, first, entries);
+  entries.array() /= Eigen::Map<const Eigen::ArrayXd>(&model.design.column_scale[first], width);
+  return room.data();
+}
+
+// Writes the rows to the columns of `tile`, and adds to the sums that `Products` describes.
+void add_rows(const std::array<const double*, kRowsAtOnce> rows, const Affine<Real>* changes,
+              const double* scale, Index width, float* tile, Offset stride, float* squares,
+              Real* constant, Real* slope) {
+  std::array<Affine<Real>, kRowsAtOnce> factors;
+  std::copy_n(changes, kRowsAtOnce, factors.begin());
+  QUANTILEPATH_INDEPENDENT
+  for (Index column = 0; column < width; ++column) {
+    Affine<Real> sum{constant[column], slope[column]};
+    float square = squares[column];
+    for (Index k = 0; k < kRowsAtOnce; ++k) {
+      const double entry = rows[k][column] * scale[column];
+      const auto single = static_cast<float>(entry);
+      tile[k * stride + column] = single;
+      square += single * single;
+      sum.constant += factors[k].constant * entry;
+      sum.slope += factors[k].slope * entry;
+    }
+    squares[column] = square;
+    constant[column] = sum.constant;
+    slope[column] = sum.slope;
+  }
+}
 
 }  // namespace
 
-ColumnScreen::ColumnScreen(Simplex& simplex, const Sizes& sizes)
-    : simplex_(simplex), model_(simplex.model()), sizes_(sizes), extra_(2 * kFewestExtra) {}
+ColumnScreen::ColumnScreen(Simplex& simplex)
+    : simplex_(simplex), model_(simplex.model()), extra_(2 * kFewestExtra) {}
 
 void ColumnScreen::price(Pricing pricing, Real parameter) {
   Basis& basis = simplex_.basis();
@@ -21,10 +61,12 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
   const Index first = basis.first_optional();
   // A wrong guess costs a factorisation, so a large basis is given more room from the start.
   const bool is_path = pricing == Pricing::kBreakpoint;
-  if (is_path) extra_ = std::max(extra_, sizes_.tracked * first);
+  const Sizes suited = sizes();
+  block_length_ = suited.block;
+  if (is_path) extra_ = std::max(extra_, suited.tracked);
   const auto extra = static_cast<Index>(extra_);
   is_active_ = model_.plan.screens_columns &&
-               model_.columns - first - extra > sizes_.left_out / sizes_.tracked * extra;
+               model_.columns - first - extra > suited.left_out * extra;
   chosen_.clear();
   if (is_active_) {
     multipliers.price(pricing, parameter, model_.columns);
@@ -69,13 +111,15 @@ void ColumnScreen::start_block() {
   for (Index position = 0; position < basis.first_optional(); ++position) {
     involve(basis.rows()[position], simplex_.multipliers().value(position));
   }
-  block_length_ = block_length();
   trail_.start(count(involved_), block_length_);
 }
 
-Index ColumnScreen::block_length() const {
-  const auto length = static_cast<Index>(sizes_.block * simplex_.basis().first_optional());
-  return std::clamp(length, kShortestBlock, sizes_.longest_block);
+// Verifying reads every general row, so the more there are, the longer it is put off.
+ColumnScreen::Sizes ColumnScreen::sizes() const {
+  constexpr Index kShortestBlock = 64;
+  constexpr Index kLongestBlock = 256;
+  const Index general = simplex_.basis().first_optional();
+  return {std::clamp(general / 4, kShortestBlock, kLongestBlock), general / 2.0, 3};
 }
 
 void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
@@ -116,31 +160,29 @@ void ColumnScreen::note_breakpoint(Real parameter, Index entering) {
 
 // One pass over the involved rows, in tiles that stay in cache.
 ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_checkpoints) {
-  constexpr Index kTileWidth = 1024;
-  constexpr Index kTileHeight = 32;
+  const Index kTileWidth = knob("TW", 1024);
+  const Index kTileHeight = knob("TH", 32);
   const Index rows = count(involved_);
-  std::vector<Affine<Real>> totals(rows);
+  std::vector<Affine<Real>> totals(rows + kRowsAtOnce);
   for_each_change([&](Index slot, const Affine<Real>& change) { totals[slot] = change; });
   Products out{Eigen::MatrixXf::Zero(model_.columns, at_checkpoints.cols()),
                Eigen::VectorXf::Zero(model_.columns), Vector::Zero(model_.columns),
                Vector::Zero(model_.columns)};
   Eigen::MatrixXf tile(std::min(kTileWidth, model_.columns), kTileHeight);
-  Eigen::VectorXd entries(tile.rows());
-  for (Index first = 0; first < model_.columns; first += kTileWidth) {
-    const Index width = std::min(kTileWidth, model_.columns - first);
-    for (Index top = 0; top < rows; top += kTileHeight) {
-      const Index height = std::min(kTileHeight, rows - top);
-      for (Index slot = top; slot < top + height; ++slot) {
-        read_range(model_, involved_[slot], first, entries.head(width));
-        const Affine<Real> total = totals[slot];
-        float* single = &tile(0, slot - top);
-        QUANTILEPATH_INDEPENDENT
-        for (Index k = 0; k < width; ++k) {
-          single[k] = static_cast<float>(entries[k]);
-          out.squares[first + k] += single[k] * single[k];
-          out.constant[first + k] += total.constant * entries[k];
-          out.slope[first + k] += total.slope * entries[k];
+  std::array<RowRoom, kRowsAtOnce> rooms;
+  for (Index top = 0; top < rows; top += kTileHeight) {
+    const Index height = std::min(kTileHeight, rows - top);
+    for (Index first = 0; first < model_.columns; first += kTileWidth) {
+      const Index width = std::min(kTileWidth, model_.columns - first);
+      for (Index slot = top; slot < top + height; slot += kRowsAtOnce) {
+        std::array<const double*, kRowsAtOnce> entries{};
+        for (Index k = 0; k < kRowsAtOnce; ++k) {
+          const Index row = slot + k < rows ? involved_[slot + k] : -1;
+          entries.at(k) = unscaled_range(model_, row, first, width, rooms.at(k));
         }
+        add_rows(entries, &totals[slot], &model_.design.column_scale[first], width,
+                 &tile(0, slot - top), tile.rows(), &out.squares[first], &out.constant[first],
+                 &out.slope[first]);
       }
       out.at_checkpoints.middleRows(first, width).noalias() +=
           tile.topLeftCorner(width, height) * at_checkpoints.middleRows(top, height);

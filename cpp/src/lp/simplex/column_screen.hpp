@@ -13,17 +13,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 // by a product of matrices.
 class ColumnScreen {
  public:
-  // The sizes that suit a basis on a path. The first three are per general row.
-  struct Sizes {
-    double tracked;
-    double left_out;  // with fewer columns to leave out, all are tracked
-    double block;     // breakpoints that are verified together
-    Index longest_block;
-  };
-  static constexpr Sizes kForInverse{0.5, 1.5, 0.25, 256};
-  static inline const Sizes kForTableau{knob("CT", 0.5), knob("CA", 0.5), knob("BL", 0.5), static_cast<Index>(knob("BM", 512))};
-
-  explicit ColumnScreen(Simplex& simplex, const Sizes& sizes = kForInverse);
+  explicit ColumnScreen(Simplex& simplex);
   ColumnScreen(const ColumnScreen&) = delete;
   ColumnScreen& operator=(const ColumnScreen&) = delete;
   virtual ~ColumnScreen() = default;
@@ -41,8 +31,13 @@ class ColumnScreen {
   virtual std::optional<Index> verify();
 
  protected:
-  // Verifying reads every general row, so the more there are, the longer it is put off.
-  [[nodiscard]] Index block_length() const;
+  // The sizes that suit a path at the present basis.
+  struct Sizes {
+    Index block;      // breakpoints that are verified together
+    double tracked;   // the least number of columns to track
+    double left_out;  // with fewer columns to leave out, for each one tracked, all are tracked
+  };
+  [[nodiscard]] virtual Sizes sizes() const;
 
   Simplex& simplex_;
 
@@ -65,7 +60,6 @@ class ColumnScreen {
   Trail::Violation first_violation(std::vector<std::pair<Index, Trail::Excess>> close);
 
   const Model& model_;
-  Sizes sizes_;
   bool is_active_ = false;
   double extra_;  // how many optional positions are tracked
   std::vector<std::pair<double, Index>> ranking_;

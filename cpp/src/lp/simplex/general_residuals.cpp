@@ -20,12 +20,16 @@ bool are_above(const Real* slacks, Real least) {
 GeneralResiduals::GeneralResiduals(const Model& model, const ScreenMaker& make_screen)
     : Residuals(model),
       screen_(make_screen ? make_screen(states, candidates_) : std::make_unique<RowScreen>(model, states, candidates_)),
-      products_(padded(model.first_artificial - model.screened_rows), Real{0}) {}
+      products_(padded(model.first_artificial - model.screened_rows), Real{0}) {
+  for (Index row = model.screened_rows; row < model.first_artificial && are_all_unit_rows_; ++row)
+    are_all_unit_rows_ = model.unit_column(row) >= 0;
+}
 
 void GeneralResiduals::fill_candidates(const Edge& edge) {
   screen_->measure(edge.direction);
-  const Offset entries = scatter(edge.direction);
-  gather(edge, entries);
+  candidates_.size = candidates_.screened;
+  is_stopped_ = false;
+  are_all_unit_rows_ ? gather_unit_rows(edge) : gather(edge, scatter(edge.direction));
   if (kIsExtended && !model_.plan.has_fine_scales) drop_redundant_constraints(edge);
   rank_candidates(0, edge.orientation, edge.least_rate);
 }
@@ -74,10 +78,7 @@ Offset GeneralResiduals::scatter(const Direction& direction) {
   return entries;
 }
 
-inline void GeneralResiduals::add_candidate(const Edge& edge, Index row) {
-  Real& stored = products_[row - model_.screened_rows];
-  if (stored == 0) return;
-  const Real product = std::exchange(stored, Real{0});
+inline void GeneralResiduals::add_candidate(const Edge& edge, Index row, Real product) {
   const Status status = states.status[row];
   if ((is_stopped_ && RowStates::is_real(states.slack[row])) || status == kBasic || status == kIdle)
     return;
@@ -97,6 +98,40 @@ inline void GeneralResiduals::add_candidate(const Edge& edge, Index row) {
                  abs(product) > kOrdinaryRate * edge.direction.largest;
 }
 
+inline void GeneralResiduals::take_product(const Edge& edge, Index row) {
+  Real& stored = products_[row - model_.screened_rows];
+  if (stored != 0) add_candidate(edge, row, std::exchange(stored, Real{0}));
+}
+
+// The pointers are copied so that the compiler need not read them again after each store.
+void GeneralResiduals::gather_unit_rows(const Edge& edge) {
+  candidates_.reserve(candidates_.screened + count(products_));
+  const Offset* starts = model_.by_column.starts.data();
+  const Index* rows = model_.by_column.indices.data();
+  const double* entries = model_.by_column.values.data();
+  const Status* status = states.status.data();
+  const Real* slacks = states.slack.data();
+  const Index first_equality = model_.first_equality;
+  const Index moving = edge.direction.size;
+  Index slot = candidates_.size;
+  for (Index k = 0; k < moving; ++k) {
+    const Index column = edge.direction.columns[k];
+    for (Offset at = starts[column]; at < starts[column + 1]; ++at) {
+      const Index row = rows[at];
+      const Real product = edge.direction.values[k] * entries[at];
+      // Most rows need none of the rules for degenerate rows and equalities.
+      if (is_nonbasic(status[row]) && RowStates::is_real(slacks[row]) && row < first_equality) {
+        candidates_.set(slot++, row, status[row], slacks[row], product);
+      } else if (product != 0) {
+        candidates_.size = slot;
+        add_candidate(edge, row, product);
+        slot = candidates_.size;
+      }
+    }
+  }
+  candidates_.size = slot;
+}
+
 // Adds kPack consecutive rows at once. They must all have a real slack, and so a side.
 inline void GeneralResiduals::add_pack(Index row, const Pack& products) {
   const Index candidate = std::exchange(candidates_.size, candidates_.size + kPack);
@@ -114,14 +149,12 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
   const bool are_few = 4 * entries <= count(products_);
   candidates_.reserve(candidates_.screened +
                       (are_few ? static_cast<Index>(entries) : count(products_)));
-  candidates_.size = candidates_.screened;
-  is_stopped_ = false;
   if (are_few) {
     const SparseMatrix& columns = model_.by_column;
     for (Index k = 0; k < edge.direction.size; ++k) {
       const Index column = edge.direction.columns[k];
       for (Offset at = columns.begin(column); at < columns.end(column); ++at)
-        add_candidate(edge, columns.indices[at]);
+        take_product(edge, columns.indices[at]);
     }
     return;
   }
@@ -132,7 +165,7 @@ void GeneralResiduals::gather(const Edge& edge, Offset entries) {
     if (products.abs().maxCoeff() == 0) continue;
     const Index row = model_.screened_rows + first;
     if (row + kPack > model_.first_artificial || !are_above(&states.slack[row], kSmallestReal)) {
-      for (Index k = 0; k < kPack; ++k) add_candidate(edge, row + k);
+      for (Index k = 0; k < kPack; ++k) take_product(edge, row + k);
       continue;
     }
     if (!is_stopped_) add_pack(row, products);
@@ -157,13 +190,15 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
     if (candidate == entering_candidate_) continue;
     // Consecutive rows that were and are well away from zero cannot be degenerate, so their slacks
     // are copied as a pack.
-    if (candidate + kPack <= candidates_.size &&
+    if (!are_all_unit_rows_ && candidate + kPack <= candidates_.size &&
         candidates_.row[candidate + kPack - 1] == row + kPack - 1 &&
         (Eigen::Map<const Rows>(&candidates_.row[candidate]) - rows_from(row)).abs().maxCoeff() ==
             0 &&
         are_above(&candidates_.slack[candidate], clear) && are_above(&states.slack[row], clear)) {
       std::copy_n(&candidates_.slack[candidate], kPack, &states.slack[row]);
       candidate += kPack - 1;
+    } else if (smaller(candidates_.slack[candidate], states.slack[row]) > clear) {
+      states.slack[row] = candidates_.slack[candidate];
     } else {
       store(row, candidates_.slack[candidate], 1);
     }

@@ -29,13 +29,17 @@ class GeneralResiduals final : public Residuals {
 
   Offset scatter(const Direction& direction);
   void gather(const Edge& edge, Offset entries);
-  void add_candidate(const Edge& edge, Index row);
+  void gather_unit_rows(const Edge& edge);
+  void take_product(const Edge& edge, Index row);
+  void add_candidate(const Edge& edge, Index row, Real product);
   void add_pack(Index row, const Pack& products);
   void drop_redundant_constraints(const Edge& edge);
 
   std::unique_ptr<ObservationScreen> screen_;
   // Each unscreened row's product with the direction. All are zero outside `fill_candidates`.
   std::vector<Real> products_;
+  // Whether each unscreened row has one entry, as under a lasso. Its product is then no sum.
+  bool are_all_unit_rows_ = true;
   // Whether a degenerate row is known to stop the step, which is then too short to change any real
   // slack.
   bool is_stopped_ = false;

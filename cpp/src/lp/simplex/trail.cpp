@@ -31,7 +31,7 @@ bool Trail::Checkpoints::prove_clear(const Excess& excess, const Eigen::MatrixXf
 
 Trail::Checkpoints Trail::checkpoints() const {
   constexpr Index kLeastSpacing = 16;
-  const Index kMostChords = static_cast<Index>(knob("CH", 15));
+  const Index kMostChords = static_cast<Index>(knob("CH", 11));
   return checkpoints_every(std::max(kLeastSpacing, (size() + kMostChords - 2) / kMostChords));
 }
 

@@ -8,7 +8,6 @@
 namespace quantilepath::detail::standard {
 namespace {
 
-const double kLeastShare = knob("RS", 0.5);
 constexpr Index kFewestRows = 16;
 
 }  // namespace
@@ -20,7 +19,6 @@ RowWindow::RowWindow(const Model& model, TableauBasis& basis, RowStates& states,
       states_(states),
       candidates_(candidates),
       reader_(model),
-      share_(kLeastShare),
       norm_(model.first_penalty),
       is_involved_(model.columns) {
   for (Index row = 0; row < model.first_penalty; ++row) {
@@ -55,7 +53,7 @@ void RowWindow::add(Index row, Real slack) {
 // missed, are always taken.
 std::vector<Index> RowWindow::nearest_rows() {
   std::vector<std::pair<double, Index>> ranking;
-  Index wanted = kFewestRows + static_cast<Index>(share_ * basis_.first_optional());
+  Index wanted = kFewestRows + static_cast<Index>(size_);
   std::sort(missed_.begin(), missed_.end());
   for (Index row = 0; row < model_.first_penalty; ++row) {
     if (!is_nonbasic(states_.status[row]) || model_.weight[row] == 0) continue;
@@ -79,7 +77,8 @@ std::vector<Index> RowWindow::nearest_rows() {
   return nearest;
 }
 
-void RowWindow::renew(const Vector& theta, Index length) {
+void RowWindow::renew(const Vector& theta, Index length, double least_rows) {
+  size_ = std::max(size_, least_rows * knob("RS", 1));
   for (Index slot = 0; has_current_slacks_ && slot < candidates_.screened; ++slot) {
     if (candidates_.row[slot] >= 0) states_.slack[candidates_.row[slot]] = candidates_.slack[slot];
   }
@@ -162,7 +161,7 @@ std::optional<Index> RowWindow::verify(const Vector& theta, double parameter) {
   if (knob("V", 0) > 0)
     fprintf(stderr, "  rows: out %d close %d miss %d (%d) of %d\n", count(left_out_), count(close_rows), count(violation.limits), violation.point, trail_.size());
   trail_.clear();
-  share_ = next_window_size(share_, !violation.limits.empty(), kLeastShare);
+  size_ = next_window_size(size_, !violation.limits.empty(), 0);
   for (const Index limit : violation.limits) missed_.push_back(close_rows[limit]);
   if (!violation.limits.empty()) return std::max(violation.point - 1, 0);
   for (Index k = 0; k < count(left_out_); ++k) states_.slack[left_out_[k]] = slacks[k];

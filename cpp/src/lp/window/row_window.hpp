@@ -23,8 +23,8 @@ class RowWindow final : public ObservationScreen {
   void release(Index slot, Index /*row*/) override { vacant_.push_back(slot); }
   void add(Index row, Real slack) override;
 
-  // Chooses the window for a block of at most `length` pivots from `theta`.
-  void renew(const Vector& theta, Index length);
+  // Chooses at least `least_rows` rows, for a block of at most `length` pivots from `theta`.
+  void renew(const Vector& theta, Index length, double least_rows);
   // Notes the vertex from which a step is about to be taken along `direction`.
   void note_vertex(const Vector& theta, const Direction& direction, double parameter);
   // The first noted step that took a row outside the window to its wrong side; the last one ended
@@ -44,7 +44,7 @@ class RowWindow final : public ObservationScreen {
   bool has_current_slacks_ = false;  // in the candidates, rather than in `states_`
   std::vector<Index> vacant_;
 
-  double share_;  // the size of the window over the number of free columns
+  double size_ = 0;  // of the window, without the rows that it must hold
   std::vector<Index> left_out_, missed_;
   std::vector<float> norm_;  // of each observation
 

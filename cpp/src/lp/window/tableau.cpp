@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "lp/simplex/knob.hpp"
 
 namespace quantilepath::detail::standard {
 namespace {
@@ -163,7 +164,7 @@ void Tableau::exchange(Index leaving, Index entering) {
 
   // A pivot reads (rows + columns) entries for each waiting exchange, and the update multiplies
   // rows * columns. This interval balances the two.
-  constexpr double kInterval = 0.25;
+  static const double kInterval = knob("KI", 0.25);
   const double balance = 1.0 * rows() * columns() / (rows() + columns());
   const bool is_full = count(left_) == kMostWaiting || first_row_ + rows() == values_.size();
   if (++exchanges_ > kInterval * balance || is_full) bring_up_to_date();
@@ -247,7 +248,6 @@ void Tableau::keep(const std::vector<char>& is_wanted) {
 }
 
 void Tableau::add_outputs(const Variables& added, const Variables& terms, const Matrix& factors) {
-  if (added.empty()) return;
   bring_up_to_date();
   const Index held = rows();
   base_.reserve(held + count(added) + kMostWaiting, columns());
@@ -280,7 +280,6 @@ void Tableau::add_outputs(const Variables& added, const Variables& terms, const 
 
 // A sum that is an input keeps its value, so the outputs must make up for its new term.
 void Tableau::add_inputs(const Variables& added, const Variables& sums, const Matrix& factors) {
-  if (added.empty()) return;
   bring_up_to_date();
   const Index held = columns();
   base_.reserve(rows(), held + count(added));

@@ -57,17 +57,20 @@ void TableauBasis::arrange(const std::vector<Index>& rows) {
   }
 }
 
-// A walk that takes back some pivots returns to a basis that the tableau can reach by exchanges.
+// A basis near the present one is reached by exchanges.
 void TableauBasis::factorize(const std::vector<Index>& rows) {
   arrange(rows);
-  const auto is_held = [this](Index variable) { return tableau_.holds(variable); };
   const auto inputs = variable_at_.begin();
-  if (is_inverted_ && std::all_of(inputs, inputs + tracked_, is_held) &&
-      std::all_of(free_columns_.begin(), free_columns_.end(), is_held)) {
-    tableau_.exchange_all({inputs, inputs + tracked_});
-  } else {
-    invert();
-  }
+  const auto is_missing = [this](Index variable) { return !tableau_.holds(variable); };
+  Variables missing_rows;
+  Variables missing_columns;
+  std::copy_if(inputs, inputs + first_optional(), std::back_inserter(missing_rows), is_missing);
+  std::copy_if(free_columns_.begin(), free_columns_.end(), std::back_inserter(missing_columns),
+               is_missing);
+  if (count(missing_rows) + count(missing_columns) >= first_optional()) return invert();
+  hold_columns(missing_columns);
+  hold_rows(missing_rows);
+  tableau_.exchange_all({inputs, inputs + tracked_});
 }
 
 // Computes the tableau from the data, for the same tracked rows and columns.
@@ -76,7 +79,6 @@ void TableauBasis::invert() {
   const Variables general(inputs, inputs + first_optional());
   Variables nonbasic = held_rows();
   tableau_.invert(entries(general, free_columns_).transpose(), general, free_columns_);
-  is_inverted_ = true;
   hold_columns({inputs + first_optional(), inputs + tracked_});
   const auto is_held = [this](Index variable) { return tableau_.holds(variable); };
   nonbasic.erase(std::remove_if(nonbasic.begin(), nonbasic.end(), is_held), nonbasic.end());
@@ -110,11 +112,13 @@ Matrix TableauBasis::entries(const Variables& rows, const Variables& columns) {
 }
 
 void TableauBasis::hold_rows(const Variables& added) {
+  if (added.empty()) return;
   const Variables columns = held_columns();
   tableau_.add_outputs(added, columns, entries(added, columns).transpose());
 }
 
 void TableauBasis::hold_columns(const Variables& added) {
+  if (added.empty()) return;
   const Variables rows = held_rows();
   tableau_.add_inputs(added, rows, entries(rows, added));
 }
@@ -130,6 +134,8 @@ void TableauBasis::track(const std::vector<Index>& positions, Swaps& swaps) {
   }
   tableau_.keep(is_wanted);
   std::sort(added.begin(), added.end());
+  // In this order, the pivots read theta and the slacks from left to right.
+  std::sort(free_columns_.begin(), free_columns_.end());
   hold_columns(added);
 
   swaps.clear();
@@ -230,6 +236,20 @@ Index TableauBasis::exchange(Index position, Index entering, const Direction& /*
   return target;
 }
 
+void TableauBasis::move_onto(const std::vector<Index>& positions, Vector& theta) {
+  entries_.clear();
+  for (const Index position : positions) {
+    const double residual = model_.target_of(rows_[position]) - dot(model_, rows_[position], theta);
+    entries_.push_back({variable_at_[position], residual * reciprocal_[position]});
+  }
+  tableau_.solve(entries_);
+  for (const Index column : free_columns_) theta[column] += tableau_.value(column);
+  for (const Index position : positions) {
+    if (position >= first_optional())
+      theta[variable_at_[position]] = model_.target_of(rows_[position]) * reciprocal_[position];
+  }
+}
+
 void TableauBasis::solve(Vector& vector) {
   Vector solution = Vector::Zero(model_.columns);
   for (Index position = first_optional(); position < model_.columns; ++position)
@@ -245,10 +265,28 @@ void TableauBasis::solve(Vector& vector) {
   vector.swap(solution);
 }
 
-void TableauBasis::solve_transposed(Vector& vector) {
+void TableauBasis::expand_free_columns(const Vector& vector) {
   entries_.clear();
   for (const Index column : free_columns_) entries_.push_back({column, vector[column]});
   tableau_.expand(entries_);
+}
+
+// The tableau refines the tracked multipliers without a second pass over the rows.
+Vector TableauBasis::multipliers(const Vector& gradient, const RowMultiplier& /*nonbasic*/) {
+  Vector rest = -gradient;
+  Vector solution = subtract_expansion(rest);
+  expand_free_columns(rest);
+  for (Index position = 0; position < tracked_; ++position)
+    solution[position] += tableau_.weight(variable_at_[position]) * reciprocal_[position];
+  return solution;
+}
+
+void TableauBasis::solve_transposed(Vector& vector) { vector = subtract_expansion(vector); }
+
+// Returns the expansion of a vector, and takes the general rows' part of it from the vector. What is
+// left in the free columns is the error.
+Vector TableauBasis::subtract_expansion(Vector& vector) {
+  expand_free_columns(vector);
   Vector solution(model_.columns);
   for (Index position = 0; position < model_.columns; ++position) {
     const Index variable = variable_at_[position];
@@ -259,7 +297,7 @@ void TableauBasis::solve_transposed(Vector& vector) {
       solution[position] = vector[variable] * reciprocal_[position];
     }
   }
-  vector.swap(solution);
+  return solution;
 }
 
 }  // namespace quantilepath::detail::standard

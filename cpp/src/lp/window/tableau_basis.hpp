@@ -24,6 +24,7 @@ class TableauBasis final : public FactoredBasis {
   void solve_transposed_for(const Combination& combination, Expansion& out) override;
   Index exchange(Index position, Index entering, const Direction& direction,
                  const Expansion& expansion) override;
+  Vector multipliers(const Vector& gradient, const RowMultiplier& nonbasic) override;
   void solve(Vector& vector) override;
   void solve_transposed(Vector& vector) override;
 
@@ -32,8 +33,11 @@ class TableauBasis final : public FactoredBasis {
   void track(const std::vector<Index>& positions, Swaps& swaps) override;
   [[nodiscard]] Index exchanges_per_factorization() const override { return first_optional(); }
 
+  // Moves theta onto these tracked basic rows, and holds the others where they are.
+  void move_onto(const std::vector<Index>& positions, Vector& theta);
+
   [[nodiscard]] const std::vector<Index>& free_columns() const { return free_columns_; }
-  // Tracks these nonbasic general rows and no others. A row that leaves the basis is tracked too.
+  // Of the nonbasic general rows, tracks only these. A row that leaves the basis is tracked too.
   void track_rows(const std::vector<Index>& rows);
   [[nodiscard]] bool tracks_row(Index row) const { return tableau_.holds(model_.columns + row); }
   // A tracked row's product with the last direction.
@@ -55,6 +59,8 @@ class TableauBasis final : public FactoredBasis {
   void hold_rows(const Variables& added);
   void hold_columns(const Variables& added);
   void invert();
+  Vector subtract_expansion(Vector& vector);
+  void expand_free_columns(const Vector& vector);
   void solve_direction(Index position, Direction& out);
   [[nodiscard]] bool has_drifted(Index position, const Direction& direction);
 
@@ -64,7 +70,6 @@ class TableauBasis final : public FactoredBasis {
   Variables variable_at_;  // by position
   Vector reciprocal_;      // by position: one over a unit row's entry, and 1 for a general row
   Index tracked_ = 0;
-  bool is_inverted_ = false;
   double edge_scale_ = 1;
   std::vector<Tableau::Entry> entries_;
   Offset edges_ = 0;

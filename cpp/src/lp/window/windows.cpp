@@ -13,17 +13,18 @@ namespace {
 class Window final : public ColumnScreen {
  public:
   Window(Simplex& simplex, TableauBasis& basis, RowWindow* rows)
-      : ColumnScreen(simplex, kForTableau), basis_(basis), rows_(rows) {}
+      : ColumnScreen(simplex), basis_(basis), rows_(rows) {}
 
   void price(Pricing pricing, Real parameter) override {
+    const Sizes suited = sizes();
     if (rows_ == nullptr) {
       basis_.track_rows({});
     } else {
-      rows_->renew(simplex_.theta(), block_length());
+      rows_->renew(simplex_.theta(), suited.block, window_among(simplex_.model().first_penalty, suited.block));
     }
     ColumnScreen::price(pricing, parameter);
     parameter_ = parameter;
-    pivots_left_ = block_length();
+    pivots_left_ = suited.block;
   }
 
   [[nodiscard]] bool is_active() const override { return true; }
@@ -45,6 +46,21 @@ class Window final : public ColumnScreen {
   }
 
  private:
+  // The more observations there are to check, the longer that is put off.
+  [[nodiscard]] Sizes sizes() const override {
+    const Model& model = simplex_.model();
+    const double checked = rows_ == nullptr ? 0 : model.first_penalty;
+    const double block = std::clamp(knob("BL", 0.4) * basis_.first_optional() + knob("BO", 0.04) * checked, knob("BS", 64), knob("BM", 768));
+    return {static_cast<Index>(block), window_among(model.columns, block), knob("CA", 1)};
+  }
+
+  // Multipliers and residuals move like random walks, so the window grows as the root of the block.
+  // The more there are to choose among, the more a miss costs, and the wider the margin.
+  [[nodiscard]] double window_among(double all, double block) const {
+    const double general = std::max(basis_.first_optional(), 1);
+    return std::sqrt(block * general) * (knob("CT", 0.6) + knob("CL", 0.3) * std::log1p(all / general));
+  }
+
   TableauBasis& basis_;
   RowWindow* rows_;
   double parameter_ = 0;
