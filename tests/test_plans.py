@@ -10,26 +10,7 @@ import quantilepath as qp
 from cases import difference_matrix, regression
 from checks import assert_kkt, assert_optimal, assert_path_optimal, close
 from oracle import Case
-from quantilepath import _core
-
-
-@pytest.fixture
-def run(monkeypatch):
-    """Calls ``qp.fit`` or ``qp.fit_path`` under a forced plan; returns the result and what ran."""
-
-    def forced(call, arguments, **plan):
-        results = []
-
-        def recorded(solve, *given, **options):
-            results.append(solve(*given, **options, **plan))
-            return results[-1]
-
-        with monkeypatch.context() as patch:
-            name = call.__name__
-            patch.setattr(_core, name, partial(recorded, getattr(_core, name)))
-            return call(**arguments), results[-1].statistics
-
-    return forced
+from plans import forced
 
 
 def fused(is_sparse):
@@ -56,10 +37,10 @@ PLANS = [
 
 @pytest.mark.parametrize("precision", ["double", "double-double", "quad-double"])
 @pytest.mark.parametrize(("problem", "plan"), PLANS)
-def test_every_basis_in_every_precision(run, problem, plan, precision):
+def test_every_basis_in_every_precision(problem, plan, precision):
     case, arguments = problem()
-    fit, of_fit = run(qp.fit, arguments | {"lam": 1.5}, **plan, precision=precision)
-    path, of_path = run(qp.fit_path, arguments, **plan, precision=precision)
+    fit, of_fit = forced(qp.fit, arguments | {"lam": 1.5}, **plan, precision=precision)
+    path, of_path = forced(qp.fit_path, arguments, **plan, precision=precision)
     assert_optimal(case, fit)
     assert_path_optimal(case, path)
     for ran in (of_fit, of_path):
@@ -78,9 +59,9 @@ def test_every_basis_in_every_precision(run, problem, plan, precision):
         (series, "forest", "interpolating"),
     ],
 )
-def test_every_start(run, problem, basis, start):
+def test_every_start(problem, basis, start):
     case, arguments = problem()
-    fit, ran = run(qp.fit, arguments | {"lam": 0.7}, basis=basis, starts=[start])
+    fit, ran = forced(qp.fit, arguments | {"lam": 0.7}, basis=basis, starts=[start])
     assert_optimal(case, fit)
     assert ran["starts"] == ("cold", start)
 
@@ -95,9 +76,9 @@ def test_every_start(run, problem, basis, start):
         {"starts": ["interpolating"]},
     ],
 )
-def test_a_plan_that_cannot_serve_is_refused(run, plan):
+def test_a_plan_that_cannot_serve_is_refused(plan):
     with pytest.raises(ValueError, match="the plan cannot use"):
-        run(qp.fit, fused(False)[1], **plan)
+        forced(qp.fit, fused(False)[1], **plan)
 
 
 def counts():
@@ -126,10 +107,10 @@ SHORTCUTS = {
 
 
 @pytest.mark.parametrize("start", SHORTCUTS)
-def test_each_start_is_chosen_where_it_saves_work(run, start):
+def test_each_start_is_chosen_where_it_saves_work(start):
     arguments = SHORTCUTS[start]()
-    fit, ran = run(qp.fit, arguments)
-    cold, ran_cold = run(qp.fit, arguments, starts=[])
+    fit, ran = forced(qp.fit, arguments)
+    cold, ran_cold = forced(qp.fit, arguments, starts=[])
     assert start in ran["starts"]
     assert ran_cold["starts"] == ("cold",)
     assert fit.objective == close(cold.objective, 1e-9)
@@ -146,14 +127,14 @@ def test_each_start_is_chosen_where_it_saves_work(run, start):
         (trend(qp.Trend(4), 1.0), {"basis": "sparse"}),
     ],
 )
-def test_the_plan_follows_the_structure(run, arguments, expected):
-    assert run(qp.fit, arguments)[1].items() >= expected.items()
+def test_the_plan_follows_the_structure(arguments, expected):
+    assert forced(qp.fit, arguments)[1].items() >= expected.items()
 
 
-def test_a_recovery_is_reported_with_its_cause(run):
+def test_a_recovery_is_reported_with_its_cause():
     X, y = regression(12, 14)
     y[0] = 1e7
-    _, ran = run(qp.fit_path, {"X": X, "y": y})
+    _, ran = forced(qp.fit_path, {"X": X, "y": y})
     assert ran["precisions"] == ("double", "double-double")
     assert "large coefficients" in ran["recoveries"]
 
@@ -181,16 +162,16 @@ def large(name):
     "name",
     ["wide", "square", "tall", "correlated", "counts", "twins", "free columns", "constrained"],
 )
-def test_a_large_df_is_reached_from_an_interior_point(run, name):
+def test_a_large_df_is_reached_from_an_interior_point(name):
     case = large(name)
-    fit, ran = run(qp.fit, case.arguments() | {"lam": 0.05})
+    fit, ran = forced(qp.fit, case.arguments() | {"lam": 0.05})
     assert "interior" in ran["starts"]
     assert_kkt(case, fit)
 
 
-def test_a_small_df_is_reached_by_pivots(run):
+def test_a_small_df_is_reached_by_pivots():
     case = large("wide")
-    fit, ran = run(qp.fit, case.arguments() | {"lam": 14.0})
+    fit, ran = forced(qp.fit, case.arguments() | {"lam": 14.0})
     assert ran["starts"] == ("cold", "trial")
     assert_kkt(case, fit)
 

@@ -30,7 +30,7 @@ auto rebuild(bool is_restored, Precision least, Statistics& statistics, Work wor
 
 std::unique_ptr<detail::Replay> make_replay(const detail::Model& model, const PathRecord& record,
                                             Precision precision, detail::Monitor& monitor) {
-  if (precision == detail::kStandard && model.plan.basis == detail::BasisKind::kDense && model.columns >= 100)
+  if (precision == detail::kStandard && model.plan.may_use_windows())
     return make_window_replay(model, record, monitor);
   return solver_in(precision).make_replay(model, record, monitor);
 }

@@ -1,8 +1,7 @@
 #include "api/tracer.hpp"
 
-#include "lp/simplex/knob.hpp"
-#include "lp/window/windows.hpp"
 #include "lp/start/guesses.hpp"
+#include "lp/window/windows.hpp"
 
 namespace quantilepath::detail {
 
@@ -39,17 +38,18 @@ Start Tracer::guess() {
 // Windows only save time. So where they fail, the ordinary walk takes over for a stretch, a longer
 // one each time, and only its failures call for a wider precision.
 bool Tracer::walk(Precision precision, Offset pivots) {
-  const Index least_rows = model_->plan.basis == BasisKind::kDense ? knob("W", 200) : 1e9;
-  if (precision != kStandard || least_rows > model_->columns) return walk_until(precision, {pivots});
+  const Plan& plan = model_->plan;
+  if (precision != kStandard || !plan.may_use_windows()) return walk_until(precision, {pivots});
   constexpr Offset kFirstStretch = 100;
-  for (Offset stretch = 0; !walk_until(precision, {stretch, least_rows});
+  for (Offset stretch = 0; !walk_until(precision, {stretch, plan.window_rows});
        stretch = 2 * stretch + kFirstStretch) {
+    go_back();
+    statistics_.basis = kTableauName;
     try {
-      go_back();
       walk_in_windows(*model_, objective_, monitor_, recorder_, verified_);
       break;
     } catch (const PrecisionFailure& failure) {
-      if (knob("V", 0) > 0) fprintf(stderr, "failed: %s\n", failure.what());
+      Recovery(precision, statistics_).note(failure);
       go_back();
     }
   }

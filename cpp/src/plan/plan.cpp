@@ -73,6 +73,10 @@ BasisKind best_basis(const Design& design) {
 void choose_basis(const Design& design, const Overrides& overrides, Plan& plan) {
   plan.basis = plan.trend ? BasisKind::kSpline : best_basis(design);
   if (!overrides.basis) return;
+  if (overrides.basis == kTableauName) {
+    plan.basis = BasisKind::kDense;
+    return;
+  }
   plan.basis = named<BasisKind>(kBasisNames, *overrides.basis, "basis");
   const std::array<bool, kBasisNames.size()> can_serve{true, design.dense_rows > 0,
                                                        design.dense_rows == 0, design.is_network,
@@ -108,6 +112,22 @@ void choose_screens(const Design& design, Purpose purpose, const Overrides& over
   require_fit_for(plan.screens_rows || !must_screen, "no row screen");
   plan.screens_columns =
       is_dense && overrides.screens_columns.value_or(columns > kFewestScreenedColumns);
+}
+
+// Each block of pivots in a window ends with a pass over the observations. With very many of them
+// for each free column, the row screen costs less.
+void choose_windows(const Design& design, Purpose purpose, const Overrides& overrides, Plan& plan) {
+  constexpr Index kFewestRows = 64;
+  constexpr Index kMostObservationsPerRow = 80;
+  if (overrides.basis == kTableauName) {
+    require_fit_for(is_path(purpose), kTableauName);
+    plan.window_rows = 0;
+  } else if (is_path(purpose) && plan.basis == BasisKind::kDense && !overrides.basis) {
+    const Index checked = plan.packs_rows ? design.first_penalty : 0;
+    const Index rows = std::max(kFewestRows, checked / kMostObservationsPerRow);
+    // The tableau must be computed first, which takes some further pivots to repay.
+    if (rows + rows / 4 <= design.columns) plan.window_rows = rows;
+  }
 }
 
 // With heavy ties, a seventh of many rows usually has the very same optimum.
@@ -202,8 +222,10 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
     can[kTrial] = can[kInterior] = is_fit && is_finite;
     can[kInterpolating] = is_fit && programme.design.reads_single_columns;
   }
-  plan.solves_steps_roughly = suits_rough_steps(programme);
-  limit_trial(programme, plan);
+  if (can[kInterior]) {
+    plan.solves_steps_roughly = suits_rough_steps(programme);
+    limit_trial(programme, plan);
+  }
   if (overrides.starts) {
     plan.are_guesses_forced = true;
     for (const std::string& name : *overrides.starts) {
@@ -232,6 +254,7 @@ Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
   const double faintest_difference = choose_trend(programme, purpose, overrides, plan);
   choose_basis(programme.design, overrides, plan);
   choose_screens(programme.design, purpose, overrides, plan);
+  choose_windows(programme.design, purpose, overrides, plan);
   choose_precision(programme, faintest_difference, plan);
   if (overrides.precision) {
     const auto forced = named<Precision>(kPrecisionNames, *overrides.precision, "precision");

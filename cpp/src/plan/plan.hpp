@@ -15,6 +15,9 @@ namespace quantilepath::detail {
 enum class BasisKind : std::uint8_t { kDense, kSchur, kSparse, kForest, kSpline };
 inline constexpr std::array kBasisNames{"dense", "schur", "sparse", "forest", "spline"};
 
+// The dense basis of a path that has gone on in windows; see lp/window/windows.hpp.
+inline constexpr const char* kTableauName = "tableau";
+
 // The guesses at an optimum, in the order in which a fit tries them; see lp/start/guesses.hpp.
 enum Guess : std::uint8_t { kSubsample, kSmoothed, kTrial, kInterior, kInterpolating };
 inline constexpr std::array kGuessNames{"subsample", "smoothed", "trial", "interior",
@@ -27,6 +30,10 @@ struct Plan {
   // Whether the basis is factorised as a general sparse matrix would be, row by row.
   [[nodiscard]] bool is_sparse() const {
     return basis == BasisKind::kSparse || basis == BasisKind::kForest;
+  }
+
+  [[nodiscard]] bool may_use_windows() const {
+    return window_rows < std::numeric_limits<Index>::max();
   }
 
   BasisKind basis = BasisKind::kDense;
@@ -42,6 +49,8 @@ struct Plan {
   double row_cost = 0;     // of a product with an observation, in packed entries
   // Whether a pivot may track only the multipliers that are near their bounds.
   bool screens_columns = false;
+  // A path goes on in windows once its basis has this many general (not unit) rows.
+  Index window_rows = std::numeric_limits<Index>::max();
 
   std::array<bool, kGuessNames.size()> tries{};  // by `Guess`
   // A trial ends once it has taken more pivots, or interpolates more observations, than these.

@@ -38,7 +38,7 @@ bool Walk::run(Pause pause, bool is_restored) {
     const bool is_done =
         is_cut_short_ || next <= std::max(recorder_.end() * (1 + kSameParameter), least);
     const bool is_paused = simplex_.pivots() - first_pivot >= pause.pivots &&
- simplex_.basis().first_optional() >= pause.general_rows;
+                           simplex_.basis().first_optional() >= pause.general_rows;
     if (simplex_.is_fresh() && (is_done || is_paused)) {
       if (is_done && !is_cut_short_) {
         set_parameter(recorder_.end());

@@ -9,11 +9,12 @@ namespace {
 
 constexpr double kFewestExtra = 128;
 
-// Several rows are read side by side, which keeps the memory busy and shares the updates of the sums.
+// Several rows are read side by side, which keeps the memory busy and shares the updates of the
+// sums.
 constexpr Index kRowsAtOnce = 4;
 
-// A row's entries in `width` columns from `first`, before the columns are scaled. They are zeros for
-// the row -1. The result may lie in `room`.
+// A row's entries in `width` columns from `first`, before the columns are scaled. They are zeros
+// for the row -1. The result may lie in `room`.
 const double* unscaled_range(const Model& model, Index row, Index first, Index width,
                              RowRoom& room) {
   if (row >= 0 && row < model.dense_rows && first + width <= model.shape.features)
@@ -65,8 +66,8 @@ void ColumnScreen::price(Pricing pricing, Real parameter) {
   block_length_ = suited.block;
   if (is_path) extra_ = std::max(extra_, suited.tracked);
   const auto extra = static_cast<Index>(extra_);
-  is_active_ = model_.plan.screens_columns &&
-               model_.columns - first - extra > suited.left_out * extra;
+  is_active_ =
+      model_.plan.screens_columns && model_.columns - first - extra > suited.left_out * extra;
   chosen_.clear();
   if (is_active_) {
     multipliers.price(pricing, parameter, model_.columns);
@@ -129,9 +130,7 @@ void ColumnScreen::involve(Index row, const Affine<Real>& multiplier) {
   first_multiplier_.push_back(multiplier);
 }
 
-bool ColumnScreen::is_block_full() const {
-  return is_active_ && trail_.size() == block_length_;
-}
+bool ColumnScreen::is_block_full() const { return is_active_ && trail_.size() == block_length_; }
 
 template <class Visit>
 void ColumnScreen::for_each_change(Visit visit) {
@@ -160,8 +159,8 @@ void ColumnScreen::note_breakpoint(Real parameter, Index entering) {
 
 // One pass over the involved rows, in tiles that stay in cache.
 ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_checkpoints) {
-  const Index kTileWidth = knob("TW", 1024);
-  const Index kTileHeight = knob("TH", 32);
+  constexpr Index kTileWidth = 1024;
+  constexpr Index kTileHeight = 32;
   const Index rows = count(involved_);
   std::vector<Affine<Real>> totals(rows + kRowsAtOnce);
   for_each_change([&](Index slot, const Affine<Real>& change) { totals[slot] = change; });
@@ -215,8 +214,6 @@ std::optional<Index> ColumnScreen::verify() {
   }
   const Trail::Violation violation = first_violation(close);
   const bool has_missed = !violation.limits.empty();
-  if (knob("V", 0) > 0)
-    fprintf(stderr, "cols: df %d tracked %d close %d miss %d (%d) of %d\n", basis.first_optional(), basis.tracked(), count(close), count(violation.limits), violation.point, trail_.size());
   trail_.clear();
   extra_ = next_window_size(extra_, has_missed, kFewestExtra);
   return has_missed ? std::optional(violation.point) : std::nullopt;

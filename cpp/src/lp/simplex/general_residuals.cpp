@@ -19,7 +19,8 @@ bool are_above(const Real* slacks, Real least) {
 
 GeneralResiduals::GeneralResiduals(const Model& model, const ScreenMaker& make_screen)
     : Residuals(model),
-      screen_(make_screen ? make_screen(states, candidates_) : std::make_unique<RowScreen>(model, states, candidates_)),
+      screen_(make_screen ? make_screen(states, candidates_)
+                          : std::make_unique<RowScreen>(model, states, candidates_)),
       products_(padded(model.first_artificial - model.screened_rows), Real{0}) {
   for (Index row = model.screened_rows; row < model.first_artificial && are_all_unit_rows_; ++row)
     are_all_unit_rows_ = model.unit_column(row) >= 0;
@@ -207,7 +208,8 @@ void GeneralResiduals::move_slacks(const Edge& /*edge*/, const Step& step, Index
   if (model_.is_artificial(leaving)) return;
   const Real opened =
       step.length > states.tie_after(step.length) ? step.length : states.perturbation();
-  leaving < model_.screened_rows ? screen_->add(leaving, opened) : store_leaving(leaving, opened, 1);
+  leaving < model_.screened_rows ? screen_->add(leaving, opened)
+                                 : store_leaving(leaving, opened, 1);
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

@@ -31,7 +31,7 @@ bool Trail::Checkpoints::prove_clear(const Excess& excess, const Eigen::MatrixXf
 
 Trail::Checkpoints Trail::checkpoints() const {
   constexpr Index kLeastSpacing = 16;
-  const Index kMostChords = static_cast<Index>(knob("CH", 11));
+  constexpr Index kMostChords = 11;
   return checkpoints_every(std::max(kLeastSpacing, (size() + kMostChords - 2) / kMostChords));
 }
 
@@ -53,7 +53,8 @@ Trail::Checkpoints Trail::checkpoints_every(Index spacing) const {
           square,
           rounded((point(at) - point(from) * (1 - fraction) - point(to) * fraction).squaredNorm()));
     }
-    const double error = std::max(std::sqrt(square), std::exchange(error_before, std::sqrt(square)));
+    const double error =
+        std::max(std::sqrt(square), std::exchange(error_before, std::sqrt(square)));
     out.points.col(chord) = point(from).cast<float>();
     out.parameters.push_back(parameters_[from]);
     out.errors[chord] = error + rounding * (error + std::sqrt(rounded(point(from).squaredNorm())));
@@ -65,7 +66,7 @@ Trail::Violation Trail::first_violation(const std::vector<Excess>& excesses,
                                         const std::function<void(Index, Matrix&)>& read,
                                         const std::function<double(Real)>& allowed) {
   constexpr Index kBatch = 256;
-  const Index kCloseSpacing = static_cast<Index>(knob("CS", 4));
+  constexpr Index kCloseSpacing = 4;
   Violation violation{size() - 1, {}};
   if (excesses.empty()) return violation;
   const Checkpoints close = checkpoints_every(kCloseSpacing);
@@ -82,7 +83,6 @@ Trail::Violation Trail::first_violation(const std::vector<Excess>& excesses,
       entries.row(count(open)) = entries.row(k);
       open.push_back(first + k);
     }
-    if (knob("V", 0) > 1) fprintf(stderr, "    open %d\n", count(open));
     const Matrix products =
         entries.topRows(count(open)) * points_.corner(dimension_, violation.point + 1);
     for (Index at = 0; at <= violation.point; ++at) {

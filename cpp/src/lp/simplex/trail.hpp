@@ -5,13 +5,12 @@
 
 #include "base/kernels.hpp"
 #include "problem/costs.hpp"
-#include "lp/simplex/knob.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
 // A row or a column that pivots already track counts as this much nearer to its bound, since
 // keeping it costs less than taking it in again.
-inline const double kTrackedDiscount = knob("TD", 0.75);
+inline constexpr double kTrackedDiscount = 0.75;
 
 // How many rows or columns to track next. That grows quickly after a miss, and shrinks slowly.
 inline double next_window_size(double size, bool has_missed, double least) {

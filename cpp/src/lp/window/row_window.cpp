@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/precision_failure.hpp"
-#include "lp/simplex/knob.hpp"
 
 namespace quantilepath::detail::standard {
 namespace {
@@ -66,7 +65,7 @@ std::vector<Index> RowWindow::nearest_rows() {
   }
   missed_.clear();
   // Leaving out only a few rows would save less than their check costs.
-  if (count(ranking) < wanted + basis_.first_optional() * knob("RA", 0.25)) wanted = count(ranking);
+  if (count(ranking) < wanted + basis_.first_optional() / 4) wanted = count(ranking);
   std::nth_element(ranking.begin(), ranking.begin() + wanted, ranking.end());
   std::vector<Index> nearest;
   left_out_.clear();
@@ -78,7 +77,7 @@ std::vector<Index> RowWindow::nearest_rows() {
 }
 
 void RowWindow::renew(const Vector& theta, Index length, double least_rows) {
-  size_ = std::max(size_, least_rows * knob("RS", 1));
+  size_ = std::max(size_, least_rows);
   for (Index slot = 0; has_current_slacks_ && slot < candidates_.screened; ++slot) {
     if (candidates_.row[slot] >= 0) states_.slack[candidates_.row[slot]] = candidates_.slack[slot];
   }
@@ -158,8 +157,6 @@ std::optional<Index> RowWindow::verify(const Vector& theta, double parameter) {
   // A row that has come within the tie tolerance counts as missed, so that a window sees its tie.
   const Trail::Violation violation = trail_.first_violation(
       close_excesses, read, [this](double /*parameter*/) { return -states_.tie; });
-  if (knob("V", 0) > 0)
-    fprintf(stderr, "  rows: out %d close %d miss %d (%d) of %d\n", count(left_out_), count(close_rows), count(violation.limits), violation.point, trail_.size());
   trail_.clear();
   size_ = next_window_size(size_, !violation.limits.empty(), 0);
   for (const Index limit : violation.limits) missed_.push_back(close_rows[limit]);

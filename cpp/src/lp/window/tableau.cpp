@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <utility>
-#include "lp/simplex/knob.hpp"
+
+#include "base/precision_failure.hpp"
 
 namespace quantilepath::detail::standard {
 namespace {
@@ -141,6 +142,9 @@ void Tableau::append_expanded_row(Index variable) {
 // every exchange replaces one row of T[I, J].
 void Tableau::exchange(Index leaving, Index entering) {
   if (!holds(entering)) append_expanded_row(entering);
+  const bool is_input = is_row(entering) ? find_index(entered_, row_of(entering)) < count(entered_)
+                                         : find_index(left_, column_of(entering)) == count(left_);
+  if (is_input) throw PrecisionFailure(Cause::kSingularBasis, "the basis is singular");
   Index slot = count(left_);
   if (is_row(leaving)) {
     slot = find_index(entered_, row_of(leaving));
@@ -164,7 +168,7 @@ void Tableau::exchange(Index leaving, Index entering) {
 
   // A pivot reads (rows + columns) entries for each waiting exchange, and the update multiplies
   // rows * columns. This interval balances the two.
-  static const double kInterval = knob("KI", 0.25);
+  constexpr double kInterval = 0.25;
   const double balance = 1.0 * rows() * columns() / (rows() + columns());
   const bool is_full = count(left_) == kMostWaiting || first_row_ + rows() == values_.size();
   if (++exchanges_ > kInterval * balance || is_full) bring_up_to_date();

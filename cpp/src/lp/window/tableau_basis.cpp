@@ -283,8 +283,8 @@ Vector TableauBasis::multipliers(const Vector& gradient, const RowMultiplier& /*
 
 void TableauBasis::solve_transposed(Vector& vector) { vector = subtract_expansion(vector); }
 
-// Returns the expansion of a vector, and takes the general rows' part of it from the vector. What is
-// left in the free columns is the error.
+// Returns the expansion of a vector, and takes the general rows' part of it from the vector. What
+// is left in the free columns is the error.
 Vector TableauBasis::subtract_expansion(Vector& vector) {
   expand_free_columns(vector);
   Vector solution(model_.columns);

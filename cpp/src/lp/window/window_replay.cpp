@@ -4,7 +4,6 @@
 
 #include "base/precision_failure.hpp"
 #include "lp/engine/coefficients.hpp"
-#include "lp/simplex/knob.hpp"
 #include "lp/window/tableau_basis.hpp"
 
 namespace quantilepath::detail {
@@ -54,8 +53,8 @@ class WindowReplay final : public Replay {
     const auto is_new = [&](Index row) { return before[row] != kBasic; };
     const auto is_general = [this](Index row) { return model_.unit_column(row) < 0; };
     const auto general = std::count_if(rows.begin(), rows.end(), is_general);
-    const Offset kRowsPerChange = knob("RC", 5);
-    if (std::exchange(is_first_, false) || general < knob("W", 200) ||
+    constexpr Offset kRowsPerChange = 5;
+    if (std::exchange(is_first_, false) || general < model_.plan.window_rows ||
         std::count_if(rows.begin(), rows.end(), is_new) * kRowsPerChange > general) {
       basis_.reset();
       return false;
@@ -135,7 +134,6 @@ class WindowReplay final : public Replay {
     for (int probe = 0; probe < kProbes; ++probe) {
       const Index row = basis_->rows()[++probes_ % std::max(basis_->first_optional(), 1)];
       if (!(std::abs(model_.target_of(row) - dot(model_, row, theta_)) <= kTies * kTolerance.tie)) {
-        if (knob("V", 0) > 0) fprintf(stderr, "refine\n");
         return false;
       }
     }

@@ -20,7 +20,8 @@ class Window final : public ColumnScreen {
     if (rows_ == nullptr) {
       basis_.track_rows({});
     } else {
-      rows_->renew(simplex_.theta(), suited.block, window_among(simplex_.model().first_penalty, suited.block));
+      rows_->renew(simplex_.theta(), suited.block,
+                   window_among(simplex_.model().first_penalty, suited.block));
     }
     ColumnScreen::price(pricing, parameter);
     parameter_ = parameter;
@@ -50,15 +51,18 @@ class Window final : public ColumnScreen {
   [[nodiscard]] Sizes sizes() const override {
     const Model& model = simplex_.model();
     const double checked = rows_ == nullptr ? 0 : model.first_penalty;
-    const double block = std::clamp(knob("BL", 0.4) * basis_.first_optional() + knob("BO", 0.04) * checked, knob("BS", 64), knob("BM", 768));
-    return {static_cast<Index>(block), window_among(model.columns, block), knob("CA", 1)};
+    constexpr double kShortestBlock = 64;
+    constexpr double kLongestBlock = 768;
+    const double block =
+        std::clamp(0.7 * basis_.first_optional() + 0.03 * checked, kShortestBlock, kLongestBlock);
+    return {static_cast<Index>(block), window_among(model.columns, block), 1};
   }
 
   // Multipliers and residuals move like random walks, so the window grows as the root of the block.
   // The more there are to choose among, the more a miss costs, and the wider the margin.
   [[nodiscard]] double window_among(double all, double block) const {
     const double general = std::max(basis_.first_optional(), 1);
-    return std::sqrt(block * general) * (knob("CT", 0.6) + knob("CL", 0.3) * std::log1p(all / general));
+    return std::sqrt(block * general) * (0.6 + 0.25 * std::log1p(all / general));
   }
 
   TableauBasis& basis_;
