@@ -17,6 +17,7 @@ FOLDERS = [
     "lp/simplex",
     "lp/spline",
     "lp/engine",
+    "lp/window",
     "lp/start",
     "qp",
     "qp/sparse",
