@@ -65,6 +65,15 @@ class SquaredLoss(Loss):
     path_title = "Least-squares path"
 
 
+@dataclass(frozen=True)
+class LogisticLoss(Loss):
+    """``log(1 + exp(-s f))``, where s is -1 for ``classes[0]`` and 1 for ``classes[1]``."""
+
+    classes: tuple[Any, Any]
+    fit_title = "Logistic regression"
+    path_title = "Logistic regression path"
+
+
 @lru_cache(maxsize=64)
 def _check_loss(tau: float) -> CheckLoss:
     """Simulations ask for the same level again and again, and a tiny fit would notice the cost."""

@@ -51,6 +51,9 @@ class Optimum(NamedTuple):
     statistics: dict[str, Any] | None = None
 
 
+SOLUTION_FIELDS = *Optimum._fields, *_CERTIFICATE_FIELDS
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
     """Multipliers that prove a fit optimal.

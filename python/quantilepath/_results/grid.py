@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -177,7 +177,6 @@ class GridPath(Path):
     """
 
     _segments: GridSegments
-    _stored_loss: ClassVar[Loss | None] = None  # None is the check loss, whose level is stored
 
     def __init__(self, segments: GridSegments, model: Model, sample: Sample) -> None:
         super().__init__(segments, self._criteria_of(segments, model, sample), model)
@@ -191,6 +190,11 @@ class GridPath(Path):
         """The solver that had this state."""
         raise NotImplementedError
 
+    @staticmethod
+    def _stored_loss(state: dict[str, Any]) -> Loss | None:
+        """None is the check loss, whose level the model's state holds."""
+        return None
+
     def _least_lambda(self) -> float:
         return float(self._segments.lambda_min)
 
@@ -198,7 +202,7 @@ class GridPath(Path):
         return self._segments.interpolate(lams)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        model, core = model_from_state(state, self._stored_loss), state["core"]
+        model, core = model_from_state(state, self._stored_loss(state)), state["core"]
         solver = self._restored_solver(core, model)
         segments = GridSegments(solver, core["grid"], state["lambda_max"])
         GridPath.__init__(self, segments, model, Sample(*state["sample"]))
