@@ -16,9 +16,9 @@ LAYERS = [
     {"_results"},
     {"_quantile"},
     {"_splines", "_squares"},
-    {"_statistics"},
+    {"_smooth", "_statistics"},
     {"_inference"},
-    {"least_squares"},
+    {"least_squares", "logistic"},
     {"__init__"},
     {"sklearn"},
 ]

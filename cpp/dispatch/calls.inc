@@ -28,3 +28,5 @@ QUANTILEPATH_CALL(least_squares::certify, 4)
 
 QUANTILEPATH_CALL(ridge::fit_path, 2)
 QUANTILEPATH_CALL(ridge::certify, 4)
+
+QUANTILEPATH_CALL(smooth::make_solver, 5)

@@ -8,7 +8,7 @@ The problem is::
 ``fit_path`` solves it for every ``lam``, and ``fit`` for one.
 """
 
-from . import least_squares
+from . import least_squares, logistic
 from ._core import instruction_set
 from ._embedding import get_cmake_dir, get_include
 from ._errors import InfeasibleError, NumericalError, QuantilePathWarning, UnboundedError
@@ -96,6 +96,7 @@ __all__ = [
     "inference",
     "instruction_set",
     "least_squares",
+    "logistic",
     "pivotal_lambda",
     "scan",
 ]

@@ -78,6 +78,22 @@ class Path:
     def state(self) -> dict[str, Any]:
         """Plain arrays, tuples and numbers, from which ``restore_path`` rebuilds the path."""
 
+class SmoothSolver:
+    """Newton's method, as in smooth.hpp. Each solve starts from the one before it."""
+
+    def __init__(
+        self,
+        problem: _Problem,
+        is_logistic: bool,
+        start: _Floats | None,
+        start_intercept: float,
+        progress: _Progress,
+    ) -> None: ...
+    def solve(
+        self, lam: float, confirm_minimum: Callable[[], None], progress: _Progress
+    ) -> tuple[Solution, float]:
+        """The optimum, and the trace of its hat matrix."""
+
 def fit(
     problem: _Problem,
     lam: float,

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ._input.arrays import as_nonnegative
 from ._input.losses import SquaredLoss
-from ._input.penalties import Lasso
+from ._input.penalties import Lasso, Ridge
 from ._input.problem import Problem, build_problem
 from ._quantile.solve import warn_of_aliased
 from ._results.selection import Sample
+from ._smooth.results import RidgePath
+from ._smooth.solve import fit_smooth, trace_smooth
 from ._squares.fit import Fit, SqrtFit
 from ._squares.path import Path
 from ._squares.solve import solve_sqrt, solve_squares, trace_squares
 
-__all__ = ["Fit", "Path", "SqrtFit", "fit", "fit_path", "sqrt_lasso"]
+__all__ = ["Fit", "Path", "RidgePath", "SqrtFit", "fit", "fit_path", "sqrt_lasso"]
 
-Fit.__module__ = Path.__module__ = SqrtFit.__module__ = __name__
+Fit.__module__ = Path.__module__ = RidgePath.__module__ = SqrtFit.__module__ = __name__
 
 _PIVOTAL_MARGIN = 1.1
 _PIVOTAL_RISK = 0.05
@@ -45,10 +47,11 @@ def fit(
     lam
         The weight of the penalty, from 0 to infinity.
     """
-    problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
-    result = solve_squares(problem, as_nonnegative(lam, "lam"))
+    problem = _problem(X, y, penalty, constraints, sample_weight, fit_intercept)
+    solve = solve_squares if problem.arrays.ridge is None else fit_smooth
+    result = solve(problem, as_nonnegative(lam, "lam"))
     warn_of_aliased(result.aliased, problem.model)
-    return result
+    return cast("Fit", result)
 
 
 def fit_path(
@@ -69,11 +72,19 @@ def fit_path(
 
     ``RSS`` is ``sum_i w_i (y_i - intercept - x_i . coef)^2``. The parameters and the errors are
     those of ``quantilepath.fit_path``.
+
+    With ``Ridge`` or ``ElasticNet`` the path is curved. The result is then a ``RidgePath`` on a
+    grid, which is that of ``logistic.fit_path``, and it solves for any other lambda on demand.
     """
-    problem = build_problem(X, y, SquaredLoss(), penalty, constraints, sample_weight, fit_intercept)
-    path = trace_squares(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
+    problem = _problem(X, y, penalty, constraints, sample_weight, fit_intercept)
+    trace = trace_squares if problem.arrays.ridge is None else trace_smooth
+    path = trace(problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress)
     warn_of_aliased(path.aliased, problem.model)
-    return path
+    return cast("Path", path)
+
+
+def _problem(X: Any, y: Any, *arguments: Any) -> Problem:
+    return build_problem(X, y, SquaredLoss(), *arguments, takes=(Ridge,))
 
 
 def sqrt_lasso(

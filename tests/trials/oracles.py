@@ -15,7 +15,7 @@ from .trends import divided_differences
 _MOST_CANCELLATION = 1e4
 
 
-def _inequalities(problem):
+def inequalities(problem):
     """All the constraints as ``C @ coef >= d``."""
     C, d = [np.empty((0, problem.dense.shape[1]))], [[]]
     for _, rows, lower, upper in problem.limits:
@@ -62,7 +62,7 @@ def _highs_objective(problem):
     The value is recomputed from the point, so an inaccurate solve can only make it too high.
     """
     basis, D = _parametrised(problem)
-    C, d = _inequalities(problem)
+    C, d = inequalities(problem)
     n, weights, unit = len(problem.y), problem.weights, problem.y_unit
     rows = np.vstack([problem.dense @ basis, problem.lam * D, C @ basis])
     rows = np.column_stack([rows, problem.intercept * (np.arange(len(rows)) < n)])
@@ -102,7 +102,7 @@ def exact_arithmetic(problem, rng):
     blocks = [divided_differences(exact(smooth.grid), smooth.order) for smooth in problem.smooths]
     covariates = problem.dense.shape[1] - problem.smooths[-1].columns.stop
     D = linalg.block_diag(*blocks, np.empty((0, covariates), dtype=object))
-    C, d = _inequalities(problem)
+    C, d = inequalities(problem)
     case = SimpleNamespace(
         **{name: getattr(problem, name) for name in ("y", "tau", "weights", "intercept")},
         **{"X": problem.dense, "D": D, "C": C, "d": d, "E": C[:0], "f": d[:0]},

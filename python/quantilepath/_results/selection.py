@@ -50,7 +50,7 @@ def best_segment(values: Floats, df: Indices, max_df: float) -> int:
 def default_cap(df: Indices, sample: Sample, df_per_row: float = 0.5) -> int:
     """Every named criterion rewards a fit that nearly interpolates, so df stays well below n."""
     # The 1e-9 keeps rounding from lowering a cap that is a whole number.
-    return max(int(df[0]), math.floor(df_per_row * sample.size + 1e-9))
+    return max(math.ceil(df[0]), math.floor(df_per_row * sample.size + 1e-9))
 
 
 def warn_if_capped(
@@ -59,7 +59,7 @@ def warn_if_capped(
     """The cap decides if the winner is near it and a fit beyond it scores less."""
     if df[best] >= _NEAR_THE_CAP * cap and np.any(values[df > cap] < values[best]):
         warn(
-            f"the selected fit, of df = {df[best]}, was decided by the default cap of df = {cap}, "
-            "which keeps out nearly interpolating fits; pass max_df to set another cap, or "
-            "max_df=inf to lift it"
+            f"the selected fit, of df = {round(df[best], 2)}, was decided by the default cap of "
+            f"df = {cap}, which keeps out nearly interpolating fits; pass max_df to set another "
+            "cap, or max_df=inf to lift it"
         )
