@@ -11,7 +11,7 @@ constexpr double kFewestExtra = 128;
 
 // Several rows are read side by side, which keeps the memory busy and shares the updates of the
 // sums.
-constexpr Index kRowsAtOnce = 4;
+constexpr Index kRowsTogether = 4;
 
 // A row's entries in `width` columns from `first`, before the columns are scaled. They are zeros
 // for the row -1. The result may lie in `room`.
@@ -28,16 +28,16 @@ const double* unscaled_range(const Model& model, Index row, Index first, Index w
 }
 
 // Writes the rows to the columns of `tile`, and adds to the sums that `Products` describes.
-void add_rows(const std::array<const double*, kRowsAtOnce> rows, const Affine<Real>* changes,
+void add_rows(const std::array<const double*, kRowsTogether> rows, const Affine<Real>* changes,
               const double* scale, Index width, float* tile, Offset stride, float* squares,
               Real* constant, Real* slope) {
-  std::array<Affine<Real>, kRowsAtOnce> factors;
-  std::copy_n(changes, kRowsAtOnce, factors.begin());
+  std::array<Affine<Real>, kRowsTogether> factors;
+  std::copy_n(changes, kRowsTogether, factors.begin());
   QUANTILEPATH_INDEPENDENT
   for (Index column = 0; column < width; ++column) {
     Affine<Real> sum{constant[column], slope[column]};
     float square = squares[column];
-    for (Index k = 0; k < kRowsAtOnce; ++k) {
+    for (Index k = 0; k < kRowsTogether; ++k) {
       const double entry = rows[k][column] * scale[column];
       const auto single = static_cast<float>(entry);
       tile[k * stride + column] = single;
@@ -162,20 +162,20 @@ ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_
   constexpr Index kTileWidth = 1024;
   constexpr Index kTileHeight = 32;
   const Index rows = count(involved_);
-  std::vector<Affine<Real>> totals(rows + kRowsAtOnce);
+  std::vector<Affine<Real>> totals(rows + kRowsTogether);
   for_each_change([&](Index slot, const Affine<Real>& change) { totals[slot] = change; });
   Products out{Eigen::MatrixXf::Zero(model_.columns, at_checkpoints.cols()),
                Eigen::VectorXf::Zero(model_.columns), Vector::Zero(model_.columns),
                Vector::Zero(model_.columns)};
   Eigen::MatrixXf tile(std::min(kTileWidth, model_.columns), kTileHeight);
-  std::array<RowRoom, kRowsAtOnce> rooms;
+  std::array<RowRoom, kRowsTogether> rooms;
   for (Index top = 0; top < rows; top += kTileHeight) {
     const Index height = std::min(kTileHeight, rows - top);
     for (Index first = 0; first < model_.columns; first += kTileWidth) {
       const Index width = std::min(kTileWidth, model_.columns - first);
-      for (Index slot = top; slot < top + height; slot += kRowsAtOnce) {
-        std::array<const double*, kRowsAtOnce> entries{};
-        for (Index k = 0; k < kRowsAtOnce; ++k) {
+      for (Index slot = top; slot < top + height; slot += kRowsTogether) {
+        std::array<const double*, kRowsTogether> entries{};
+        for (Index k = 0; k < kRowsTogether; ++k) {
           const Index row = slot + k < rows ? involved_[slot + k] : -1;
           entries.at(k) = unscaled_range(model_, row, first, width, rooms.at(k));
         }

@@ -8,8 +8,8 @@
 namespace quantilepath::detail::standard {
 namespace {
 
-constexpr Index kMostWaiting = 160;  // the size of I and J
-constexpr Index kStrip = 256;        // rows or columns that are multiplied at once
+constexpr Index kLargestCorner = 160;  // the size of I and J
+constexpr Index kStrip = 256;          // rows or columns that are multiplied at once
 
 using VectorMap = Eigen::Map<Vector>;
 
@@ -47,7 +47,7 @@ Tableau::Tableau(Index variables, Monitor& monitor)
     : monitor_(monitor),
       place_(variables, kAbsent),
       corner_inverse_(monitor),
-      left_values_(Vector::Zero(padded(kMostWaiting + 1))),
+      left_values_(Vector::Zero(padded(kLargestCorner + 1))),
       entered_weights_(left_values_),
       corner_scratch_(left_values_) {}
 
@@ -57,10 +57,10 @@ void Tableau::assign_places() {
   for (Index column = 0; column < columns(); ++column)
     place_[column_variables_[column]] = kFirstColumn + column;
   for (Index row = 0; row < rows(); ++row) place_[row_variables_[row]] = first_row_ + row;
-  const Index room = padded(rows() + kMostWaiting);
+  const Index room = padded(rows() + kLargestCorner);
   base_.reserve(room, columns());
-  entered_rows_.reserve(columns(), kMostWaiting);
-  left_columns_.reserve(room, kMostWaiting);
+  entered_rows_.reserve(columns(), kLargestCorner);
+  left_columns_.reserve(room, kLargestCorner);
   for (Vector* vector : {&values_, &weights_, &base_row_, &scratch_})
     vector->setZero(first_row_ + room);
 }
@@ -170,7 +170,7 @@ void Tableau::exchange(Index leaving, Index entering) {
   // rows * columns. This interval balances the two.
   constexpr double kInterval = 0.25;
   const double balance = 1.0 * rows() * columns() / (rows() + columns());
-  const bool is_full = count(left_) == kMostWaiting || first_row_ + rows() == values_.size();
+  const bool is_full = count(left_) == kLargestCorner || first_row_ + rows() == values_.size();
   if (++exchanges_ > kInterval * balance || is_full) bring_up_to_date();
 }
 
@@ -254,7 +254,7 @@ void Tableau::keep(const std::vector<char>& is_wanted) {
 void Tableau::add_outputs(const Variables& added, const Variables& terms, const Matrix& factors) {
   bring_up_to_date();
   const Index held = rows();
-  base_.reserve(held + count(added) + kMostWaiting, columns());
+  base_.reserve(held + count(added) + kLargestCorner, columns());
   auto fresh = base_.corner(held + count(added), columns()).bottomRows(count(added));
   fresh.setZero();
   std::vector<Index> through;  // the rows of T among the terms
