@@ -50,7 +50,8 @@ function(quantilepath_configure target)
     target_compile_options(${target} PRIVATE /bigobj /utf-8 /permissive- /fp:precise ${ARGN})
     target_compile_definitions(${target} PRIVATE NOMINMAX _CRT_SECURE_NO_WARNINGS)
   else()
-    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
+    # On Arm, -Wpsabi notes that GCC 9 passed the wide numbers otherwise. They are never exported.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-psabi
       $<$<BOOL:${QUANTILEPATH_WARNINGS_AS_ERRORS}>:-Werror> ${ARGN})
   endif()
 endfunction()
