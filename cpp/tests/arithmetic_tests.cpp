@@ -56,6 +56,23 @@ void check_digits(Tally& tally, const std::string& name, double tolerance) {
   tally.expect(Number(1) + (tolerance / 1000) - 1 == tolerance / 1000, name + ": a small term");
 }
 
+// The library's own copy of the arithmetic, with the flags of the build that is in use.
+void check_solver(Tally& tally, const std::string& precision, const Data& data) {
+  PathOptions options;
+  options.overrides.precision = precision;
+  const Path path = fit_path(data.problem(), options);
+  const std::int64_t segment = path.size() / 2;
+  FitOptions in_double;
+  in_double.lambda = path.record().breakpoints[segment];
+  const auto objective = [&](const Solution& solution) {
+    return data.objective(solution.coef.data(), solution.intercept, in_double.lambda);
+  };
+  tally.expect(path.statistics().precisions == std::vector{precision} &&
+                   is_close(objective(path.solution(segment, in_double.lambda)),
+                            objective(fit(data.problem(), in_double))),
+               "a path in " + precision);
+}
+
 }  // namespace
 }  // namespace quantilepath::tests
 
@@ -65,5 +82,9 @@ int main() {
   tally.expect(tests::products_are_exact(), "the error of a product");
   tests::check_digits<quantilepath::detail::DoubleDouble>(tally, "double-double", 1e-30);
   tests::check_digits<quantilepath::detail::QuadDouble>(tally, "quad-double", 1e-61);
+  for (const char* precision : {"double-double", "quad-double"}) {
+    tests::check_solver(tally, precision, tests::Data(40, 12, 1, 1, false));
+    tests::check_solver(tally, precision, tests::Data(80, 80, 0, 4, false));
+  }
   return tally.finish();
 }
