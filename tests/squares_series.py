@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import quantilepath as qp
 from oracle import Case
 
 
@@ -66,3 +67,21 @@ def trend_case(seed, order=1, size=None):
     x = np.cumsum(rng.uniform(0.1, 2, size)) if rng.random() < 0.5 else np.arange(size)
     D, y = differences(size, order + 1, x), response(rng, size)
     return Case(np.eye(size), y, D=D, weights=weights_of(rng, size), intercept=False), x
+
+
+def shaped_trend_case(seed, size):
+    """A trend of any order with bounds and shapes, and the named terms that stand for its rows."""
+    rng = np.random.default_rng([seed, 1])
+    order = int(rng.integers(4))
+    case, x = trend_case(seed, order, size)
+    eye, zeros = np.eye(size), np.zeros(size)
+    shapes = [
+        (qp.Bounds(lower=-0.5), eye, zeros - 0.5),
+        (qp.Bounds(upper=0.8), -eye, zeros - 0.8),
+        (qp.Monotone(), differences(size, 1), zeros[1:]),
+        (qp.Convex(x=x), differences(size, 2, x), zeros[2:]),
+    ]
+    chosen = [shape for shape in shapes if rng.random() < 0.4]
+    case.C = np.vstack([case.C, *(rows for _, rows, _ in chosen)])
+    case.d = np.concatenate([case.d, *(limits for _, _, limits in chosen)])
+    return case, {"penalty": qp.Trend(order, x=x), "constraints": [term for term, _, _ in chosen]}

@@ -155,6 +155,33 @@ std::optional<Solution> try_cuts(const Model& model, double lambda, Monitor& mon
   }
 }
 
+std::optional<Solution> try_interior_points(const Problem& problem, const Model& model,
+                                            const FitOptions& options, Monitor& monitor) {
+  constexpr Index kFewestColumns = 100;
+  if (model.dense_rows > 0 || model.columns < kFewestColumns || options.lambda == kInfinity) {
+    return std::nullopt;
+  }
+  // One double cannot hold both the loss and rows that are stiff enough to keep a curve exact.
+  const bool is_curved = model.design.difference_order > 2 || !model.plan.tails.empty();
+  const Precision least = std::max(model.plan.least_precision, is_curved ? kExtended : kStandard);
+  Statistics statistics;
+  statistics.basis = "sparse";
+  statistics.starts = {kGuessNames[kInterior]};
+  try {
+    std::optional<Solution> solution =
+        Recovery(least, statistics).attempt([&](Precision precision) {
+          // Only the linear solver can tell that the first failure was a conflict of the
+          // constraints.
+          if (precision == least + 1) least_penalty_vertex(problem, model, options.progress);
+          return sparse_solver_in(precision).fit(model, options.lambda, monitor);
+        });
+    if (solution) solution->statistics = std::move(statistics);
+    return solution;
+  } catch (const NumericalFailure&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 // Each method gives nothing if it does not suit the problem, or cannot prove its result.
@@ -168,11 +195,14 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   to_lambda.progress = options.progress;
   if (lambda < kInfinity) {
     if (std::optional<Solution> cut = try_cuts(model, lambda, monitor)) return std::move(*cut);
+    if (auto jumped = fit_by_jump(model, lambda, monitor)) return std::move(*jumped);
     to_lambda.lambda_max = to_lambda.lambda_min = lambda;
   } else {
     to_lambda.lambda_min_ratio = 1;
   }
   if (const auto knots = logged_knots(model, to_lambda)) return fit_from(model, *knots, lambda);
+  if (auto inside = try_interior_points(problem, model, options, monitor))
+    return std::move(*inside);
   try {
     return fit_from(model, stored_knots(problem, model, to_lambda), lambda);
   } catch (const PathFailure& failure) {

@@ -102,6 +102,24 @@ std::optional<Knots> logged_knots(const Model& model, const least_squares::Optio
   return follow_log(model, shorter, monitor, knots);
 }
 
+std::optional<Solution> fit_by_jump(const Model& model, double lambda, Monitor& monitor) {
+  if (!model.plan.trend || model.plan.trend->order == 0) return std::nullopt;
+  const std::unique_ptr<LoggedPath> path =
+      sparse_solver_in(model.plan.least_precision).logged_path(model);
+  Knots knots;
+  try {
+    if (!path || !path->jump(lambda, monitor, knots)) return std::nullopt;
+    Solution solution = KnotReader(model).at_knot(knots, 0);
+    solution.df = knots.df[0];
+    solution.statistics.basis = knots.statistics.basis;
+    return solution;
+  } catch (const PrecisionFailure&) {
+    return std::nullopt;
+  } catch (const NumericalFailure&) {
+    return std::nullopt;
+  }
+}
+
 Monitor monitor_of(const Knots& knots, const Progress& progress) {
   return Monitor([&knots, &progress] {
     if (!progress) return;

@@ -16,6 +16,9 @@ SparseSquaresSolver sparse_solver_in(Precision precision);
 std::optional<least_squares::Knots> logged_knots(const Model& model,
                                                  const least_squares::Options& options);
 
+// One fit by a local face's shortcut, or nothing if there is none or it fails.
+std::optional<Solution> fit_by_jump(const Model& model, double lambda, Monitor& monitor);
+
 // Reports how far these knots have come. Both arguments must outlive it.
 Monitor monitor_of(const least_squares::Knots& knots, const Progress& progress);
 

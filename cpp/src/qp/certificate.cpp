@@ -37,6 +37,28 @@ SmoothPart squared_loss(const WeightedColumns& observations, const Vector& theta
   return {residual, observations.correlations(residual), residual.squaredNorm() / 2};
 }
 
+// A row whose edge is flat stays in the working set, though the rounding of the data may have put
+// its multiplier out of bounds. This brings such a multiplier back, by a change of the gradient
+// that is no larger than that rounding. `basic` holds the multipliers by position.
+void undo_flat_violations(const Model& model, WorkingSet& working, Real lambda, double rounding,
+                          Vector& basic) {
+  constexpr int kMostRows = 8;
+  for (Index at = 0, left = kMostRows; at < model.columns && left > 0; ++at) {
+    const Index row = working.rows()[at];
+    const Status side = basic[at] > 0 ? kUpper : kLower;
+    if (model.is_artificial(row) || !has_bound(model, row, side)) continue;
+    const Real limit = lambda * price(model, row);
+    const Real excess = abs(basic[at]) - limit;
+    if (excess <= kCertified * limit + rounding) continue;
+    --left;
+    const Vector direction = working.direction(row);
+    Index column = 0;
+    if (excess > rounding * direction.cwiseAbs().maxCoeff(&column)) continue;
+    basic -= sign_of(side) * excess / direction[column] *
+             working.solve_transposed_for(Vector::Unit(model.columns, column));
+  }
+}
+
 // `doubt` is what the caller knows to add to the duality gap.
 Certificate check_conditions(const Model& model, const WeightedColumns& observations,
                              const Vector& multipliers, const std::vector<Status>& status,
@@ -62,6 +84,7 @@ Certificate check_conditions(const Model& model, const WeightedColumns& observat
   const RowSizes sizes(model, theta);
   Real objective = smooth.value;
   Real gap = doubt;
+  bool is_feasible = true;
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
     const Real limit = lambda * price(model, row);
     Real& value = proof.multipliers[row - model.first_penalty];
@@ -81,7 +104,9 @@ Certificate check_conditions(const Model& model, const WeightedColumns& observat
       continue;
     }
     if (!has_bound(model, row, residual > 0 ? kUpper : kLower)) {
-      note(abs(residual), term_size(model, row, theta) + kGapFloor * sizes.of_product(row));
+      const double terms = term_size(model, row, theta) + kGapFloor * sizes.of_product(row);
+      note(abs(residual), terms);
+      is_feasible &= abs(residual) <= kFeasibility * terms;
     }
     objective += limit * abs(residual);
     gap += abs(limit * abs(residual) - value * residual);
@@ -92,7 +117,7 @@ Certificate check_conditions(const Model& model, const WeightedColumns& observat
   gap += abs(imbalance.dot(theta));
   const double floor = kGapFloor * size.terms * (size.data + kResidualFloor * size.terms);
   proof.gap = gap == 0 ? 0 : rounded(gap) / (rounded(objective) + floor);
-  if (!(proof.gap <= kCertified && proof.violation <= kCertified &&
+  if (!(is_feasible && proof.gap <= kCertified && proof.violation <= kCertified &&
         observations.term_size(theta) <= kTolerance.worst_cancellation * (size.data + 1))) {
     throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the fit optimal");
   }
@@ -110,8 +135,11 @@ Certificate verify(const Model& model, const WeightedColumns& observations, Work
 Certificate verify(const Model& model, const WeightedColumns& observations, WorkingSet& working,
                    const std::vector<Status>& status, const Vector& theta, Real lambda,
                    const SmoothPart& smooth) {
-  const Vector basic =
-      working.solve_transposed_for(-smooth.descent - lambda * pull_of(model, status));
+  Vector basic = working.solve_transposed_for(-smooth.descent - lambda * pull_of(model, status));
+  if (kIsExtended && !working.is_diagonal()) {
+    const double gradient = rounded(smooth.residual.norm()) * observations.norms.maxCoeff();
+    undo_flat_violations(model, working, lambda, kRoundedEntry * gradient, basic);
+  }
   Vector multipliers(end_of_terms(model) - model.first_penalty);
   Real doubt = 0;
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {

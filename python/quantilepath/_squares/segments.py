@@ -15,6 +15,8 @@ from .._results.fit import Optimum
 from .._results.segments import Point
 from .knots import Knots
 
+_ROUNDING_OF_KNOT = 1e-14
+
 
 class _Places(NamedTuple):
     """For each of some lambdas, the knot at or below it and the fraction of the way to the next."""
@@ -86,7 +88,10 @@ class LinearSegments:
         knots = segments_at(self.lambdas, lams)
         low, high = self.lambdas[knots], self.lambdas[np.maximum(knots - 1, 0)]
         fractions = np.divide(lams - low, high - low, out=np.zeros(len(lams)), where=knots > 0)
-        return _Places(knots, np.maximum(fractions, 0.0))
+        # Tied data put knots on round numbers, which they miss by rounding.
+        is_at_knot = np.minimum(lams - low, high - lams) <= _ROUNDING_OF_KNOT * low
+        is_at_high = is_at_knot & (fractions > 0.5)
+        return _Places(knots - is_at_high, np.where(is_at_knot, 0.0, fractions))
 
     def state(self) -> dict[str, Any]:
         return self._knots.state()

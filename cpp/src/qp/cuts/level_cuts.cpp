@@ -24,6 +24,7 @@ class LevelCuts {
         order_(network.ground),
         supply_(network.moment),
         values_(network.ground),
+        sizes_(network.ground),
         marks_(network.ground, -1) {
     lay_pipes();
     std::iota(order_.begin(), order_.end(), 0);
@@ -162,6 +163,7 @@ class LevelCuts {
     level_ = std::min(std::max(level_, group.lowest), group.highest);
     level_ = floor > ceiling ? (floor + ceiling) / 2 : std::clamp(level_, floor, ceiling);
     if (level_ == -kInfinity) level_ = std::min({-network_.origin, group.highest, ceiling});
+    size_ = std::abs(level_) + (mass > 0 ? terms / mass : 0);
     dust_ = 4 * std::numeric_limits<double>::epsilon() * (terms + mass * std::abs(level_));
     return floor <= ceiling;
   }
@@ -257,19 +259,18 @@ class LevelCuts {
       queue_components({side == kUpper ? back : front, group.lowest, level_});
       return;
     }
-    for (const Index node : part) values_[node] = level_;
+    for (const Index node : part) {
+      values_[node] = level_;
+      sizes_[node] = size_;
+    }
   }
 
   // Neighbours whose values differ only by rounding get the same one. Returns df.
   Index write_values(PrimalDual& point) {
     const Index ground = network_.ground;
-    const auto size_at = [this](Index node) {
-      const double mass = network_.mass[node];
-      return std::abs(values_[node]) + (mass > 0 ? std::abs(network_.moment[node]) / mass : 0);
-    };
     const auto is_closed = [&](const Network::Arc& arc) {
       const double other = arc.head == ground ? arc.level : values_[arc.head];
-      const double size = size_at(arc.tail) + (arc.head == ground ? 0 : size_at(arc.head));
+      const double size = sizes_[arc.tail] + (arc.head == ground ? 0 : sizes_[arc.head]);
       return std::abs(other - values_[arc.tail]) <= kSquaresNoise / 8 * size;
     };
     DisjointSets pieces(ground);
@@ -326,12 +327,14 @@ class LevelCuts {
   std::vector<Index> order_;    // each group is a range of it
   std::vector<double> supply_;  // a node's moment, less what it sends through closed pipes
   std::vector<double> values_;
+  std::vector<double> sizes_;  // of the terms that a value is a mean of
   std::vector<Group> pending_;
   std::vector<std::int64_t> aliased_;
   Offset cuts_ = 0;
 
   // Of the group that is being divided.
   double level_ = 0;
+  double size_ = 0;
   double dust_ = 0;
   std::vector<Kink> kinks_;
   std::vector<Index> marks_, seeds_;

@@ -17,6 +17,17 @@ LineSums line_sums(const Series& series, const std::vector<double>& points, Inde
   return sums;
 }
 
+LineSums joined(const LineSums& before, const LineSums& after, const Shares& middle) {
+  const Real mass = before.right_mass + after.left_mass;
+  const Real moment = before.right_moment + after.left_moment;
+  return {before.left_mass + (2 * before.cross_mass + mass * middle.left) * middle.left,
+          middle.between(after.cross_mass, before.cross_mass) + mass * middle.left * middle.right,
+          after.right_mass + (2 * after.cross_mass + mass * middle.right) * middle.right,
+          before.left_moment + moment * middle.left,
+          after.right_moment + moment * middle.right,
+          before.terms + after.terms};
+}
+
 void sum_twice(const std::vector<double>& points, Index first, Index last,
                std::vector<Real>& residuals) {
   Real slope = 0;
@@ -52,18 +63,8 @@ Index BlockTree::build(Index first, Index last) {  // NOLINT(misc-no-recursion)
 
 Index BlockTree::join(Index left, Index right) {
   Block block{blocks_[left].first, blocks_[left].last, blocks_[right].last, left, right, {}};
-  const Shares middle(points_, block.first, block.middle, block.last);
-  const LineSums& before = blocks_[left].sums;
-  const LineSums& after = blocks_[right].sums;
-  const Real mass = before.right_mass + after.left_mass;
-  const Real moment = before.right_moment + after.left_moment;
-  block.sums = {
-      before.left_mass + (2 * before.cross_mass + mass * middle.left) * middle.left,
-      middle.between(after.cross_mass, before.cross_mass) + mass * middle.left * middle.right,
-      after.right_mass + (2 * after.cross_mass + mass * middle.right) * middle.right,
-      before.left_moment + moment * middle.left,
-      after.right_moment + moment * middle.right,
-      before.terms + after.terms};
+  block.sums = joined(blocks_[left].sums, blocks_[right].sums,
+                      Shares(points_, block.first, block.middle, block.last));
   blocks_.push_back(block);
   return count(blocks_) - 1;
 }

@@ -45,6 +45,9 @@ struct Shares {
 LineSums line_sums(const Series& series, const std::vector<double>& points, Index first,
                    Index last);
 
+// The sums over two adjacent stretches, which meet at `middle`.
+LineSums joined(const LineSums& before, const LineSums& after, const Shares& middle);
+
 // Adds up residuals twice along a stretch. The result is zero at both ends, and its slope falls by
 // residuals[i] at each point i between them. It replaces the residuals there.
 void sum_twice(const std::vector<double>& points, Index first, Index last,

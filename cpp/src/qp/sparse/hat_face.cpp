@@ -7,21 +7,49 @@ namespace {
 
 Index row_at(const Model& model, Index point) { return model.first_penalty + point - 1; }
 
-// The penalty row at a point is this times the rise of the slope there.
-Real per_slope(const Model& model, Index point) {
+// The point at which a penalty or constraint reads the change of slope.
+Index point_of(const Model& model, Index row) {
+  return model.design.sparse.indices[model.begin(row) + 1];
+}
+
+// Such a row is this times the rise of the slope.
+Real per_slope(const Model& model, Index row) {
   const std::vector<double>& points = model.plan.trend->points;
-  return (Real{points[point + 1]} - points[point]) *
-         model.design.sparse.values[model.end(row_at(model, point)) - 1];
+  const Index point = point_of(model, row);
+  return (Real{points[point + 1]} - points[point]) * model.design.sparse.values[model.end(row) - 1];
 }
 
 double price_of_slope(const Model& model, Index point) {
-  return price(model, row_at(model, point)) * std::abs(rounded(per_slope(model, point)));
+  const Index row = row_at(model, point);
+  return price(model, row) * std::abs(rounded(per_slope(model, row)));
+}
+
+// The one side that all the constraints allow, or kIdle if there are none.
+Status side_of_shape(const Model& model) {
+  if (!model.has_constraints()) return kIdle;
+  return per_slope(model, model.first_constraint) > 0 ? kLower : kUpper;
+}
+
+// Whether the constraints, if any, just make the whole trend convex, or just make it concave.
+bool has_one_curvature(const Model& model) {
+  if (!model.has_constraints()) return true;
+  if (!model.plan.trend->constraint_runs.empty() || model.shape.equalities > 0 ||
+      model.shape.inequalities != model.shape.penalties) {
+    return false;
+  }
+  for (Index row = model.first_constraint; row < model.first_equality; ++row) {
+    if (point_of(model, row) != row - model.first_constraint + 1 ||
+        (per_slope(model, row) > 0) != (side_of_shape(model) == kLower)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
 
 bool is_even_linear_trend(const Model& model) {
-  if (!model.plan.trend || model.plan.trend->order != 1 || model.has_constraints()) return false;
+  if (!model.plan.trend || model.plan.trend->order != 1 || !has_one_curvature(model)) return false;
   const double first = price_of_slope(model, 1);
   for (Index point = 2; point < model.columns - 1; ++point) {
     if (!(std::abs(price_of_slope(model, point) - first) <= kSameRow * first)) return false;
@@ -35,9 +63,12 @@ HatFace::HatFace(const Model& model)
       points_(model.plan.trend->points),
       end_(model.columns - 1),
       price_(price_of_slope(model, 1)),
+      only_side_(side_of_shape(model)),
       kinks_(model.columns) {
   status.assign(model.columns, kBasic);
   status[0] = status[end_] = kIdle;
+  const LineSums all = line_sums(series_, points_, 0, end_);
+  typical_size_ = all.terms / rounded(all.squared_norm(1, 1));
 }
 
 Real HatFace::width(Index piece) const {
@@ -96,46 +127,81 @@ void HatFace::find_value(Index kink) {
                         (left.moment.slope + right.moment.slope) / mass};
 }
 
-// Works out all kinks from the statuses.
-void HatFace::link_kinks() {
+void HatFace::find_values() {
+  for (Index piece = 0; piece < end_; piece = kinks_[piece].next) pass_right(piece);
   kinks_[end_].from_right = {series_.mass[end_], {series_.moment[end_]}};
-  for (Index piece = 0, point = 1; point <= end_; ++point) {
-    if (status[point] == kBasic && point < end_) continue;
-    kinks_[piece].next = point;
-    kinks_[point].previous = piece;
-    kinks_[piece].sums = line_sums(series_, points_, piece, point);
-    pass_right(std::exchange(piece, point));
-  }
   for (Index kink = end_; kink >= 0; kink = kinks_[kink].previous) {
     if (kink < end_) pass_left(kink);
     find_value(kink);
   }
 }
 
+// Works out all kinks from the statuses.
+void HatFace::link_kinks() {
+  for (Index piece = 0, point = 1; point <= end_; ++point) {
+    if (status[point] == kBasic && point < end_) continue;
+    kinks_[piece].next = point;
+    kinks_[point].previous = piece;
+    kinks_[piece].sums = line_sums(series_, points_, piece, point);
+    piece = point;
+  }
+  find_values();
+}
+
+// Calls visit(point, value) along a piece, without its last point.
+template <class Visit>
+void HatFace::for_each_value(Index piece, Real lambda, Visit visit) const {
+  const Index last = kinks_[piece].next;
+  const Real at_first = kinks_[piece].value.at(lambda);
+  const Real slope = (kinks_[last].value.at(lambda) - at_first) / width(piece);
+  for (Index point = piece; point < last; ++point) {
+    visit(point, at_first + slope * (Real{points_[point]} - points_[piece]));
+  }
+}
+
+// Writes them by point, for a unit change of slope.
+void HatFace::find_multipliers(Index piece, Real lambda, std::vector<Real>& out) const {
+  const Index last = kinks_[piece].next;
+  for_each_value(piece, lambda, [&](Index point, Real value) {
+    out[point] = series_.moment[point] - series_.mass[point] * value;
+  });
+  sum_twice(points_, piece, last, out);
+  out[piece] = lambda * price_ * sign_of(status[piece]);
+  const Real tilt = lambda * pull(piece);
+  for (Index point = piece + 1; point < last; ++point) {
+    out[point] += out[piece] + tilt * (Real{points_[point]} - points_[piece]);
+  }
+}
+
+// A constraint takes the part of a multiplier that passes the penalty's bound towards the side that
+// it forbids.
+void HatFace::write_rows(Index point, Real multiplier, Real lambda, PrimalDual& out) const {
+  const auto write = [&](Index row, Real share) {
+    const Real scale = per_slope(model_, row);
+    out.multipliers[row - model_.first_penalty] = share / scale;
+    out.status[row] =
+        is_nonbasic(status[point]) && scale < 0 ? opposite(status[point]) : status[point];
+  };
+  const Index row = row_at(model_, point);
+  if (only_side_ != kIdle) {
+    const double forbidden = -sign_of(only_side_);
+    const Real rest = forbidden * larger(forbidden * multiplier - lambda * price_, 0);
+    write(row + model_.shape.penalties, rest);
+    multiplier -= rest;
+  }
+  write(row, multiplier);
+}
+
 PrimalDual HatFace::solve(Real lambda) {
   link_kinks();
   PrimalDual out(model_);
-  std::vector<Real> sums(model_.columns);
-  for (Index first = 0; first < end_; first = kinks_[first].next) {
-    const Index last = kinks_[first].next;
-    const Real at_first = kinks_[first].value.at(lambda);
-    const Real slope = (kinks_[last].value.at(lambda) - at_first) / width(first);
-    for (Index point = first; point < last; ++point) {
-      const Real value = at_first + slope * (Real{points_[point]} - points_[first]);
+  std::vector<Real> multipliers(model_.columns);
+  for (Index piece = 0; piece < end_; piece = kinks_[piece].next) {
+    find_multipliers(piece, lambda, multipliers);
+    for_each_value(piece, lambda, [&](Index point, Real value) {
       out.theta[point] = value + series_.origin;
-      sums[point] = series_.moment[point] - series_.mass[point] * value;
-    }
-    sum_twice(points_, first, last, sums);
-    sums[first] = 0;
-    const Real limit = lambda * price_ * sign_of(status[first]);
-    const Real tilt = lambda * pull(first);
-    for (Index point = std::max(first, 1); point < last; ++point) {
-      const Index row = row_at(model_, point);
-      const Real scale = per_slope(model_, point);
-      const Real chord = limit + tilt * (Real{points_[point]} - points_[first]);
-      out.multipliers[point - 1] = (chord + sums[point]) / scale;
-      out.status[row] = point == first && scale < 0 ? opposite(status[point]) : status[point];
-    }
+      if (point > 0) write_rows(point, multipliers[point], lambda, out);
+    });
   }
   out.theta[end_] = kinks_[end_].value.at(lambda) + series_.origin;
   return out;
@@ -150,18 +216,18 @@ Affine HatFace::fall_of_slope(Index kink) const {
           (here.slope - before.slope) / width(previous) - (after.slope - here.slope) / width(kink)};
 }
 
-// The size of the terms that a piece's residuals are made of.
+// The size of the terms that a piece's residuals are made of. Other pieces pass their errors on.
 double HatFace::size_of(Index piece) const {
   const Kink& first = kinks_[piece];
   const double data = first.sums.terms;
-  return std::max(abs(rounded(first.value.base)), abs(rounded(kinks_[first.next].value.base))) +
+  return typical_size_ + std::max(abs(rounded(first.value.base)), abs(rounded(kinks_[first.next].value.base))) +
          (data > 0 ? data / rounded(first.sums.squared_norm(1, 1)) : 0);
 }
 
 // It is well below the kink that any release makes, so a point never comes straight back.
 double HatFace::kink_noise(Index kink) const {
   const Index previous = kinks_[kink].previous;
-  return kSquaresNoise / 16 *
+  return kSquaresNoise / 4 *
          (size_of(previous) / rounded(width(previous)) + size_of(kink) / rounded(width(kink)));
 }
 
@@ -194,7 +260,8 @@ bool HatFace::may_leave(const BlockTree::Block& block, const Probe& first, const
                                  side * (block.at_last - last.value.at(lambda)));
     return (side == kUpper ? block.most : -block.least) + larger(distance, 0) * block.most_of_mass;
   };
-  return larger(excess(first, side), excess(last, side)) + most_above_chord(found_.lambda) > 0 &&
+  return allows(side) &&
+         larger(excess(first, side), excess(last, side)) + most_above_chord(found_.lambda) > 0 &&
          larger(side * first.base - first.noise, side * last.base - last.noise) +
                  most_above_chord(0) >
              0;
@@ -227,7 +294,7 @@ void HatFace::search(Index block, const Probe& first,  // NOLINT(misc-no-recursi
                      rounded(shares.between(first.noise, last.noise) + noise)};
 
   const Status side = middle.base > 0 ? kUpper : kLower;
-  if (abs(middle.base) > middle.noise && excess(middle, side) > 0) {
+  if (allows(side) && abs(middle.base) > middle.noise && excess(middle, side) > 0) {
     found_.lambda =
         crossing(abs(middle.base), side == kUpper ? middle.upper_slack : middle.lower_slack);
     found_.point = whole.middle;

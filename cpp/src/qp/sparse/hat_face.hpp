@@ -8,7 +8,8 @@
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 
-// Whether the model is a linear trend with no constraints, and one price for all changes of slope.
+// Whether the model is a linear trend with one price for all changes of slope. Its only
+// constraint, if any, is to be convex or to be concave.
 bool is_even_linear_trend(const Model& model);
 
 // The face of such a trend, in the basis of hat functions. The terms are the points. A point
@@ -25,6 +26,7 @@ class HatFace final : public LocalFace {
   explicit HatFace(const Model& model);
 
   [[nodiscard]] PrimalDual solve(Real lambda) override;
+  bool move_to(Real lambda, Monitor& monitor) override;
   bool start() override;
   void release(Index term) override;
   bool bind(Index term) override;
@@ -54,13 +56,23 @@ class HatFace final : public LocalFace {
     double noise;
   };
 
+  [[nodiscard]] bool allows(Status side) const { return only_side_ != opposite(side); }
+  void write_rows(Index point, Real multiplier, Real lambda, PrimalDual& out) const;
+
   [[nodiscard]] Real width(Index piece) const;
   [[nodiscard]] Real pull(Index piece) const;
   bool pass_right(Index piece);
   bool pass_left(Index piece);
   void find_value(Index kink);
+  void find_values();
   void link_kinks();
   void update(Index first, Index last);
+  template <class Visit>
+  void for_each_value(Index piece, Real lambda, Visit visit) const;
+  void find_multipliers(Index piece, Real lambda, std::vector<Real>& out) const;
+
+  Index add_kinks(Index piece, Real lambda, std::vector<Real>& work);
+  bool remove_kinks(Real lambda, std::vector<Real>& before);
 
   [[nodiscard]] Affine fall_of_slope(Index kink) const;
   [[nodiscard]] double size_of(Index piece) const;
@@ -75,8 +87,10 @@ class HatFace final : public LocalFace {
   const Model& model_;
   const Series series_;
   const std::vector<double>& points_;
-  const Index end_;     // the last point
-  const double price_;  // of a unit change of slope
+  const Index end_;         // the last point
+  const double price_;      // of a unit change of slope
+  const Status only_side_;  // that a kink may have; kIdle if it may have either
+  double typical_size_;
   std::vector<Kink> kinks_;
   std::optional<BlockTree> blocks_;
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/monitor.hpp"
 #include "qp/sparse/event_queue.hpp"
 #include "qp/sparse/point.hpp"
 
@@ -29,6 +30,9 @@ class LocalFace {
 
   // The minimiser on the face that `status` describes. It needs no start, and ends any walk.
   [[nodiscard]] virtual PrimalDual solve(Real lambda) = 0;
+  // Sets the statuses and the dimension of the optimum at one lambda, in place of a walk.
+  // Returns false if the face knows no such shortcut, or if that has failed.
+  virtual bool move_to(Real /*lambda*/, Monitor& /*monitor*/) { return false; }
 
   // Moves to the optimum for infinite lambda. Returns false if that is not of a simple kind, with
   // no penalty and no aliased column.

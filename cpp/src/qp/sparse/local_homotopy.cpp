@@ -44,7 +44,8 @@ class LocalHomotopy {
   // Goes down to the next knot and makes its pivots. Returns whether the path ends there.
   bool pass_knot() {
     const double stop = lambda_ > lambda_max_ ? lambda_max_ : last_lambda();
-    move_to(larger(face_.events.largest(), stop));
+    const Real next = face_.events.largest();
+    move_to(next > stop + stop * kTolerance.same_knot ? next : Real{stop});
     const Index df_above = face_.dimension;
     const bool is_last = lambda_ <= last_lambda();
     bind_tight_terms(is_last);

@@ -3,9 +3,11 @@
 #include <utility>
 
 #include "qp/certificate.hpp"
+#include "qp/knots.hpp"
 #include "qp/solver.hpp"
 #include "qp/sparse/chain_face.hpp"
 #include "qp/sparse/hat_face.hpp"
+#include "qp/sparse/interior_point.hpp"
 #include "qp/sparse/local_homotopy.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
@@ -15,6 +17,15 @@ class PathOnFace final : public LoggedPath {
  public:
   PathOnFace(const Model& model, std::unique_ptr<LocalFace> face, BasisKind basis)
       : model_(model), observations_(model), face_(std::move(face)), basis_(basis) {}
+
+  bool jump(double lambda, Monitor& monitor, least_squares::Knots& knots) override {
+    if (!face_->move_to(lambda / squares_lambda_unit(model_), monitor)) return false;
+    append_knot(knots, lambda, face_->dimension, face_->dimension);
+    knots.first_status.assign(face_->status.begin(), face_->status.end());
+    knots.log_ends = {0};
+    knots.statistics.basis = kBasisNames.at(static_cast<std::size_t>(basis_));
+    return true;
+  }
 
   bool walk(const PathOptions& options, Monitor& monitor, least_squares::Knots& knots) override {
     if (!face_->start()) return false;
@@ -64,6 +75,6 @@ std::unique_ptr<LoggedPath> logged_path(const Model& model) {
 
 }  // namespace
 
-SparseSquaresSolver sparse_solver() { return {logged_path}; }
+SparseSquaresSolver sparse_solver() { return {logged_path, fit_by_interior_points}; }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares

@@ -20,7 +20,10 @@ class LoggedPath {
   LoggedPath& operator=(const LoggedPath&) = delete;
   virtual ~LoggedPath() = default;
 
-  // Call this first, or not at all. It returns false if the top of the path does not suit the face.
+  // At most one of these two may be called, before any other call. `jump` looks for the statuses
+  // and df at one lambda, and records them as one knot. `walk` records a path. Each returns false
+  // if it does not suit the problem.
+  virtual bool jump(double lambda, Monitor& monitor, least_squares::Knots& knots) = 0;
   virtual bool walk(const PathOptions& options, Monitor& monitor, least_squares::Knots& knots) = 0;
   // The verified optimum with these statuses, without df. If `coef` is set, this proves that it
   // holds that optimum.
@@ -31,6 +34,8 @@ class LoggedPath {
 struct SparseSquaresSolver {
   // Null unless the model has a local face.
   std::unique_ptr<LoggedPath> (*logged_path)(const Model& model);
+  // See qp/sparse/interior_point.hpp.
+  std::optional<Solution> (*fit)(const Model& model, double lambda, Monitor& monitor);
 };
 
 namespace standard::squares {
