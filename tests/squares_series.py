@@ -15,6 +15,12 @@ def differences(size, degree, x=None):
     return rows
 
 
+def grid_edges(width):
+    nodes = np.arange(width * width).reshape(width, width)
+    pairs = (nodes[:, :-1], nodes[:, 1:]), (nodes[:-1], nodes[1:])
+    return np.vstack([np.c_[first.ravel(), second.ravel()] for first, second in pairs])
+
+
 def response(rng, size):
     signal = 2 * np.sin(np.linspace(0, rng.uniform(1, 9), size))
     return [

@@ -39,11 +39,17 @@ Event EventSearch::first_among(const std::vector<Index>& rows, Real lambda, Real
   const RowSizes sizes(model_, face_.theta.base);
   const double noise = face_.multiplier_noise();
   const Line multipliers = screen_ ? Line{} : face_.multipliers();
+  // Below this lambda, all that is left of the line is far shorter than a double can show. A row
+  // that seems to reach zero there does so by the rounding of an ill-conditioned face.
+  constexpr double kInvisible = 1e-32;
+  const double speed = kIsExtended ? largest_magnitude(face_.theta.slope) : 0;
+  const double unseen = speed > 0 ? kInvisible * largest_magnitude(face_.theta.base) / speed : 0;
   Event first{stop};
   for (const Index row : rows) {
     const bool is_working = face_.status[row] == kBasic;
     const Event event = is_working ? leaving(row, multipliers, noise) : joining(row, sizes);
-    if (!(event.lambda > first.lambda) || (!is_working && !face_.can_move(row)) ||
+    if (!(event.lambda > first.lambda) ||
+        (!is_working && (event.lambda < unseen || !face_.can_move(row))) ||
         std::find(dismissed_.begin(), dismissed_.end(), row) != dismissed_.end()) {
       continue;
     }

@@ -220,7 +220,8 @@ Affine HatFace::fall_of_slope(Index kink) const {
 double HatFace::size_of(Index piece) const {
   const Kink& first = kinks_[piece];
   const double data = first.sums.terms;
-  return typical_size_ + std::max(abs(rounded(first.value.base)), abs(rounded(kinks_[first.next].value.base))) +
+  return typical_size_ +
+         std::max(abs(rounded(first.value.base)), abs(rounded(kinks_[first.next].value.base))) +
          (data > 0 ? data / rounded(first.sums.squared_norm(1, 1)) : 0);
 }
 
