@@ -23,22 +23,22 @@ list(REMOVE_ITEM QUANTILEPATH_SOURCES_standard ${exact_sources})
 list(REMOVE_ITEM QUANTILEPATH_SOURCES_widest ${exact_sources})
 set(QUANTILEPATH_SOURCES_extended ${QUANTILEPATH_SOURCES_widest} ${exact_sources})
 
+# The flags of each precision, after any that the variable was given on the command line.
 # Wide arithmetic needs every operation rounded as it is written, with no contraction of a * b + c.
 if(MSVC)
   if(MSVC_VERSION LESS 1930)
     message(FATAL_ERROR "quantilepath needs Visual Studio 2022: before it, /fp:precise contracts")
   endif()
-  set(QUANTILEPATH_FLAGS_standard /fp:contract)
-  set(QUANTILEPATH_FLAGS_extended $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
-  set(QUANTILEPATH_FLAGS_widest ${QUANTILEPATH_FLAGS_extended})
+  list(APPEND QUANTILEPATH_FLAGS_standard /fp:contract)
+  list(APPEND QUANTILEPATH_FLAGS_extended $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>)
+  list(APPEND QUANTILEPATH_FLAGS_widest ${QUANTILEPATH_FLAGS_extended})
 else()
-  set(QUANTILEPATH_FLAGS_standard "")
-  set(QUANTILEPATH_FLAGS_extended -ffp-contract=off $<$<CONFIG:Release>:-O2> -ftree-vectorize)
+  list(APPEND QUANTILEPATH_FLAGS_extended -ffp-contract=off $<$<CONFIG:Release>:-O2> -ftree-vectorize)
   # At this level GCC sees unset values in Eigen's inner product that are never read.
   set(QUANTILEPATH_FLAGS_light $<$<CONFIG:Release>:-O1>
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   # Nearly all of its time is spent in quad_double.cpp, so optimising the rest gains little.
-  set(QUANTILEPATH_FLAGS_widest -ffp-contract=off ${QUANTILEPATH_FLAGS_light})
+  list(APPEND QUANTILEPATH_FLAGS_widest -ffp-contract=off ${QUANTILEPATH_FLAGS_light})
 endif()
 
 # Gives `target` the project's headers and warnings, and the flags that follow.
