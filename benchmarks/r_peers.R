@@ -65,6 +65,13 @@ solver <- switch(method,
     fit <- conquer.reg(p$X, p$y, lambdas / length(p$y), tau)
     as.matrix(fit$coeff)[, order(fit$lambda, decreasing = TRUE)]
   },
+  conquer_group = function(p) {
+    groups <- as.integer(input("groups"))
+    fit <- conquer.reg(p$X, p$y, lambdas / length(p$y), tau,
+      penalty = "group", group = groups, weights = sqrt(tabulate(groups))
+    )
+    as.matrix(fit$coeff)[, order(fit$lambda, decreasing = TRUE)]
+  },
   hdqr = function(p) {
     # Its default would add a ridge.
     fit <- hdqr(p$X, p$y, tau, lambda = lambdas / length(p$y), lam2 = 0, standardize = FALSE)

@@ -23,6 +23,7 @@ FOLDERS = [
     "qp/sparse",
     "qp/cuts",
     "qp/ridge",
+    "cone",
     "api",
 ]
 INCLUDES = {

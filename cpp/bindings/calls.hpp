@@ -27,6 +27,7 @@ auto without_gil(Work work) {
 
 void bind_criteria(py::module_& module);
 void bind_least_squares(py::module_& module);
+void bind_groups(py::module_& module);
 void bind_many(py::module_& module);
 void bind_smooth(py::module_& module);
 void bind_ridge(py::module_& module);

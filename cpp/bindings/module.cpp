@@ -206,6 +206,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_calls(module);
   bindings::bind_least_squares(module);
   bindings::bind_many(module);
+  bindings::bind_groups(module);
   bindings::bind_smooth(module);
   bindings::bind_ridge(module);
   bindings::bind_criteria(module);

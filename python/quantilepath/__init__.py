@@ -26,8 +26,10 @@ from ._input.constraints import (
     NonNegative,
     SumTo,
 )
+from ._input.groups import GroupLasso
 from ._input.penalties import ElasticNet, Fused, Graph, Lasso, Ridge, Trend
 from ._input.per_row import PerRow
+from ._quantile.group_path import GroupPath
 from ._quantile.process import Process, fit_process
 from ._quantile.quantiles import Quantiles, fit_quantiles
 from ._quantile.solve import fit, fit_path
@@ -58,6 +60,8 @@ __all__ = [
     "Fit",
     "Fused",
     "Graph",
+    "GroupLasso",
+    "GroupPath",
     "Inequality",
     "InfeasibleError",
     "Inference",

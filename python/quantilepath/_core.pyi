@@ -58,6 +58,13 @@ class Solution:
     pivots: int
     statistics: dict[str, Any]  # the fields of plan.hpp
 
+class GroupSolver:
+    """The group lasso of groups.hpp. Its solutions also have ``group_multipliers``."""
+
+    def __init__(self, problem: _Problem, groups: tuple[Any, ...], anchor: Solution) -> None: ...
+    def solve(self, lam: float, known: list[tuple[float, Any]], progress: _Progress) -> Solution:
+        """``known`` pairs other lambdas with solutions, or with just a coef and an intercept."""
+
 class Path:
     """Segments from the largest parameter down. It owns a copy of the problem."""
 

@@ -21,12 +21,11 @@ from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
 from ._input.frames import Labels, column_labels
 from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
-from ._input.penalties import Ridge
 from ._input.problem import build_problem
 from ._quantile.levels import as_distinct_levels, fit_levels
 from ._quantile.process import rearranged
 from ._quantile.separate import LevelFits, LevelStart
-from ._quantile.solve import warn_of_aliased
+from ._quantile.solve import CURVED, warn_of_aliased
 from ._results.state import check_format, contents_of, versioned
 from ._statistics.concave import Concave
 from ._statistics.concave_tuning import cross_validate_concave
@@ -132,8 +131,8 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _fit_levels(
         self, training: _Training, lams: Floats, start: LevelStart | None = None
     ) -> LevelFits:
-        # Levels that may not cross are one linear programme, which has no room for a ridge.
-        takes = (Ridge,) if len(training.taus) == 1 else ()
+        # Levels that may not cross are one linear programme, which has no room for curves.
+        takes = CURVED if len(training.taus) == 1 else ()
         problem = build_problem(**training.arguments, tau=0.5, takes=takes)
         fits = fit_levels(problem, training.taus, lams, start=start)
         warn_of_aliased(fits.aliased, problem.model)

@@ -60,6 +60,10 @@ class CurvedPenalty(Penalty):
     def _rows(self, positions: Indices, design: Design) -> Csr:
         return _csr.diagonal(np.empty(0))._replace(columns=len(positions))
 
+    def _norms(self, positions: Indices, design: Design) -> Csr | None:
+        """Rows over all the columns, each of which costs the norm of ``row * coef``."""
+        return None
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lasso(Penalty):
@@ -89,13 +93,13 @@ class Lasso(Penalty):
 
     def _checked(self) -> dict[str, Any]:
         return {
-            "weights": _stored_weights(self.weights, allow_infinite=True),
+            "weights": stored_weights(self.weights, allow_infinite=True),
             "standardize": as_flag(self.standardize, "standardize"),
             "center": None if self.center is None else stored_values(self.center, "center"),
         }
 
     def _rows(self, positions: Indices, design: Design) -> Csr:
-        weights = _weight_each(self.weights, len(positions), "coefficients")
+        weights = weight_each(self.weights, len(positions), "coefficients")
         weights[np.isinf(weights)] = 0.0  # an empty row keeps the numbering of the others
         if self.standardize:
             weights *= design.standard_deviations()[positions]
@@ -107,7 +111,7 @@ class Lasso(Penalty):
         return one_each(self.center, len(positions), "center", "coefficients")
 
     def _held(self, positions: Indices) -> dict[int, float]:
-        is_held = np.isinf(_weight_each(self.weights, len(positions), "coefficients"))
+        is_held = np.isinf(weight_each(self.weights, len(positions), "coefficients"))
         centers = self._centers(positions)
         values = np.zeros(len(positions)) if centers is None else centers
         return dict(zip(positions[is_held].tolist(), values[is_held].tolist(), strict=True))
@@ -135,13 +139,13 @@ class Ridge(CurvedPenalty):
 
     def _checked(self) -> dict[str, Any]:
         return {
-            "weights": _stored_weights(self.weights, allow_infinite=True),
+            "weights": stored_weights(self.weights, allow_infinite=True),
             "standardize": as_flag(self.standardize, "standardize"),
         }
 
     def _curvatures(self, positions: Indices, design: Design) -> Floats:
         """The second derivative in each of the chosen coefficients."""
-        weights = _weight_each(self.weights, len(positions), "coefficients")
+        weights = weight_each(self.weights, len(positions), "coefficients")
         weights[np.isinf(weights)] = 0.0
         if self.standardize:
             weights *= design.standard_deviations()[positions] ** 2
@@ -280,9 +284,9 @@ class Graph(Penalty):
         check_finite(edges, "edges")
         if np.any((edges < 0) | (edges % 1 != 0) | (edges > np.iinfo(np.int32).max)):
             raise ValueError("edges must hold column positions: whole numbers from 0")
-        weights = _stored_weights(self.weights, allow_infinite=False)
+        weights = stored_weights(self.weights, allow_infinite=False)
         weights = plain(stored_per_row(weights, rows, "weights", "the rows of edges"))
-        _weight_each(weights, len(edges), "edges")
+        weight_each(weights, len(edges), "edges")
         return {
             "edges": read_only(edges.astype(np.int64).reshape(-1, 2)),
             "weights": weights,
@@ -293,7 +297,7 @@ class Graph(Penalty):
         shape = len(self.edges), len(positions)
         if (last := self.edges.max(initial=-1)) >= shape[1]:
             raise ValueError(f"edges holds {last}, but there are {shape[1]} coefficients")
-        weights = _weight_each(self.weights, shape[0], "edges")
+        weights = weight_each(self.weights, shape[0], "edges")
         weights[self.edges[:, 0] == self.edges[:, 1]] = 0.0
         values = np.outer(weights, [-1.0, 1.0]).ravel()
         rows = _csr.from_entries(np.arange(shape[0]).repeat(2), self.edges.ravel(), values, shape)
@@ -303,7 +307,7 @@ class Graph(Penalty):
         return len(self.edges)  # an edge takes about half the room of a row of a trend
 
 
-def _stored_weights(weights: Any, *, allow_infinite: bool) -> Any:
+def stored_weights(weights: Any, *, allow_infinite: bool) -> Any:
     if weights is None:
         return None
     stored = stored_values(weights, "weights", allow_infinite=allow_infinite)
@@ -312,7 +316,7 @@ def _stored_weights(weights: Any, *, allow_infinite: bool) -> Any:
     return stored
 
 
-def _weight_each(weights: float | Floats | None, count: int, things: str) -> Floats:
+def weight_each(weights: float | Floats | None, count: int, things: str) -> Floats:
     return one_each(1.0 if weights is None else weights, count, "weights", things)
 
 
@@ -379,6 +383,7 @@ class PenaltyRows(NamedTuple):
     held: dict[int, float]  # the coefficients that infinite weights hold, and their values
     center: Floats | None = None  # None is zeros
     ridge: Floats | None = None  # the further cost ``ridge @ coef**2 / 2``; None is zeros
+    groups: Csr | None = None  # each row costs the norm of ``row * coef``, and none is empty
 
 
 # The curved penalties that a call can solve for.
@@ -404,6 +409,7 @@ def build_penalty(penalty: Any, design: Design, takes: Takes = ()) -> PenaltyRow
     centers: dict[int, Floats] = {}
     held: dict[int, float] = {}
     ridge = np.zeros(design.columns)
+    norms: list[Csr] = []
     for item, term in _terms(penalty, takes):
         if not isinstance(term, Penalty):
             blocks.append(_matrix_rows(term, design))
@@ -416,12 +422,16 @@ def build_penalty(penalty: Any, design: Design, takes: Takes = ()) -> PenaltyRow
             blocks.append(term._widen(term._rows(positions, design), positions, design))
             if isinstance(term, Ridge):
                 ridge[positions] += term._curvatures(positions, design)
+            if isinstance(term, CurvedPenalty) and (own := term._norms(positions, design)):
+                norms.append(own.where(own.row_lengths() > 0)[0])
             for position, value in term._held(positions).items():
                 if held.setdefault(position, value) != value:
                     raise ValueError(f"another infinite weight holds coefficient {position} too")
     rows = PenaltyRows(
         _csr.stack(blocks, design.columns), held, None, ridge if ridge.any() else None
     )
+    if any(len(own.data) for own in norms):
+        rows = rows._replace(groups=_csr.stack(norms, design.columns))
     if not centers:
         return rows
     by_block = [centers.get(k, np.zeros(block.shape[0])) for k, block in enumerate(blocks)]

@@ -59,6 +59,7 @@ class Problem(NamedTuple):
     model: Model
     reading: Reading | None = None  # of the formula, if there is one
     shared: SharedDesign | None = None
+    groups: Csr | None = None  # the penalty also has the norm of ``row * coef`` for each row
 
     def sharing_design(self) -> Problem:
         """The core then reads the matrices once, for all derived problems that keep them."""
@@ -106,7 +107,8 @@ class Problem(NamedTuple):
     def restandardized(self, penalty: Any) -> Problem:
         """With the scales of the penalty, which it was built with, taken at the present weights."""
         rows = build_penalty(penalty, self.design, (CurvedPenalty,))
-        return self._replace(arrays=self.arrays._replace(D=rows.D, ridge=rows.ridge))
+        arrays = self.arrays._replace(D=rows.D, ridge=rows.ridge)
+        return self._replace(arrays=arrays, groups=rows.groups)
 
     def with_linear(self, linear: Floats) -> Problem:
         arrays = self.arrays._replace(linear=linear)
@@ -187,7 +189,7 @@ def build_problem(
     formula = reading.formula if reading else None
     design = Design(matrix, rows, columns, names, weights, other_labels, formula)
     check_room_to_solve(design, penalty, constraints)
-    D, held, center, ridge = build_penalty(penalty, design, takes)
+    D, held, center, ridge, groups = build_penalty(penalty, design, takes)
     C, d, E, f, blocks, passed = build_feasible_set(constraints, held, design)
     points = None if D is None and C is None else trend_points(penalty, constraints, design)
     level, row_tau = _core_levels(loss)
@@ -212,6 +214,7 @@ def build_problem(
             has_linear=costs is not None,
         ),
         reading,
+        groups=groups,
     )
 
 

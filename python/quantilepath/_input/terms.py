@@ -107,6 +107,8 @@ def _hashable(value: Any) -> Hashable:
         return _hashable(value.values), value.axes
     if is_sparse(value):
         return value.shape, *map(_hashable, (value.indptr, value.indices, value.data))
+    if isinstance(value, np.ndarray) and value.dtype.kind == "U":
+        return tuple(value.tolist())
     if isinstance(value, np.ndarray):
         return value.shape, (value + 0.0).tobytes()  # the sum turns -0.0 into 0.0
     return (repr(value),) if isinstance(value, slice) else value

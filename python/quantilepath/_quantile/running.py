@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _core
+from .._errors import UnboundedError
 from .._input.arrays import check_finite
 from .._input.problem import Problem
 from .._memory import MemoryWatch, check_fits_in_memory, fits_in_memory, out_of_memory
@@ -23,8 +24,12 @@ def run_core(
     problem: Problem,
     *arguments: Any,
     report: Callable[[int, float], None] | None = None,
+    copies: bool = True,
 ) -> _Result:
-    """``call(problem.for_core(), *arguments, poll)``; the core polls about 20 times a second."""
+    """``call(problem.for_core(), *arguments, poll)``; the core polls about 20 times a second.
+
+    A call other than ``fit`` is taken to copy X, unless ``copies`` is false.
+    """
     memory = MemoryWatch(_WHAT, _ADVICE)
 
     def poll(segments: int, parameter: float) -> None:
@@ -34,8 +39,8 @@ def run_core(
             report(segments, parameter)
 
     check_not_stopped()
-    if call is not _core.fit:
-        _check_room_for_copy(problem)
+    if copies and call is not _core.fit:
+        check_room_for_copy(problem)
     try:
         return call(problem.for_core(), *arguments, poll)
     except MemoryError as error:
@@ -50,7 +55,15 @@ def run_core(
         raise
 
 
-def _check_room_for_copy(problem: Problem) -> None:
+def unbounded_error() -> UnboundedError:
+    return UnboundedError(
+        "the objective has no minimum: in some direction that the constraints allow, linear "
+        "falls faster than the loss and the penalty rise; bound the coefficients, or penalise "
+        "them more"
+    )
+
+
+def check_room_for_copy(problem: Problem) -> None:
     """A path keeps its own copy of X, which is sparse if most entries are zero."""
     X = problem.design.matrix
     if isinstance(X, np.ndarray) and not fits_in_memory(X.nbytes):

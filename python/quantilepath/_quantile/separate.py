@@ -60,6 +60,7 @@ def fit_apart(
     """The optimum of each of some rising levels."""
     may_walk = start is None and not detailed and lams.ndim == 1 and lams.min() == lams.max()
     may_walk &= problem.arrays.linear is None
+    may_walk &= problem.groups is None
     intercept, loss, penalty = np.zeros((3, len(taus)))
     coef, details, df, pivots = np.zeros((len(taus), problem.model.columns)), [], 0, 0
     near: tuple[Floats | None, float] = None, 0.0

@@ -9,9 +9,10 @@ from typing import Any
 from .. import _core
 from .._csr import Floats, Indices
 from .._display.progress import segment_bar
-from .._errors import NumericalError, UnboundedError, warn
+from .._errors import NumericalError, warn
 from .._input.arrays import as_count, as_nonnegative
 from .._input.feasible_set import infeasible_error
+from .._input.groups import GroupLasso
 from .._input.labels import matching
 from .._input.losses import as_loss_by_row
 from .._input.model import Model
@@ -23,11 +24,15 @@ from .._results.grid import Ends
 from .._results.path import Path, quantile_path
 from .._results.selection import Sample
 from .._text import listing
+from .group_path import trace_groups
+from .group_solver import solve_groups
 from .ridge import trace_ridge
-from .running import run_core
+from .running import run_core, unbounded_error
 
 # What the core raises for ``public_error`` to translate.
 CORE_FAILURES = _core.Infeasible, _core.Unbounded, _core.NumericalFailure
+# The curved penalties that ``solve`` and ``trace`` take.
+CURVED = Ridge, GroupLasso
 _MOST_THREADS = 1024
 
 
@@ -68,8 +73,9 @@ def fit_path(
     tau
         The quantile level, from 1e-10 to 1 - 1e-10, or ``PerRow`` with a level for each row.
     penalty
-        The matrix D, or ``Lasso``, ``Fused``, ``Trend``, ``Graph``, ``Ridge`` or ``ElasticNet``,
-        or a list of these to stack. None is the lasso.
+        The matrix D, or ``Lasso``, ``Fused``, ``Trend``, ``Graph``, ``Ridge``, ``ElasticNet`` or
+        ``GroupLasso``, or a list of these to stack. None is the lasso. With a ``GroupLasso`` the
+        path is a grid of fits, a ``GroupPath``.
     constraints
         A constraint such as ``NonNegative()`` or ``Inequality(C, d)``, SciPy's ``Bounds`` or
         ``LinearConstraint``, or a list of these.
@@ -93,7 +99,7 @@ def fit_path(
     n_jobs
         The number of threads, up to 1,024. None is one; -1 is one for each processor, and needs
         joblib. Where the optimum is not unique, runs on several threads may return different ones.
-        A path under a ridge takes one thread.
+        A path under a ridge or a group lasso takes one thread.
 
     Returns
     -------
@@ -123,7 +129,7 @@ def fit_path(
         fit_intercept,
         linear=linear,
         keeps_type=True,
-        takes=(Ridge,),
+        takes=CURVED,
     )
     path = trace(
         problem, lambda_max, lambda_min, lambda_min_ratio, max_df, progress, _threads(n_jobs)
@@ -162,9 +168,12 @@ def trace(
     lambda_max, lambda_min, ratio, max_df = checked_range(
         lambda_max, lambda_min, lambda_min_ratio, max_df
     )
+    ends = Ends(lambda_max, lambda_min, ratio, max_df)
     try:
+        if problem.groups:
+            return trace_groups(problem, ends, progress)
         if problem.arrays.ridge is not None:
-            return trace_ridge(problem, Ends(lambda_max, lambda_min, ratio, max_df), progress)
+            return trace_ridge(problem, ends, progress)
         with segment_bar(progress, "lambda") as report:
             core = run_core(
                 partial(_core.fit_path, threads=threads),
@@ -238,7 +247,7 @@ def fit(
         fit_intercept,
         linear=linear,
         keeps_type=True,
-        takes=(Ridge,),
+        takes=CURVED,
     )
     model = problem.model
     lam = as_nonnegative(lam, "lam")
@@ -266,6 +275,8 @@ def solve(
 ) -> _core.Solution:
     """The optimum of a checked problem, with no warnings."""
     try:
+        if problem.groups:
+            return solve_groups(problem, lam, start, start_intercept)
         return run_core(_core.fit, problem, lam, start, start_intercept)
     except CORE_FAILURES as failure:
         raise public_error(failure, problem, math.inf) from None
@@ -282,11 +293,7 @@ def public_error(failure: Exception, problem: Problem, lambda_max: float) -> Exc
             model.blocks, model.constraints_passed, model.feature_names, *failure.args
         )
     if isinstance(failure, _core.Unbounded):
-        return UnboundedError(
-            "the objective has no minimum: in some direction that the constraints allow, linear "
-            "falls faster than the loss and the penalty rise; bound the coefficients, or penalise "
-            "them more"
-        )
+        return unbounded_error()
     message, verified = failure.args
     failure.args = (message,)  # Dask pickles an error's context, and the core's path has no pickle
     path = None if verified is None else _wrap_path(verified, problem, lambda_max)

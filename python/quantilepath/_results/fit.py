@@ -36,6 +36,7 @@ _CERTIFICATE_FIELDS = (
     "violation",
     "pivots",
 )
+_PROOF_FIELDS = *_CERTIFICATE_FIELDS, "group_multipliers"  # the last only under a group lasso
 
 
 class Optimum(NamedTuple):
@@ -60,7 +61,9 @@ class Certificate:
 
     With ``A_k`` the rows of constraint ``k``, and ``sum(observation) = 0`` under an intercept::
 
-        X' observation = linear + D' penalty - sum_k A_k' constraints[k] - held
+        X' observation = linear + D' penalty - sum_k A_k' constraints[k] - held + groups
+
+    A ridge adds its gradient to the right side.
 
     Attributes
     ----------
@@ -73,6 +76,9 @@ class Certificate:
         lower limit binds and negative where an upper one does.
     held
         One per coefficient; zero unless an infinite lasso weight holds it.
+    groups
+        One per coefficient; zero without a ``GroupLasso``. Over a group they have a norm of at most
+        ``lam`` times its weight, and they point along its coefficients unless those are zero.
     gap
         The relative duality gap.
     violation
@@ -83,6 +89,7 @@ class Certificate:
     penalty: Floats
     constraints: tuple[Floats, ...]
     held: Floats
+    groups: Floats
     gap: float
     violation: float
 
@@ -243,6 +250,7 @@ class Fit(Reported):
             penalty=read_only(solution.penalty_multipliers),
             constraints=tuple(multipliers[: model.constraints_passed]),
             held=sum(multipliers[model.constraints_passed :], np.zeros(model.columns)),
+            groups=read_only(getattr(solution, "group_multipliers", np.zeros(model.columns))),
             gap=solution.gap,
             violation=solution.violation,
         )
@@ -309,7 +317,8 @@ class Fit(Reported):
 
     def __getstate__(self) -> dict[str, Any]:
         solution = {name: getattr(self._optimum, name) for name in Optimum._fields}
-        solution |= {name: getattr(self._certified(), name) for name in _CERTIFICATE_FIELDS}
+        proof = self._certified()
+        solution |= {key: getattr(proof, key) for key in _PROOF_FIELDS if hasattr(proof, key)}
         return to_state(self._model, lam=self.lam, lam_range=self.lam_range, solution=solution)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

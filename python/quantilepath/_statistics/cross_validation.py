@@ -13,10 +13,9 @@ from .._breakpoints import lambda_between
 from .._display.report import Report, Reported, Table
 from .._input.arrays import read_only
 from .._input.losses import as_loss_by_row
-from .._input.penalties import Ridge
 from .._input.per_row import PerRow
 from .._input.problem import build_problem
-from .._quantile.solve import trace, warn_of_aliased
+from .._quantile.solve import CURVED, trace, warn_of_aliased
 from .._results.fit import Fit
 from .._results.path import Path
 from .._results.state import check_format, restored, versioned
@@ -37,8 +36,8 @@ _CLEAR_STANDARD_ERRORS = 2
 class CrossValidation(Reported):
     """The exact cross-validation curve, a step function of lambda. Its arrays are read-only.
 
-    Under a ridge the curve has no steps. It is then exact at each of ``lambdas``, which are several
-    hundred, and the choices are among those.
+    Under a ridge or a group lasso the curve has no steps. It is then exact at each of ``lambdas``,
+    and the choices are among those. They are several hundred, or the group lasso's grid.
 
     Attributes
     ----------
@@ -125,11 +124,11 @@ class CrossValidation(Reported):
     def __getstate__(self) -> dict[str, Any]:
         curve = self.lambdas, self.mean_loss, self.std_error
         path = self.path.__getstate__()
-        return versioned(path=path, curve=curve, n_folds=self.n_folds)
+        return versioned(path=path, path_type=type(self.path), curve=curve, n_folds=self.n_folds)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
-        path = restored(Path, state["path"])
+        path = restored(state.get("path_type", Path), state["path"])
         CrossValidation.__init__(self, path, Curve(*state["curve"]), state["n_folds"])
 
 
@@ -193,7 +192,7 @@ def cross_validate(
         linear=linear,
         by_row={"groups": groups},
         keeps_type=True,
-        takes=(Ridge,),
+        takes=CURVED,
     )
     problem, groups = problem.sharing_design(), problem.by_row("groups", groups)
     limits = [max_df]

@@ -11,6 +11,7 @@ from .._breakpoints import segments_at
 from .._csr import Floats
 from .._input.penalties import is_standardized
 from .._input.problem import Problem
+from .._quantile.group_path import GroupPath, trace_groups_at
 from .._quantile.solve import trace
 from .._results.path import Path
 from .folds import Fold, restricted
@@ -68,9 +69,11 @@ def scored_lambdas(path: Path, high: float) -> Floats:
     """Where to score the folds of a path whose solution moves within its segments.
 
     These are its knots below ``high``, thinned if they are many, and lambdas evenly spaced in their
-    logarithm, for a path with few knots.
+    logarithm, for a path with few knots. A grid has its own.
     """
     knots = path.lambdas if high == path.lambda_max else path.lambdas[path.lambdas < high]
+    if isinstance(path, GroupPath):
+        return knots
     kept = knots[np.linspace(0, len(knots) - 1, min(len(knots), _MOST_KNOTS)).astype(np.int64)]
     if knots[0] == 0:
         return kept
@@ -83,8 +86,12 @@ def scored_lambdas(path: Path, high: float) -> Floats:
 def fold_scores(problem: Problem, penalty: Any, lams: Floats, fold: Fold) -> Steps:
     """The held-out loss at each of the falling ``lams``, as far as the fold has a minimum."""
     training, fraction = _training(problem, penalty, fold)
-    path = trace(training, lams[0] * fraction, lams[-1] * fraction)
-    lams = lams[lams * fraction >= path._least_lambda()]
+    if training.groups:
+        path = trace_groups_at(training, lams * fraction)
+        lams = lams[: len(path)]
+    else:
+        path = trace(training, lams[0] * fraction, lams[-1] * fraction)
+        lams = lams[lams * fraction >= path._least_lambda()]
     loss = held_out_loss(path, problem, fold.test, lams * fraction)
     if problem.model.has_linear:
         linear = [path.at(lam).linear for lam in lams * fraction]

@@ -13,12 +13,12 @@ from .._errors import InfeasibleError, NumericalError, warn
 from .._input.arrays import as_nonnegative, check_finite
 from .._input.losses import as_loss_by_row
 from .._input.many import Variations, build_many
-from .._input.penalties import Ridge, is_standardized
+from .._input.penalties import is_standardized
 from .._input.per_row import PerRow
 from .._input.problem import Problem
 from .._memory import check_fits_in_memory
 from .._quantile.batch import Batch, largest_batch, solve_batch
-from .._quantile.solve import solve, trace
+from .._quantile.solve import CURVED, solve, trace
 from .._results.fit import Fit
 from .many_fits import ManyFits
 from .parallel import run_all
@@ -88,7 +88,7 @@ def fit_many(
         fit_intercept=fit_intercept,
         linear=linear,
         keeps_type=True,
-        takes=(Ridge,),
+        takes=CURVED,
     )
     count, columns = len(variations.lams), problem.design.columns
     check_fits_in_memory(
@@ -125,7 +125,7 @@ class _Work(NamedTuple):
 
     def run(self, block: Variations) -> tuple[Batch, list[bool]]:
         """Also tells for each fit whether the default cap on df decided its lambda."""
-        if self.criterion is None and self.reweighed_penalty is None:
+        if self.criterion is None and self.reweighed_penalty is None and not self.problem.groups:
             return solve_batch(self.problem, block), [False] * len(block.lams)
         self._check_common_parts()
         block, batches, capped = block.as_floats(), [], []
