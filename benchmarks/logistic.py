@@ -1,15 +1,17 @@
-"""Logistic paths against R's glmnet, on the same 100 lambdas. It needs ``Rscript`` on PATH.
+"""Logistic paths against R's glmnet, and the choice of lambda. It needs ``Rscript`` on PATH.
 
 python -m benchmarks.logistic --seed 1
 """
 
 import argparse
+import itertools
 import time
 import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy import special
 
 import quantilepath as qp
 
@@ -27,6 +29,18 @@ WORKLOADS = {
 }
 # glmnet's default, and one at which its objectives agree with ours to about nine digits.
 THRESHOLDS = 1e-7, 1e-11
+CRITERIA = "auto", "aic", "bic"
+# Rows, columns, the size of the ten true coefficients, and the intercept.
+CHOICES = [
+    (60, 300, 1, 0),
+    (100, 20, 0.5, 0),
+    (100, 20, 2, 0),
+    (300, 100, 1, 0),
+    (400, 30, 0.5, -4),
+    (500, 50, 0.3, 0),
+    (1000, 20, 3, 0),
+    (200, 50, 0, 0),
+]
 
 
 def objectives(X, y, l1_ratio, lambdas, solutions):
@@ -57,6 +71,25 @@ def compare(name, rng):
     print_row(f"{name}, {n:,} x {p:,}", duration(seconds), *cells, target)
 
 
+def excess_of_choices(rng, n, p, strength, offset, penalty):
+    """The expected loss on new rows of each criterion's choice, over that of the best fit."""
+    X = correlated_design(rng, n + 500, p)
+    log_odds = offset + strength * X @ sparse_coefficients(rng, p)
+    path = qp.logistic.fit_path(X[:n], log_odds[:n] > rng.logistic(size=n), penalty=penalty)
+    lams = [*(path.select(name, n / 2).lam for name in CRITERIA), *path.lambdas]
+    predicted = path.predict(X[n:], lams).T
+    losses = (np.logaddexp(0, predicted) - special.expit(log_odds[n:]) * predicted).mean(axis=1)
+    return losses[: len(CRITERIA)] / losses.min()
+
+
+def study_criteria(rng):
+    draws = itertools.product(CHOICES, [qp.Lasso(), qp.Ridge()], range(5))
+    ratios = np.array([excess_of_choices(rng, *cell, penalty) for cell, penalty, _ in draws])
+    print_header("Criterion", "Median", "90th percentile", "Worst")
+    for name, column in zip(CRITERIA, ratios.T, strict=True):
+        print_row(name, *(f"{value:.2f}" for value in np.quantile(column, [0.5, 0.9, 1])))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
@@ -65,6 +98,8 @@ def main():
     print_header("Path", "Ours", *peers, "Target")
     for name in WORKLOADS:
         compare(name, np.random.default_rng(seed))
+    print()
+    study_criteria(np.random.default_rng(seed))
 
 
 if __name__ == "__main__":

@@ -160,6 +160,17 @@ def test_separable_classes_have_no_minimum(kind, form):
         path.at(0)
 
 
+def test_the_default_choice_predicts_well_on_separable_classes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2100, 20))
+    signs = np.sign(2 * X[:, :10].sum(axis=1) - rng.logistic(size=2100))
+    path = logistic.fit_path(X[:100], signs[:100])
+    assert path.lambdas[-1] > 0
+    lams = [path.select().lam, *path.lambdas]
+    chosen, *others = np.logaddexp(0, -signs[100:] * path.predict(X[100:], lams).T).mean(axis=1)
+    assert chosen < 1.25 * min(others) < others[-1] / 2
+
+
 def test_far_rows_are_no_separation():
     X, y = two_classes()
     expected = logistic.fit(X, y)
@@ -257,7 +268,7 @@ def test_a_path_solves_between_its_lambdas_after_a_pickle_and_without_the_users_
         assert isinstance(each, module.Path)
         assert_allclose(each.coef_at(lams), [fit.coef for fit in fits], atol=1e-8)
         assert_allclose(each.predict(X, lams).T, [fit.predict(X) for fit in fits], atol=1e-8)
-        chosen = pickle.loads(pickle.dumps(each.select()))
+        chosen = pickle.loads(pickle.dumps(each.select("bic")))
         assert isinstance(chosen, module.Fit)
         assert chosen.kkt().gap < 1e-9
         assert chosen.lam == each.lambdas[each.to_frame()["bic"].argmin()]
@@ -288,5 +299,5 @@ def test_plots_draw_the_stored_fits():
     path = logistic.fit_path(*two_classes(), penalty=qp.ElasticNet())
     ends = sorted(line.get_ydata()[0] for line in path.plot(chosen=None).lines)
     assert_allclose(ends, np.sort(path.coef[-2:].mean(axis=0)), atol=1e-12)
-    assert "BIC" in path.plot_criteria().get_legend().get_texts()[0].get_text()
+    assert "BIC" in path.plot_criteria().get_legend().get_texts()[1].get_text()
     pyplot.close("all")

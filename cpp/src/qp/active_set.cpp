@@ -112,7 +112,9 @@ void ActiveSet::measure() {
 
 void ActiveSet::renew_hessian() {
   // A direction that moves only rows without curvature must not be taken for a flat one.
-  constexpr double kFlattestRow = 1e6 * kTolerance.shortest_edge * kTolerance.shortest_edge;
+  constexpr double kFlattestRow = kPrecision == kStandard   ? 1e-12
+                                  : kPrecision == kExtended ? 1e-24
+                                                            : 1e-40;
   const Vector& rows = point.loss.curvature;
   face->refactor(
       {rows.cwiseMax(Real{kFlattestRow * largest_magnitude(rows)}), Real{lambda} * point.ridge},
@@ -133,7 +135,9 @@ double ActiveSet::penalty() const {
 Vector ActiveSet::descent() const { return point.descent(lambda) + Real{lambda} * face->pull; }
 
 void ActiveSet::move(const Vector& direction, double fall) {
-  const Block block = face->first_block(point.theta, direction, kInfinity);
+  // A unit row's rate is one entry of the direction, and no cancellation can have caused it.
+  const double least_rate = face->working.is_diagonal() ? 0 : kSquaresTie;
+  const Block block = face->first_block(point.theta, direction, kInfinity, least_rate);
   if (block.step > 0) {
     const Real step = point.search_line(direction, lambda, fall, block.step);
     is_exact = false;

@@ -64,8 +64,9 @@ Block FaceRows::ratio_test(const Vector& point, const Vector& direction, double 
   return block;
 }
 
-Block FaceRows::first_block(const Vector& point, const Vector& direction, double longest) {
-  return ratio_test(point, direction, longest, kSquaresTie, true);
+Block FaceRows::first_block(const Vector& point, const Vector& direction, double longest,
+                            double least_rate) {
+  return ratio_test(point, direction, longest, least_rate, true);
 }
 
 Block FaceRows::first_block_outside(const Vector& point, const Vector& direction,

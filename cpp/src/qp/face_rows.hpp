@@ -24,8 +24,10 @@ class FaceRows {
   [[nodiscard]] std::vector<Index> artificial_rows() const;
   // Whether the row's residual varies on the face.
   [[nodiscard]] bool can_move(Index row);
-  // The first row that a move within the face meets; of several, the one of least index.
-  [[nodiscard]] Block first_block(const Vector& point, const Vector& direction, double longest);
+  // The first row that a move within the face meets; of several, the one of least index. A row
+  // whose rate is within `least_rate` of its terms is taken not to move.
+  [[nodiscard]] Block first_block(const Vector& point, const Vector& direction, double longest,
+                                  double least_rate = kSquaresTie);
   // The same for an endless move off the face, whose direction has this relative uncertainty.
   [[nodiscard]] Block first_block_outside(const Vector& point, const Vector& direction,
                                           double uncertainty);

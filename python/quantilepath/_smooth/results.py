@@ -72,8 +72,17 @@ class Path(GridPath):
 
     The solution is curved in lambda, so there are no segments: ``path[k]`` is the ``Fit`` at
     ``lambdas[k]``, and ``select`` chooses among these. ``at``, ``coef_at``, ``predict`` and
-    ``predict_proba`` solve anew for any other lambda, as accurately. The criteria are "bic", which
-    "auto" means, "aic" and "hbic", whose price is that of "bic" times ``max(1, log p)``.
+    ``predict_proba`` solve anew for any other lambda, as accurately.
+
+    With the deviance ``2 loss``, the criteria are these, divided by n::
+
+        "auto"    deviance + 2 df / (1 - df / deviance), and infinite where df >= deviance
+        "aic"     deviance + 2 df
+        "bic"     deviance + df log(n)
+        "hbic"    deviance + df log(n) max(1, log p)
+
+    Only "auto" is safe where the classes are separable, or nearly so: the others then favour the
+    last fit, whose deviance is near 0.
     """
 
     _fit_type = Fit

@@ -15,7 +15,8 @@ from .._csr import Floats
 from .._input.design import Design
 from .._input.losses import LogisticLoss
 from .._input.model import Model
-from .._input.problem import Problem
+from .._input.problem import Arrays, Problem
+from .._memory import check_fits_in_memory
 from .._quantile.running import run_core
 from .._quantile.solve import CORE_FAILURES, public_error
 from .._results.fit import SOLUTION_FIELDS
@@ -27,6 +28,7 @@ from .wide import Narrowing, narrowing
 
 # No multiplier reaches it, so a penalty that starts at zero stays there.
 _HUGE_LAMBDA = 1e100
+_BYTES_PER_HESSIAN_ENTRY = 32  # the core holds four such matrices at once
 _Result = TypeVar("_Result")
 
 
@@ -37,6 +39,19 @@ def _run(call: Callable[..., _Result], problem: Problem, *arguments: Any) -> _Re
         raise separation_error(is_penalised=False) from None
     except CORE_FAILURES as failure:
         raise public_error(failure, problem, math.inf) from None
+
+
+def _check_room_for_hessian(arrays: Arrays) -> None:
+    """Each row of D, C and E can hold one dimension, and a ridge leaves all the others free."""
+    if arrays.ridge is None or arrays.D is None:
+        return
+    rows = sum(matrix.shape[0] for matrix in (arrays.D, arrays.C, arrays.E) if matrix)
+    free = max(int(np.count_nonzero(arrays.ridge)) - rows, 0)
+    check_fits_in_memory(
+        _BYTES_PER_HESSIAN_ENTRY * free**2,
+        f"a ridge on {free:,} columns",
+        "use ElasticNet, whose zeros cost nothing",
+    )
 
 
 class SmoothSolver:
@@ -79,6 +94,7 @@ class SmoothSolver:
 
     def _session(self, problem: Problem, start: Start | None) -> Callable[[float], _core.Solution]:
         """The core's solver keeps its factors from one lambda to the next."""
+        _check_room_for_hessian(problem.arrays)
         is_logistic = isinstance(problem.model.loss, LogisticLoss)
         coef, intercept = (start.coef, start.intercept) if start else (None, 0.0)
         core = _run(_core.SmoothSolver, problem, is_logistic, coef, intercept)
