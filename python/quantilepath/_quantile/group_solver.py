@@ -156,9 +156,8 @@ class GroupSolver:
         """The size of the lambdas at which the first groups enter."""
         X: Any = self._problem.arrays.X
         multipliers, linear = self._anchor.observation_multipliers, self._problem.arrays.linear
-        pull = _csr.product(
-            X.to_scipy().T if isinstance(X, Csr) else X if X is None else X.T, multipliers
-        )
+        X = X.to_scipy() if isinstance(X, Csr) else X
+        pull = _csr.product(None if X is None else X.T, multipliers)
         # Constraints can keep the anchor where the loss is flat, so noise sets a least pull.
         design = self._problem.design
         has_intercept = self._problem.model.has_intercept
@@ -230,7 +229,7 @@ class GroupSolver:
             except UnboundedError:
                 low, lam = lam, math.sqrt(lam * high)
                 continue
-            size = fit.penalty - self._ridge @ fit.coef**2 / 2
+            size = fit.penalty - float(self._ridge @ fit.coef**2) / 2
             if size > 0:
                 low = max(lam, (null - fit.loss - fit.linear) / size)
                 lam = low * (1 + _TOP_ACCURACY)

@@ -108,7 +108,7 @@ def adaptive_weights(
     model = fit._model
     labels = model.column_labels()
     design = Design(None, model.rows, model.columns, fit.feature_names, None, labels, model.formula)
-    D, _, center, _ = build_penalty(penalty, design)
+    D, _, center, *_ = build_penalty(penalty, design)
     concave, offset = Concave.checked("adaptive", gamma), as_nonnegative(offset, "offset")
     return concave.inverse_power(magnitudes(D, fit.coef, center) + offset)
 
