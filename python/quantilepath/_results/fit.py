@@ -148,7 +148,7 @@ class Fit(Reported):
 
     @property
     def penalty(self) -> float:
-        """``||D coef||_1``, measured from the centre if a lasso has one."""
+        """``||D coef||_1``, from the centre if a lasso has one, plus any ridge and group norms."""
         return self._optimum.penalty
 
     @property
@@ -206,7 +206,7 @@ class Fit(Reported):
 
     @property
     def pivots(self) -> int:
-        """The number of pivots that a direct fit took."""
+        """The number of pivots that a direct fit took; under a group lasso, of factorisations."""
         return self._certified().pivots
 
     @property
