@@ -32,6 +32,21 @@ def test_every_call_is_right(call):
         ("several_trends", 3005502, "path"),
         ("spline_transformer", 1271, "row_levels"),
         ("ratios", 3091, "linear_term"),
+        # Two trends share their x but for its units.
+        ("several_trends", 5034079, "warm_start"),
+        ("several_trends", 5046050, "path"),
+        ("several_trends", 5048873, "fit"),
+        # A shape lies on a trend of higher order than the first.
+        ("several_trends", 5060224, "fit"),
+        ("several_trends", 5069119, "process"),
+        # The only rate of a degenerate row is the error of the solve.
+        ("constrained_trend", 5008959, "fit"),
+        ("constrained_trend", 5029682, "row_levels"),
+        ("several_trends", 5044381, "warm_start"),
+        # The multiplier of a heavy penalty row dwarfs a real descent.
+        ("several_trends", 5046265, "process"),
+        # A long step moves some rows too slowly for them to block.
+        ("constrained_trend", 5039289, "trend"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

@@ -24,6 +24,8 @@ class Walker {
   // Goes on from the last verified point, or from the top, for about so many pivots. Returns
   // whether the path is complete.
   virtual bool walk(Precision precision, Offset pivots) = 0;
+  // How many pivots have been verified, or zero if the walker does not count them.
+  [[nodiscard]] virtual Offset verified_pivots() const { return 0; }
   // Drops whatever has been recorded since the last verified point.
   virtual void go_back() = 0;
   // Makes the top of the path the last verified point. Returns false if the walk never left it.
@@ -50,12 +52,14 @@ class Recovery {
     }
   }
 
-  // Walks a whole path. Wider arithmetic is slow, so it takes only a stretch, a longer one each
-  // time. If no precision can go on, this throws the last PrecisionFailure, and the walker holds
-  // the verified part.
+  // Walks a whole path. Wider arithmetic is slow, so it takes only a stretch. The stretches grow
+  // while failures follow each other closely, and shrink again once they are rare. If no precision
+  // can go on, this throws the last PrecisionFailure, and the walker holds the verified part.
   void follow(Walker& walker) {
-    Offset stretch = 100;
+    constexpr Offset kShortestStretch = 100;
+    Offset stretch = kShortestStretch;
     for (Precision precision = least_;; walker.go_back()) {
+      const Offset before = walker.verified_pivots();
       try {
         note(statistics_.precisions, kPrecisionNames.at(precision));
         const Offset pivots = precision > least_ ? stretch : std::numeric_limits<Offset>::max();
@@ -64,6 +68,8 @@ class Recovery {
         precision = least_;
       } catch (const PrecisionFailure& failure) {
         note(failure);
+        if (precision == least_ && walker.verified_pivots() - before > 2 * stretch)
+          stretch = std::max(stretch / 4, kShortestStretch);
         if (precision < kWidest) {
           precision = wider(precision);
         } else if (least_ < kWidest && failure.cause != Cause::kLargeCoefficients &&

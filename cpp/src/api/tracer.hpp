@@ -21,6 +21,7 @@ class Tracer final : public Walker {
   Path run(std::optional<Start> start = std::nullopt);
 
   bool walk(Precision precision, Offset pivots) override;
+  [[nodiscard]] Offset verified_pivots() const override { return verified_.log_size / 2; }
   void go_back() override { recorder_.return_to(verified_); }
   bool start_over() override;
 

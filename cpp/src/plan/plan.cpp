@@ -255,14 +255,14 @@ Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
   choose_basis(programme.design, overrides, plan);
   choose_screens(programme.design, purpose, overrides, plan);
   choose_windows(programme.design, purpose, overrides, plan);
-  choose_precision(programme, faintest_difference, plan);
+  const double parameter = Objective::in_lambda(programme).from_user(lambda);
+  choose_precision(programme, purpose, parameter, faintest_difference, plan);
   if (overrides.precision) {
     const auto forced = named<Precision>(kPrecisionNames, *overrides.precision, "precision");
     require_fit_for(forced >= plan.least_precision, *overrides.precision);
     plan.least_precision = forced;
   }
-  choose_guesses(programme, purpose, Objective::in_lambda(programme).from_user(lambda), overrides,
-                 plan);
+  choose_guesses(programme, purpose, parameter, overrides, plan);
   return plan;
 }
 

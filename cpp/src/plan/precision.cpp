@@ -134,7 +134,8 @@ double complete_differences(const Design& design, std::vector<Tail>& tails) {
   return faintest;
 }
 
-void choose_precision(const Programme& programme, double faintest_difference, Plan& plan) {
+void choose_precision(const Programme& programme, Purpose purpose, double parameter,
+                      double faintest_difference, Plan& plan) {
   const Design& design = programme.design;
   double coupled = std::max(coupled_spread(design), leverage(programme));
   plan.has_fine_scales =
@@ -171,14 +172,7 @@ void choose_precision(const Programme& programme, double faintest_difference, Pl
   }
   constexpr double kCrowded = 1e8;
   const double crowded = plan.trend && plan.trend->order > 0 ? crowding(*plan.trend) : 1;
-  // Pieces that short can make a walk in double precision pass over a row, and come back to the
-  // optimum before the next check sees it. These limits are by the order of the trend.
-  constexpr std::array kMostCrowdedInDoubles{kCrowded, kCrowded, 5e6, 2e5};
-  if (plan.trend && crowded > kMostCrowdedInDoubles.at(plan.trend->order)) {
-    plan.least_precision = kExtended;
-  }
-  if (crowded > kCrowded) {
-    plan.has_fine_scales = true;
+  if (crowded > kCrowded && purpose == Purpose::kSquares) {
     faintest_difference = std::pow(crowded, -plan.trend->order);
   }
   // On a smooth trend over uneven or very many points, differences that matter are below the tie
@@ -186,8 +180,15 @@ void choose_precision(const Programme& programme, double faintest_difference, Pl
   constexpr double kFaintestRounded = 1e-5;
   if (!plan.tails.empty() && faintest_difference < kFaintestRounded)
     plan.least_precision = kExtended;
-  plan.has_fine_scales |= faintest_difference < kDoubleTolerances.tie;
-  if (!plan.has_fine_scales) return;
+  // A spline basis finds out for itself where it needs more digits. So does a fit with exact rows,
+  // and it is unlikely to need any if the penalty of a difference at the tie tolerance is small.
+  constexpr double kLightPenalty = 1e5;
+  const bool is_faint = faintest_difference < kDoubleTolerances.tie;
+  const bool tries_doubles =
+      !is_faint || (purpose == Purpose::kFit && plan.tails.empty() && parameter < kLightPenalty);
+  const bool starts_wider = plan.has_fine_scales || !tries_doubles;
+  plan.has_fine_scales |= is_faint || crowded > kCrowded;
+  if (!starts_wider) return;
   const bool exceeds_extended = coupled > kWidestExtendedCoupling ||
                                 programme.least_bound < kFinestExtendedBound ||
                                 faintest_difference < tolerances_of(kExtended).finest_visible;

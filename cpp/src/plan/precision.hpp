@@ -10,6 +10,8 @@ namespace quantilepath::detail {
 double complete_differences(const Design& design, std::vector<Tail>& tails);
 
 // Sets `least_precision` and `has_fine_scales` in a plan whose basis and tails are settled.
-void choose_precision(const Programme& programme, double faintest_difference, Plan& plan);
+// `parameter` is the lambda at which the work begins, in the model's units.
+void choose_precision(const Programme& programme, Purpose purpose, double parameter,
+                      double faintest_difference, Plan& plan);
 
 }  // namespace quantilepath::detail

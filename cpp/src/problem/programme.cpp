@@ -36,6 +36,20 @@ double typical_magnitude(Index first, Index last, Value value) {
   return median(sample);
 }
 
+// Makes values equal that differ only by the rounding of a typical one, which is 1.
+void merge_near_ties(double* values, Index size) {
+  constexpr double kWidth = 4 * kRoundedEntry;
+  std::vector<std::pair<double, Index>> sorted(size);
+  for (Index at = 0; at < size; ++at) sorted[at] = {values[at], at};
+  std::sort(sorted.begin(), sorted.end());
+  for (Index first = 0, last = 0; first < size; first = last) {
+    while (last < size && sorted[last].first - sorted[first].first <= kWidth) ++last;
+    const bool holds_zero = sorted[first].first <= 0 && sorted[last - 1].first >= 0;
+    const double common = holds_zero ? 0 : sorted[first + (last - first) / 2].first;
+    for (Index at = first; at < last; ++at) values[sorted[at].second] = common;
+  }
+}
+
 double unit_of_weights(const VectorView& weights) {
   if (weights.values == nullptr) return 1;
   return power_of_two(*std::max_element(weights.values, weights.values + weights.size));
@@ -62,6 +76,12 @@ Programme::Programme(const Problem& problem, Purpose purpose, Monitor& monitor)
   read_targets(problem);
   read_ridge(problem.ridge);
   least_bound = least_bound_above(kFinestBound);
+  // A shaped trend is flat along runs of tied responses. Had those kept their rounding, two close
+  // points would turn it into a slope that breaks the shape, time and again.
+  if (purpose != Purpose::kSquares && design.reads_single_columns && design.difference_order > 1 &&
+      has_constraints() && least_bound > 1 / kWidestScales) {
+    merge_near_ties(target.data(), first_penalty);
+  }
   if (is_path(purpose)) user_y.assign(problem.y.values, problem.y.values + problem.y.size);
 }
 

@@ -180,6 +180,7 @@ Solution certify(Simplex& simplex, ColumnScreen& screen, double wanted) {
   Solution solution;
   const Real parameter = finite_parameter(simplex, screen);
   if (simplex.multipliers().has_snapped()) simplex.recompute();
+  simplex.require_no_hidden_penalty(parameter);
   simplex.cancel_flat_noise(parameter, kFeasibility * simplex.multipliers().constant_scale());
   prove(simplex, feasible_parameter(simplex, parameter), smaller(parameter, wanted), solution);
   list_sets(simplex, solution);

@@ -49,7 +49,7 @@ bool Walk::run(Pause pause, bool is_restored) {
     if (!leaving || is_done || is_paused || is_checkpoint_due()) {
       checkpoint();
     } else if (!screen_.is_block_full()) {
-      pivot_at(next, *leaving);
+      pivot_or_checkpoint(next, *leaving);
     } else if (verify_columns()) {
       screen_.price(Pricing::kBreakpoint, parameter_);
     }
@@ -114,6 +114,23 @@ std::optional<Step> Walk::first_block(Real parameter, const Leaving& leaving,
   throw PrecisionFailure(Cause::kUnblockedStep, "no row stops a step of the path");
 }
 
+// Along a trend, the pivots that need more digits are few and far apart. If one is refused before
+// it has changed the basis, the walk so far is verified, so that a wider precision can start right
+// there.
+void Walk::pivot_or_checkpoint(Real parameter, const Leaving& leaving) {
+  if (!simplex_.model().plan.trend) return pivot_at(parameter, leaving);
+  const Recorder::Mark before = recorder_.mark();
+  const Real parameter_before = parameter_;
+  try {
+    pivot_at(parameter, leaving);
+  } catch (const PrecisionFailure&) {
+    if (simplex_.is_fresh() || recorder_.mark().log_size != before.log_size) throw;
+    recorder_.return_to(before);
+    parameter_ = parameter_before;
+    checkpoint();
+  }
+}
+
 void Walk::pivot_at(Real parameter, const Leaving& leaving) {
   const Verdict verdict = simplex_.open_edge(leaving, recorder_.end());
   if (verdict == Verdict::kDoubtful) checkpoint();
@@ -152,6 +169,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
     }
   }
   simplex_.pivot(leaving, step);
+  simplex_.require_no_hidden_penalty(parameter);
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
 }
@@ -280,6 +298,7 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
 
 void Walk::mark_verified() {
   coefficients_.note_all_changed();
+  simplex_.require_no_hidden_penalty(parameter_);
   boundary_.check(returned());
   close_segment();
   verified_ = recorder_.mark();

@@ -24,6 +24,7 @@ class Walk {
   bool leap_past(Real parameter, const Leaving& leaving, const Step& step);
   [[nodiscard]] Real breakpoint_of(const Leaving& leaving) const;
   std::optional<Step> first_block(Real parameter, const Leaving& leaving, bool takes_any_pivot);
+  void pivot_or_checkpoint(Real parameter, const Leaving& leaving);
   void pivot_at(Real parameter, const Leaving& leaving);
   void set_parameter(Real parameter);
   void close_segment();

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/kernels.hpp"
+#include "plan/model.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 
@@ -15,8 +16,15 @@ struct RowStates {
   // The tie tolerance: a residual below it is taken for zero.
   double tie = kTolerance.tie;
   double visible_tie = kTolerance.tie;  // a residual below this is reported as zero
+  // The penalty of the rows that have been taken for zero, since the last recomputation began or
+  // `Simplex::require_no_hidden_penalty` looked.
+  double hidden_penalty = 0;
   Random random;
 
+  void hide_penalty(const Model& model, Index row, Real residual) {
+    if (!model.is_constraint(row))
+      hidden_penalty += model.weight[row] * std::abs(rounded(residual));
+  }
   [[nodiscard]] double superbasic_multiplier(Index row) const {
     return superbasic.empty() ? 0 : superbasic[row];
   }

@@ -9,6 +9,10 @@ namespace {
 // A row that leaves at its upper bound gets a positive residual, so its a . theta falls.
 double orientation_of(const Leaving& leaving) { return -static_cast<double>(leaving.side); }
 
+// The rounding of the data is magnified along an edge, but a longer edge than this is more likely
+// to come from an ill-conditioned basis, whose descents are real.
+constexpr double kLongestTrustedEdge = 1e3;
+
 }  // namespace
 
 Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
@@ -24,12 +28,26 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
       snap_if_flat(leaving.position)) {
     return Verdict::kStays;
   }
-  if (significance < kDoubtfulViolation && !is_fresh()) return Verdict::kDoubtful;
+  // Once phase 1 has met every constraint, the slopes are only what the pivots have left of them.
+  const bool may_be_feasible = costs_.constraint.upper.slope > 0 && leaving.excess.slope != 0 &&
+                               abs(leaving.excess.slope) < kTolerance.flat_slope &&
+                               model_.plan.trend;
+  if ((significance < kDoubtfulViolation || may_be_feasible) && !is_fresh())
+    return Verdict::kDoubtful;
   // On a flat optimum, the rounding of each recomputation can point to the other end of the edge.
   const bool is_doubted_again = significance > 1 && significance < kDoubtfulViolation &&
                                 multipliers_->pricing() != Pricing::kBreakpoint &&
                                 ++doubtful_pivots_ > kMostDoubtfulPivots;
-  if (significance > 1 && !is_doubted_again) {
+  // A walk that only recovers in a wider precision follows no descent that the rounding of the
+  // weights and levels explains. Where rows cost nothing on one side, it could lead arbitrarily
+  // far.
+  const bool is_data_rounding =
+      kIsExtended && model_.plan.least_precision == kStandard && !model_.plan.has_fine_scales &&
+      multipliers_->pricing() == Pricing::kBreakpoint &&
+      leaving.excess.at(judged_at) <
+          kDataRounding * multipliers_->constant_scale() *
+              std::clamp(direction_.amplification, 1.0, kLongestTrustedEdge);
+  if (significance > 1 && !is_doubted_again && !is_data_rounding) {
     return Verdict::kLeaves;
   }
   // An excess that is this large would matter if it were real, so more digits must decide.

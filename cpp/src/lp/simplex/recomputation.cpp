@@ -24,6 +24,7 @@ void Recomputation::run(const Model& model, const Costs& costs, const Basis& bas
   constant_scale = 1;
   flipped.clear();
   is_infeasible = false;
+  residuals.states.hidden_penalty = 0;
   if (!residuals.states.superbasic.empty())
     recompute_superbasic_observations(model, theta, residuals.states);
   recompute_observations(model, costs, theta, residuals.states);
@@ -154,7 +155,9 @@ void Recomputation::recompute_penalties_and_constraints(const Model& model, cons
     } else {
       states.slack[row] = states.perturbation();
     }
-    residuals.set_degenerate(row, states.slack[row] <= states.visible_tie * tie_scale);
+    const bool is_degenerate = states.slack[row] <= states.visible_tie * tie_scale;
+    residuals.set_degenerate(row, is_degenerate);
+    if (is_degenerate) states.hide_penalty(model, row, residual);
   }
 }
 

@@ -87,6 +87,20 @@ void Simplex::recompute() {
   has_grown_ = false;
 }
 
+// A jump can pass between knots at nearly equal points and hardly move the fit. It is then within
+// the tie tolerance whatever its size, although its penalty is not small. The same goes for the
+// faint differences of a model with fine scales.
+void Simplex::require_no_hidden_penalty(Real parameter) {
+  const double hidden = std::exchange(residuals_->states.hidden_penalty, 0);
+  const bool may_matter = model_.plan.trend || model_.plan.has_fine_scales;
+  if (hidden == 0 || !may_matter || kPrecision == kWidest || parameter >= kInfiniteParameter)
+    return;
+  const double floor = kGapFloor * model_.mean_weight * model_.first_penalty;
+  const double price = costs_.penalty.upper.at(rounded(parameter));
+  if (price * hidden > kReturnedLoss * (rounded(objective_.at(parameter)) + floor))
+    throw PrecisionFailure(Cause::kUnproved, "a penalty that matters was taken for zero");
+}
+
 void Simplex::solve_multipliers() {
   const auto solve = [this](const Vector& gradient, const Vector& shift,
                             Real Affine<Real>::* part) {

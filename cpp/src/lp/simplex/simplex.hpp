@@ -57,6 +57,9 @@ class Simplex {
   // flat and theta goes back to zero along it.
   void release_artificial(Index position);
 
+  // Throws if the penalties that were taken for zero would show in the objective at `parameter`.
+  void require_no_hidden_penalty(Real parameter);
+
   // Call this at a recomputed vertex. Wherever a multiplier is outside its box by more than `least`
   // and its edge is flat, it cancels the rounding error in that multiplier. Pricing comes next.
   void cancel_flat_noise(Real parameter, double least);

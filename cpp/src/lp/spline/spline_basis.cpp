@@ -17,6 +17,16 @@ bool is_free_knot(const Model& model, const Events& events, Index key) {
   return !is_shape(events.before(key)) && !is_shape(events.after(key));
 }
 
+// The mean gap between the points near a key, or between all points if that is wider.
+double spacing_around(const Model& model, Index key) {
+  constexpr Index kReach = TrendLayout::kHighestOrder + 1;
+  const TrendLayout& layout = *model.plan.trend;
+  const Index point = first_point(model, layout.stations[key].row);
+  const Index first = std::max(point - kReach, 0);
+  const Index last = std::min(point + 2 * kReach, model.columns - 1);
+  return std::max((layout.points[last] - layout.points[first]) / (last - first), 1.0);
+}
+
 }  // namespace
 
 SplineBasis::SplineBasis(const Model& model)
@@ -85,12 +95,22 @@ double SplineBasis::trim(Spline& spline) {
   }
   if (!(largest > 0 && largest < kUnbounded))
     throw PrecisionFailure(Cause::kSingularBasis, "the basis is singular");
-  const auto matters = [largest](double size) { return size > kTolerance.drift / 10 * largest; };
-  pieces.resize(piece_sizes_.rend() -
-                std::find_if(piece_sizes_.rbegin(), piece_sizes_.rend(), matters) + 1);
-  pieces.erase(pieces.begin(),
-               pieces.begin() + (std::find_if(piece_sizes_.begin(), piece_sizes_.end(), matters) -
-                                 piece_sizes_.begin()));
+  // A piece between nearly equal points has tiny values whatever its jumps are, so it is also
+  // judged by what its leading coefficient would do over the spacing around it.
+  const auto matters = [&](Index at) {
+    const double least = kTolerance.drift / 10 * largest;
+    if (piece_sizes_[at] > least) return true;
+    double size = std::abs(rounded(pieces[at].polynomial[layout_.order]));
+    const double spacing = spacing_around(model_, std::max(pieces[at].first_key, 1));
+    for (Index power = 0; power < layout_.order; ++power) size *= spacing;
+    return size > least;
+  };
+  Index first = 0;
+  Index last = count(piece_sizes_) - 1;
+  while (!matters(first)) ++first;
+  while (!matters(last)) --last;
+  pieces.resize(last + 2);
+  pieces.erase(pieces.begin(), pieces.begin() + first);
   const auto is_outside = [&pieces](const Spline::Jump& jump) {
     return jump.key < pieces.front().first_key || jump.key > pieces.back().first_key;
   };

@@ -6,6 +6,9 @@ namespace {
 
 // A spline's rows are exact, so only the working precision limits how slow a real rate can be.
 double least_rate(const Edge& edge) { return kTolerance.rate * edge.direction.largest; }
+// A slower row does not block, but down to this rate its slack still moves. A long step would
+// otherwise leave an error in it, which a later small pivot could magnify.
+double least_moving_rate(const Edge& edge) { return kTolerance.drop * edge.direction.largest; }
 
 }  // namespace
 
@@ -73,7 +76,8 @@ void SplineResiduals::add_penalty_or_constraint_candidate(const Edge& edge, Inde
   // which exceeds a rounding by the ratio of the pieces' lengths.
   constexpr double kFlatNoise = 1e3;
   const bool may_be_flat = model_.plan.trend->has_shape && !RowStates::is_real(states.slack[row]);
-  const double least = least_rate(edge) * scale * (may_be_flat ? kFlatNoise : 1);
+  const double least =
+      (may_be_flat ? kFlatNoise * least_rate(edge) : least_moving_rate(edge)) * scale;
   if (!is_nonbasic(status) || !(abs(rate) > least)) return;
   penalty_or_constraint_candidates_.push_back(candidates_.size);
   tie_scale_[candidates_.size] = scale;
@@ -88,7 +92,7 @@ void SplineResiduals::open_observations(const Edge& edge, const Part& part) {
       [shift = candidates_.size - part.first, rows = candidates_.row.data(),
        signs = candidates_.sign.data(), slacks = candidates_.slack.data(),
        rates = candidates_.rate.data(), slack = states.slack.data(), status = states.status.data(),
-       least = Real{least_rate(edge)}](Index row, Real value) {
+       least = Real{least_moving_rate(edge)}](Index row, Real value) {
         const double sign = sign_of(status[row]);
         const Real held = slack[row];
         rows[row + shift] = row;
@@ -128,7 +132,8 @@ void SplineResiduals::consider(const Edge& edge, const Part& part) {
   const Polynomial local = spline.pieces[part.piece].about(run.blocks.centre(part.block));
   const Real fastest = run.blocks.bound(part.block, local);
   const double resolution = spline.resolution(part.piece, run.degree);
-  if (fastest <= least_rate(edge) * tie_scale(run.least_unit[part.block], resolution)) return;
+  if (fastest <= least_moving_rate(edge) * tie_scale(run.least_unit[part.block], resolution))
+    return;
   if (!is_whole) return open(edge, part);
 
   const Real least = run.least_slack[part.block];
@@ -207,8 +212,14 @@ void SplineResiduals::open_within(const Edge& edge, Real length, Index first_can
     closed_[at] = closed_.back();
     closed_.pop_back();
   }
-  // Each kind of row has a scale of its own, and the rates that are noise have been dropped.
-  rank_candidates(first_candidate, edge.orientation, 0);
+  rank_candidates(first_candidate, edge.orientation, least_rate(edge));
+  // Each penalty or constraint has a scale of its own.
+  for (auto at = penalty_or_constraint_candidates_.rbegin();
+       at != penalty_or_constraint_candidates_.rend() && *at >= first_candidate; ++at) {
+    const Real rate = candidates_.rate[*at];
+    const bool blocks = rate > least_rate(edge) * tie_scale_[*at];
+    candidates_.closeness[*at] = blocks ? rate / candidates_.slack[*at] : Real{0};
+  }
 }
 
 bool SplineResiduals::try_step(const Edge& edge, Real length) {
@@ -240,6 +251,7 @@ void SplineResiduals::move_slacks(const Edge& edge, const Step& step, Index leav
     if (candidate == entering_candidate_) continue;
     const Real slack = candidates_.slack[candidate] - step.length * candidates_.rate[candidate];
     const double scale = tie_scale_[candidate];
+    if (slack <= tie * scale) states.hide_penalty(model_, candidates_.row[candidate], slack);
     store(candidates_.row[candidate], slack > tie * scale ? slack : states.perturbation(), scale);
     candidates_.vacate(candidate);
   }
@@ -272,6 +284,8 @@ void SplineResiduals::move_slacks(const Edge& edge, const Step& step, Index leav
 void SplineResiduals::open_leaving_row(const Edge& edge, Real length, Index leaving) {
   const double scale = 1 / edge.direction.largest;
   const Real slack = length > states.tie_after(length) * scale ? length : states.perturbation();
+  if (slack != length && !model_.is_observation(leaving))
+    states.hide_penalty(model_, leaving, length);
   for (Run& run : runs_) {
     const Index at = leaving - run.first_row;
     if (at < 0 || at >= run.blocks.size()) continue;
