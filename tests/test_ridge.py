@@ -120,13 +120,17 @@ def test_rows_and_columns_that_are_not_watched_are_right_too(n, p, is_tied):
         assert_certified(problem, judged(problem, path.at(lam)))
 
 
-def test_a_tall_fit_starts_from_a_subsample():
+@pytest.mark.parametrize(
+    ("lam", "start"), [(0.0, "linear"), (20.0, "linear"), (900.0, "subsample")]
+)
+def test_a_tall_fit_starts_from_a_like_problem(lam, start):
     X, y = regression(2, 5000, 4)
-    problem = Problem(X, X, y, 0.3, 20.0, qp.Ridge(), np.eye(4)[:0], ridge=1.0)
+    problem = Problem(X, X, y, 0.3, lam, qp.Ridge(), np.eye(4)[:0], ridge=1.0)
     fit = judged(problem, problem.fit())
     assert_certified(problem, fit)
-    assert fit.statistics["starts"] == ("cold", "subsample")
-    assert problem.fit(warm_start=fit).pivots == 0
+    assert fit.statistics["starts"] == ("cold", start)
+    assert fit.pivots < 1000
+    assert problem.fit(warm_start=fit).pivots <= (0 if lam else fit.pivots)
 
 
 @pytest.mark.parametrize("penalty", [qp.Ridge(), qp.ElasticNet(0.8)])

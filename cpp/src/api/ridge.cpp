@@ -20,17 +20,19 @@ RidgeSolver ridge_solver_in(Precision precision) {
   return precision == kExtended ? extended::ridge::solver() : widest::ridge::solver();
 }
 
-// A response to a force is off by the square of the rounding error, times the ratio of the heaviest
-// ridge to the lightest.
+// The coefficients under the heaviest ridge are smaller than the others by its ratio to the
+// lightest, and their digits must not be lost among those.
 Precision least_ridge_precision(const Model& model) {
-  constexpr double kWidestInDouble = 1e16;
+  constexpr double kWidestInDouble = 1e13;
   constexpr double kWidestInExtended = 1e40;
   double lightest = std::numeric_limits<double>::infinity();
   for (const double weight : model.ridge)
     lightest = weight > 0 ? std::min(lightest, weight) : lightest;
   const double spread = *std::max_element(model.ridge.begin(), model.ridge.end()) / lightest;
   if (spread > kWidestInExtended) return kWidest;
-  return std::max(model.plan.least_precision, spread > kWidestInDouble ? kExtended : kStandard);
+  // Divided differences that are not exact in one double are too ill-conditioned for it.
+  const bool needs_extended = spread > kWidestInDouble || !model.plan.tails.empty();
+  return std::max(model.plan.least_precision, needs_extended ? kExtended : kStandard);
 }
 
 void describe_ridge_plan(Statistics& statistics) {
@@ -52,40 +54,77 @@ bool is_feasible(const Model& model, const std::vector<double>& theta) {
   return returned_violation(model, coef, kRoundedEntry * largest) <= kSameRow;
 }
 
-// The centres of the lasso, or else a vertex that the linear solver finds. Throws Infeasible.
-RidgeStart feasible_start(Problem problem, const Model& model, const Progress& progress) {
+// The centres of the lasso, or else a vertex that the linear solver finds without the data. Throws
+// Infeasible.
+RidgeStart feasible_start(const Problem& problem, const Model& model, const Progress& progress) {
   RidgeStart start{cold_start(model, model.tau).theta};
   if (is_feasible(model, start.theta)) return start;
-  problem.ridge = problem.linear = {};
-  const Solution vertex = fit(problem, {std::numeric_limits<double>::infinity(), {}, 0, progress});
-  return {start_at(model, vertex.coef, vertex.intercept).theta};
+  const std::vector<double> zeros(model.shape.features + 1);
+  Problem bare{DenseView{zeros.data(), 1, model.shape.features, model.shape.features},
+               {zeros.data(), 1},
+               {},
+               false,
+               Problem().tau,
+               {},
+               problem.C,
+               problem.d,
+               problem.E,
+               problem.f,
+               problem.trend_points,
+               {},
+               {},
+               {},
+               {}};
+  const Solution vertex = fit(bare, {std::numeric_limits<double>::infinity(), {}, 0, progress});
+  start.theta = start_at(model, vertex.coef, 0).theta;
+  if (model.has_intercept) start.theta.back() = 0;
+  return start;
 }
 
-// From a cold start about half of the rows cross the fit, each with a pivot or two. From the fit to
-// every fourth row, only a few times sqrt(rows * columns) of them do.
-std::optional<RidgeStart> start_from_subsample(Problem problem, const Model& model,
-                                               const FitOptions& options) {
+// The optimum of a like problem, unless it has none that can be verified.
+std::optional<RidgeStart> start_from(const Problem& like, const Model& model,
+                                     const FitOptions& options) {
+  try {
+    const Solution solution = fit(like, {options.lambda, {}, 0, options.progress});
+    return start_at(model, solution.coef, solution.intercept);
+  } catch (const Unbounded&) {
+    return std::nullopt;
+  } catch (const NumericalFailure&) {
+    return std::nullopt;
+  }
+}
+
+// Each row that crosses the fit takes a pivot or two. From a cold start about half of them do. From
+// the fit to every fourth row, a few times sqrt(rows * columns) do, and from the fit without the
+// ridge, about lambda times its weight.
+std::optional<RidgeStart> guessed_start(Problem problem, const Model& model,
+                                        const FitOptions& options, Statistics& statistics) {
   constexpr Index kStride = 4;
-  constexpr Index kFewestRows = 1000;
-  constexpr Index kRowsPerColumn = 16;
+  constexpr double kFewestRows = 500;
+  constexpr double kRowsPerColumn = 4;
+  constexpr double kCrossingsPerRoot = 3;
   std::vector<double> weights(model.first_penalty);
   Index rows = 0;
   for (Index row = 0; row < model.first_penalty; ++row) {
     if (model.weight[row] > 0 && rows++ % kStride == 0)
       weights[row] = kStride * model.weight[row] * model.weight_unit;
   }
-  if (rows < kFewestRows || rows / kRowsPerColumn < model.columns || std::isinf(options.lambda))
+  if (rows < std::max(kFewestRows, kRowsPerColumn * model.columns) || std::isinf(options.lambda))
     return std::nullopt;
-  problem.sample_weight = {weights.data(), count(weights)};
+  const double heaviest = *std::max_element(model.ridge.begin(), model.ridge.end());
+  const double mean_weight = model.mean_weight * model.first_penalty / rows;
   problem.design = model.shared_design();
-  try {
-    const Solution part = fit_with_ridge(problem, {options.lambda, {}, 0, options.progress});
-    return start_at(model, part.coef, part.intercept);
-  } catch (const Unbounded&) {
-    return std::nullopt;
-  } catch (const NumericalFailure&) {
+  if (options.lambda / model.lambda_unit() * heaviest <=
+      kCrossingsPerRoot * mean_weight * std::sqrt(rows) * std::sqrt(model.columns)) {
+    problem.ridge = {};
+    statistics.starts.emplace_back("linear");
+  } else if (rows >= kStride * kRowsPerColumn * model.columns) {
+    problem.sample_weight = {weights.data(), count(weights)};
+    statistics.starts.emplace_back(kGuessNames[kSubsample]);
+  } else {
     return std::nullopt;
   }
+  return start_from(problem, model, options);
 }
 
 Solution solve_with_ridge(const Model& model, const RidgeStart& start, double lambda,
@@ -150,8 +189,8 @@ Solution fit_with_ridge(const Problem& problem, const FitOptions& options) {
     start = {warm_start(model, options.start, options.start_intercept).theta, true};
     statistics.starts = {"warm"};
   } else {
-    start = start_from_subsample(problem, model, options);
-    statistics.starts = {"cold", kGuessNames[kSubsample]};
+    statistics.starts = {"cold"};
+    start = guessed_start(problem, model, options, statistics);
   }
   if (!start || !is_feasible(model, start->theta)) {
     start = feasible_start(problem, model, options.progress);

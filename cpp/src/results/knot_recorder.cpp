@@ -51,8 +51,11 @@ bool is_near(double a, double b) {
   return std::abs(a - b) <= kSameVertex * (std::abs(a) + std::abs(b));
 }
 
+// Under heavy rows the penalty can tell points apart whose coefficients are the same.
 bool is_same_point(const Knot& a, const Knot& b) {
-  return is_near(a.intercept, b.intercept) &&
+  return std::abs(a.l1_penalty - b.l1_penalty) * a.lambda <=
+             kSameVertex * (a.loss + a.lambda * a.l1_penalty) &&
+         is_near(a.intercept, b.intercept) &&
          all_pairs(a, b, [](Index, double first, double second) { return is_near(first, second); });
 }
 

@@ -19,16 +19,18 @@ _BY_KNOT = "lambdas", "loss", "linear", "penalty", "l1_penalty", "intercept", "d
 
 
 class _Places(NamedTuple):
-    """For each of some lambdas, the ends of its segment and how far up from the lower it lies."""
+    """For each of some lambdas, the two ends of its segment and its share of the way between them.
 
-    lower: Indices
-    upper: Indices
+    It is measured from the nearer end, since the values at the other may be far larger.
+    """
+
+    near: Indices
+    far: Indices
     shares: Floats
 
     def interpolate(self, values: Floats) -> Floats:
         """``values`` holds one number for each knot."""
-        below = values[self.lower]
-        return np.asarray(below + self.shares * (values[self.upper] - below))
+        return np.asarray(values[self.near] + self.shares * (values[self.far] - values[self.near]))
 
 
 class RidgeSegments:
@@ -66,25 +68,23 @@ class RidgeSegments:
         return cls(state, lambda_max)
 
     def coefficients(self, segments: Indices) -> Floats:
-        rows = np.zeros((len(segments), len(self._ridge)))
-        for row, knot in zip(rows, self._ends[segments].tolist(), strict=True):
-            row.put(*self._entries(knot))
+        return self._at_knots(self._ends[segments])
+
+    def _at_knots(self, knots: Indices) -> Floats:
+        starts, columns, values = (
+            self._state[f"coef_{x}"] for x in ("starts", "columns", "values")
+        )
+        rows = np.zeros((len(knots), len(self._ridge)))
+        for row, begin, end in zip(rows, starts[knots], starts[knots + 1], strict=True):
+            row.put(columns[begin:end], values[begin:end])
         return rows
 
-    def _entries(self, knot: int) -> tuple[Indices, Floats]:
-        begin, end = self._state["coef_starts"][knot : knot + 2]
-        return self._state["coef_columns"][begin:end], self._state["coef_values"][begin:end]
-
     def evaluate(self, lams: Floats) -> tuple[Floats, Floats]:
-        segments = least_penalty_segments(self.lambdas, lams)
-        places, coefs = self._locate(segments, lams), self.coefficients(segments)
-        step = np.empty(len(self._ridge))
+        places = self._locate(least_penalty_segments(self.lambdas, lams), lams)
+        coefs = self._at_knots(places.near)
         for at in np.flatnonzero(places.shares).tolist():
-            step.fill(0.0)
-            step.put(*self._entries(places.upper[at]))
             # In this form a coefficient that stays on a bound is exactly on it.
-            share = places.shares[at]
-            coefs[at] = step if share == 1 else coefs[at] + share * (step - coefs[at])
+            coefs[at] += places.shares[at] * (self._at_knots(places.far[at, None])[0] - coefs[at])
         return places.interpolate(self._state["intercept"]), coefs
 
     def _locate(self, segments: Indices, lams: Floats) -> _Places:
@@ -94,8 +94,10 @@ class RidgeSegments:
         # The segment that ends at 0 is constant.
         is_above = (lams > low) & (high > low) & (low > 0)
         with np.errstate(divide="ignore", invalid="ignore"):
-            shares = (1 - low / lams) / (1 - low / high)
-        return _Places(lower, upper, np.where(is_above, np.minimum(shares, 1.0), 0.0))
+            up, down = np.array([1 - low / lams, low / lams - low / high]) / (1 - low / high)
+        is_high = is_above & (down < up)
+        shares = np.where(is_above, np.minimum(up, down).clip(min=0), 0.0)
+        return _Places(np.where(is_high, upper, lower), np.where(is_high, lower, upper), shares)
 
     def point(self, segment: int) -> Point:
         return self.point_at(float(self.lambdas[segment]))
@@ -113,7 +115,9 @@ class RidgeSegments:
         df = int(self._state["df"][0] if lam == math.inf else self.df[segment])
         optimum = Optimum(coef, intercept, loss, penalty, df, self.aliased, linear, self.statistics)
         # A lambda that rounding has left just outside a segment stands for the nearest in it.
-        within = min(max(lam, self.lambdas[segment]), self._knots[places.upper[0]])
+        within = min(
+            max(lam, self.lambdas[segment]), self._knots[min(places.near[0], places.far[0])]
+        )
         certify = partial(
             certified, _core.certify_ridge, self._state["problem"], coef, intercept, within
         )

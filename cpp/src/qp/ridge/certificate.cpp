@@ -1,6 +1,7 @@
 #include "qp/ridge/certificate.hpp"
 
 #include "base/precision_failure.hpp"
+#include "qp/ridge/rounding.hpp"
 #include "qp/terms.hpp"
 #include "rows/data_rounding.hpp"
 
@@ -42,7 +43,9 @@ Vector multipliers_of(const Iterate& iterate, Real lambda) {
 }
 
 void store_multipliers(const Model& model, const Vector& multipliers, Solution& solution) {
-  solution.equality_multipliers.resize(model.shape.equalities);
+  solution.observation_multipliers = solution.penalty_multipliers =
+      solution.inequality_multipliers = {};
+  solution.equality_multipliers.assign(model.shape.equalities, 0.0);
   for (Index row = 0; row < model.first_artificial; ++row) {
     const double unit = model.is_observation(row) ? 1 : model.design.row_unit(row);
     const double value = rounded(multipliers[row]) * model.weight_unit / unit;
@@ -60,8 +63,9 @@ void store_multipliers(const Model& model, const Vector& multipliers, Solution& 
   }
 }
 
-// `blur` is what the rounding of the answer may have done to a fitted value.
-void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur,
+// Fills in the multipliers, and returns whether they prove theta optimal. `blur` is what the
+// rounding of the answer may have done to a fitted value.
+bool prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur,
            Solution& solution) {
   const Model& model = iterate.model();
   const Data& data = *iterate.data;
@@ -100,13 +104,11 @@ void prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur
   solution.violation = largest_magnitude(imbalance) / (total + largest);
   // Columns that repeat others but for rounding can be balanced only to that rounding.
   const double repeats = solution.aliased.empty() ? 0 : DataRounding(model).of_any_direction();
-  if (!(solution.gap <= kCertified + blur * total / size &&
-        solution.violation <= kCertified + repeats)) {
-    throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the solution optimal");
-  }
+  return solution.gap <= kCertified + blur * total / size &&
+         solution.violation <= kCertified + repeats;
 }
 
-// Lists the tight rows. The others add up to the loss and the penalty.
+// Lists the tight rows, and counts df from them.
 void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solution& solution) {
   const Model& model = iterate.model();
   const Data& data = *iterate.data;
@@ -114,8 +116,6 @@ void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solutio
   const squares::RowSizes sizes(model, theta);
   const double theta_size = std::min(rounded(theta.cwiseAbs().sum()), kLargestFit);
   const double visible = model.plan.has_fine_scales ? kRoundedEntry : kDoubleTolerances.squares_tie;
-  Real loss = 0;
-  Real penalty = data.curvature.dot(theta.cwiseAbs2()) / 2;
   std::vector<Index> tied;
   solution.penalty_by_row.resize(model.shape.penalties);
   for (Index row = 0; row < model.first_artificial; ++row) {
@@ -128,13 +128,9 @@ void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solutio
         iterate.status[row] == kBasic ? std::max(visible, data.largest_error) : visible;
     if (abs(residual) >
         tolerance * (std::abs(model.target[row]) + terms) + (is_observation ? blur : 0)) {
-      if (row >= model.first_constraint) continue;
-      const Real cost = data.cost(row, residual);
-      (is_observation ? loss : penalty) += cost;
-      if (!is_observation) {
-        solution.penalty_by_row[row - model.first_penalty] =
-            rounded(cost) * model.design.penalty_unit * model.response_unit;
-      }
+      if (is_observation || row >= model.first_constraint) continue;
+      solution.penalty_by_row[row - model.first_penalty] =
+          rounded(abs(residual)) * model.design.row_unit(row) * model.response_unit;
     } else if (is_observation) {
       if (model.weight[row] > 0) solution.interpolated.push_back(row);
     } else {
@@ -146,9 +142,6 @@ void list_sets(const Iterate& iterate, const Vector& theta, double blur, Solutio
     }
   }
   solution.df = degrees_of_freedom(model, iterate.face, tied);
-  solution.loss = rounded(loss) * model.loss_unit();
-  solution.linear = rounded(data.linear.dot(theta)) * model.loss_unit();
-  solution.penalty = rounded(penalty) * model.design.penalty_unit * model.response_unit;
 }
 
 }  // namespace
@@ -162,9 +155,26 @@ Solution certify(const Iterate& iterate, Place place, const Vector& theta, const
     if (iterate.is_aliased(column)) solution.aliased.push_back(column);
   }
   const double blur = rounding_of_fit(model, answer);
-  prove(iterate, place == Place::kTop ? iterate.theta : theta,
-        place == Place::kEnd ? 0 : 1 / iterate.t, blur, solution);
+  const Real lambda = place == Place::kEnd ? 0 : 1 / iterate.t;
+  // Under heavy rows, rounding alone can cost more than the gap allows. The answer then only has to
+  // be the rounded optimum, which stands in for it.
+  const bool is_optimum =
+      largest_magnitude(theta - iterate.theta) <= kFeasibility * largest_magnitude(theta) + blur;
+  if (!(place != Place::kTop && prove(iterate, theta, lambda, blur, solution)) &&
+      !((place == Place::kTop || is_optimum) &&
+        prove(iterate, iterate.theta, lambda, blur, solution))) {
+    throw PrecisionFailure(Cause::kUnproved, "the multipliers do not prove the solution optimal");
+  }
   list_sets(iterate, theta, blur, solution);
+  const Values values =
+      place != Place::kTop && is_optimum
+          ? iterate.values()
+          : values_at(*iterate.data, theta, tie_tolerance(largest_magnitude(theta)));
+  const double squares = rounded(iterate.data->curvature.dot(theta.cwiseAbs2()));
+  solution.loss = values.loss * model.loss_unit();
+  solution.linear = values.linear * model.loss_unit();
+  solution.penalty =
+      (values.l1_penalty + squares / 2) * model.design.penalty_unit * model.response_unit;
   return solution;
 }
 

@@ -8,11 +8,13 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
 namespace {
 
 // The wider precisions resolve what only the rounding of the data has caused. A tolerance is raised
-// to that level, unless the problem's own scales go so far down.
+// to that level, unless the problem's own scales or differences go so far down, or no wider
+// precision is left.
 double above_rounding(const Model& model, double tolerance, double rounding) {
   const Plan& plan = model.plan;
-  return plan.has_fine_scales || plan.trend || !plan.tails.empty() ? tolerance
-                                                                   : std::max(tolerance, rounding);
+  return kPrecision == kWidest || plan.has_fine_scales || plan.trend || !plan.tails.empty()
+             ? tolerance
+             : std::max(tolerance, rounding);
 }
 
 }  // namespace
@@ -24,17 +26,21 @@ Data::Data(const Model& problem)
       row_norms(Eigen::VectorXd::Zero(model.first_artificial)),
       column_norms(Eigen::VectorXd::Zero(model.columns)),
       noise(above_rounding(model, kTolerance.squares_tie, kRoundedEntry)),
-      loss_noise(std::max(noise, kRoundedEntry)),
+      loss_noise(kPrecision == kWidest ? noise : std::max(noise, kRoundedEntry)),
       least_rate(above_rounding(model, kTolerance.rate, kRoundedData)),
-      least_fitted_rate(model.design.reads_single_columns
-                            ? least_rate
-                            : std::max(least_rate, DataRounding(model).of_any_direction())),
+      fitted_rounding(model.design.reads_single_columns ? 0
+                                                        : DataRounding(model).of_any_direction()),
       largest_error(std::max(kTolerance.wrong_side, kSameVertex)),
-      costs_(Costs::in_lambda(model)),
+      lower_(model.first_artificial),
+      upper_(model.first_artificial),
       rows_(model.first_artificial) {
   std::iota(rows_.begin(), rows_.end(), 0);
+  const Costs costs = Costs::in_lambda(model);
   Eigen::VectorXd entries(model.columns);
   for (Index row = 0; row < model.first_artificial; ++row) {
+    const Box<Real> box = costs.of<Real>(model, row);
+    lower_[row] = box.lower.at(1);
+    upper_[row] = box.upper.at(1);
     if (model.weight[row] == 0) continue;
     if (row < model.dense_rows) {
       read_range(model, row, 0, entries);

@@ -20,6 +20,9 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
 // coefficients cancel, an error that is small beside them still spoils the loss.
 inline constexpr double kLargestFit = 16;
 
+// An entry of theta below this fraction of the largest may be all rounding.
+inline constexpr double kUnseen = kTolerance.squares_noise / 32;
+
 // What the homotopy reads of a model. It never changes.
 class Data {
  public:
@@ -27,7 +30,7 @@ class Data {
 
   // The ends of a row's box at t = 1.
   [[nodiscard]] Real bound(Index row, Status side) const {
-    return costs_.of<Real>(model, row).bound(side).at(1);
+    return side == kUpper ? upper_[row] : lower_[row];
   }
   [[nodiscard]] Real bound(Index row, Status side, Real t) const {
     return model.is_observation(row) ? t * bound(row, side) : bound(row, side);
@@ -37,7 +40,9 @@ class Data {
     return residual * bound(row, residual > 0 ? kUpper : kLower);
   }
   [[nodiscard]] double least_rate_of(Index row) const {
-    return model.is_observation(row) ? least_fitted_rate : least_rate;
+    if (!model.is_observation(row)) return least_rate;
+    return std::max(least_rate,
+                    fitted_rounding + (fitted_rounding > 0 ? kRoundedEntry * row_norms[row] : 0));
   }
   [[nodiscard]] bool is_idle(Index row) const { return row_norms[row] == 0; }
 
@@ -57,16 +62,19 @@ class Data {
 
   // A sum below this fraction of its terms is rounding.
   double noise;
-  // Likewise for the loss's gradient, which has the rounding of the data in any precision.
+  // Likewise for the loss's gradient, which has the rounding of the data. The widest precision is
+  // the
+  // last resort, and takes the data as exact.
   double loss_noise;
   // A row moves, and a direction bends, only by more than this fraction of the direction's size.
   double least_rate;
-  double least_fitted_rate;  // the same for an observation; see rows/data_rounding.hpp
+  // What the rounding of the data can do to an ordinary row's rate; see rows/data_rounding.hpp.
+  double fitted_rounding;
   // A recomputed number may be off by this fraction of its terms.
   double largest_error;
 
  private:
-  Costs costs_;
+  Vector lower_, upper_;
   std::vector<Index> rows_;
 };
 

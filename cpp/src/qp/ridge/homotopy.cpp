@@ -11,7 +11,7 @@ namespace {
 
 // A longer window spreads its passes over the data more thinly, but has to watch more.
 Index window_length(const Model& model) {
-  constexpr double kShortest = 40;
+  constexpr double kShortest = 24;
   return static_cast<Index>(kShortest + std::sqrt(model.first_artificial));
 }
 

@@ -33,9 +33,8 @@ Iterate::Iterate(const Data& problem, Vector point, Real parameter)
       loss_pull(excess),
       penalty_pull(excess) {
   measure_theta();
-  residual = -data->products(theta);
+  measure_residuals();
   for (Index row = 0; row < model().first_artificial; ++row) {
-    residual[row] += model().target[row];
     if (data->is_idle(row)) continue;
     const bool is_tight = abs(residual[row]) <= kTolerance.squares_tie * size_of(row);
     const bool is_above = is_tight ? random_.uniform() < 0.5 : residual[row] > 0;
@@ -68,9 +67,34 @@ void Iterate::set_status(Index row, Status side) {
     add_row(model(), row, change, model().is_observation(row) ? loss_pull : penalty_pull);
 }
 
+void Iterate::measure_residuals() {
+  residual = -data->products(theta);
+  for (Index row = 0; row < count(residual); ++row) residual[row] += model().target[row];
+}
+
+// Putting a point exactly on its face can move it past some loose rows.
+void Iterate::take_sides() {
+  measure_residuals();
+  for (Index row = 0; row < model().first_constraint; ++row) {
+    if (sign_of(status[row]) * residual[row] < -kTolerance.squares_tie * size_of(row)) {
+      set_status(row, opposite(status[row]));
+    }
+  }
+}
+
+// If all coefficients are rounding error, no tolerance can be relative to them, so they become
+// zero.
+void Iterate::flush_theta() {
+  const double rounding = kUnseen * excursion_;
+  const Index features = model().shape.features;
+  if (largest_magnitude(theta.head(features)) > rounding || model().least_bound <= rounding) return;
+  theta.head(features).setZero();
+  if (largest_magnitude(theta) <= rounding) theta.setZero();
+}
+
 void Iterate::measure_theta() {
-  const double size = rounded(theta.cwiseAbs().sum());
-  theta_size_ = std::max(size, std::exchange(last_theta_size_, size));
+  theta_size_ = rounded(theta.cwiseAbs().sum());
+  excursion_ = std::max(excursion_, largest_magnitude(theta));
   coefficient_size_ = largest_magnitude(theta.head(model().shape.features));
 }
 
@@ -78,14 +102,14 @@ void Iterate::measure_theta() {
 // smaller than another. So a unit row is tight only if its own terms cancel.
 double Iterate::size_of(Index row) const {
   const double target = std::abs(model().target[row]);
-  if (model().is_observation(row)) return scale_of(row);
+  if (model().is_observation(row)) return target + std::min(theta_size_, kLargestFit);
   return model().unit_column(row) >= 0 ? target : target + data->row_norms[row] * coefficient_size_;
 }
 
 double Iterate::scale_of(Index row) const {
-  const double size =
-      model().is_observation(row) ? std::min(theta_size_, kLargestFit) : theta_size_;
-  return std::abs(model().target[row]) + size;
+  const double size = std::max(theta_size_, excursion_);
+  return std::abs(model().target[row]) +
+         (model().is_observation(row) ? std::min(size, kLargestFit) : size);
 }
 
 Real Iterate::unit_multiplier(Index column) const {
@@ -139,8 +163,9 @@ bool Iterate::aim_at(Real parameter, bool is_guess) {
   t = parameter;
   follow_path();
   multipliers = Vector::Zero(count(face.rows()));
-  measure_balance();
   refine_theta();
+  take_sides();
+  measure_balance();
   refine_multipliers();
   refine_multipliers();
   const auto start = [&](Index row, Real guess) {
@@ -182,8 +207,7 @@ void Iterate::follow_path() {
 
 double Iterate::recompute() {
   const double error = refine_theta();
-  residual = -data->products(theta);
-  for (Index row = 0; row < count(residual); ++row) residual[row] += model().target[row];
+  measure_residuals();
   const double dual_error = refine_multipliers();
   measure_balance();
   return std::isnan(error + dual_error) ? kUnbounded : std::max(error, dual_error);
@@ -192,7 +216,7 @@ double Iterate::recompute() {
 // Theta does not move within the face. Under a light ridge, the rounding of the gradient would move
 // it far along the face, and past other rows.
 double Iterate::refine_theta() {
-  constexpr double kUnseen = kTolerance.squares_noise / 64;
+  flush_theta();
   measure_theta();
   Vector misses = data->products(face.rows(), theta);
   double error = 0;
@@ -202,7 +226,10 @@ double Iterate::refine_theta() {
     if (misses[at] != 0) error = std::max(error, rounded(abs(misses[at])) / scale_of(row));
   }
   if (error <= kUnseen) return error;
-  theta += face.scatter(face.extend(misses));
+  const Vector step = face.extend(misses);
+  if (excursion_ > 0) error = std::max(error, largest_magnitude(step) / excursion_ / kWrongTies);
+  theta += face.scatter(step);
+  flush_theta();
   for (Index row = model().first_penalty; row < model().first_artificial; ++row) {
     if (const Index column = model().unit_column(row); column >= 0 && is_tied(row)) {
       theta[column] = pinned_value(model(), row);

@@ -76,6 +76,8 @@ class Iterate {
   // Refines theta and the multipliers, and works out all residuals and the balance from the data.
   // Returns the largest relative error that it found in the working set.
   double recompute();
+  // Notes that theta has been this large, and so has the rounding error of that size.
+  void note_excursion(double size) { excursion_ = std::max(excursion_, size); }
   // Marks the loose rows whose residual is zero but for rounding.
   void find_ties();
 
@@ -103,15 +105,17 @@ class Iterate {
   // What an error in a row's residual is measured against.
   [[nodiscard]] double scale_of(Index row) const;
   [[nodiscard]] Vector loose_force() const;
+  void measure_residuals();
+  void take_sides();
+  void flush_theta();
   void measure_theta();
   double refine_theta();
   double refine_multipliers();
   void measure_balance();
 
-  // The sum of the magnitudes in theta, and the largest coefficient, now and at the last measure.
-  double theta_size_ = 0;
-  double coefficient_size_ = 0;
-  double last_theta_size_ = 0;
+  double theta_size_ = 0;        // the sum of the magnitudes in theta
+  double coefficient_size_ = 0;  // the largest coefficient
+  double excursion_ = 0;         // the largest entry that theta has had
   double common_balance_size_ = 0;
   Random random_;
 };

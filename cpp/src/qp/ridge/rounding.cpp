@@ -9,7 +9,7 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
 // A ridge leaves tiny coefficients that matter, so they are taken for ties only where a row that
 // joins several columns, or a centre, calls for it.
 Rounding::Rounding(const Data& data) : data_(data), model_(data.model), coefficients_(model_) {
-  if (!model_.penalty_center.empty()) relative_tie_ = kTolerance.squares_noise / 32;
+  if (!model_.penalty_center.empty()) relative_tie_ = kUnseen;
   for (Index row = model_.first_penalty; row < model_.first_artificial; ++row) {
     if (model_.entries(row) > 1) relative_tie_ = data.noise;
   }
@@ -23,7 +23,8 @@ void Rounding::update(const Vector& theta, double tie) {
 void Rounding::update(const Vector& theta, const std::vector<Index>& changed, double tie) {
   for (const Index column : changed) coefficients_.note_change(column);
   if (relative_tie_ > 0) {
-    tie = std::max(tie, relative_tie_ * largest_magnitude(theta.head(model_.shape.features)));
+    tie = std::max({tie, kUnseen * largest_magnitude(theta),
+                    relative_tie_ * largest_magnitude(theta.head(model_.shape.features))});
   }
   coefficients_.update(theta, tie, nullptr);
   coefficients_.clear();

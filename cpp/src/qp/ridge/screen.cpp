@@ -10,7 +10,7 @@ using Ranked = std::vector<std::pair<double, Index>>;
 // The numbers of rows and of columns that are watched grow after a miss, and shrink slowly.
 constexpr double kFirstQuotaPerPivot = 2;
 constexpr double kQuotaGrowth = 1.25;
-constexpr double kQuotaDecay = 0.985;
+constexpr double kQuotaDecay = 0.993;
 constexpr double kLeastQuota = 48;
 
 void keep_least(Ranked& ranked, double quota) {

@@ -24,9 +24,9 @@ bool is_end(double t) { return t >= kInfiniteParameter; }
 // its size.
 double tidy_top(const Iterate& iterate, Vector& top) {
   const Index features = iterate.model().shape.features;
-  const double tie =
-      iterate.data->largest_error * largest_magnitude((top - iterate.theta).head(features)) +
-      iterate.data->noise * largest_magnitude(iterate.theta);
+  const double tie = kWrongTies * iterate.data->least_rate *
+                         largest_magnitude((top - iterate.theta).head(features)) +
+                     iterate.data->noise * largest_magnitude(iterate.theta);
   for (Index column = 0; column < count(top); ++column) {
     if (iterate.holder[column] < 0 && abs(top[column]) <= tie) top[column] = 0;
   }

@@ -90,6 +90,7 @@ void Window::add_loose_row(LooseRow loose, const Real* entries, Real slack) {
   for (Index k = 0; k < count(face_.columns()); ++k) loose_entries_(at, k) = entries[k];
   loose_sides_[at] = sign_of(iterate_.status[loose.row]);
   loose_least_rates_[at] = data_.least_rate_of(loose.row);
+  watches_penalties_ |= !model_.is_observation(loose.row);
   loose_rows_.push_back(loose);
   slacks_[kLoose].push(slack);
 }
@@ -197,6 +198,20 @@ void Window::price_residuals(Vector& direction) {
   }
 }
 
+// Whether theta's motion moves no observation, and is driven only by the rounding of the data. It
+// would end in huge coefficients that fit that rounding.
+bool Window::follows_repeated_columns() const {
+  const double size = largest_magnitude(motion_.theta);
+  const double rounding = data_.fitted_rounding * model_.mean_weight * model_.first_penalty;
+  if (size == 0 ||
+      face_.curvature().dot(motion_.theta.cwiseAbs2()) > iterate_.pace * rounding * size)
+    return false;
+  for (Index at = 0; at < count(loose_rows_); ++at) {
+    if (model_.is_observation(loose_rows_[at].row) && slacks_[kLoose].fall[at] != 0) return false;
+  }
+  return true;
+}
+
 void Window::price_multipliers() {
   const Index rows = count(row_members_);
   slacks_[kRowLower].fall.head(rows) = lower_slopes_.head(rows) - motion_.multipliers;
@@ -230,7 +245,8 @@ Window::Event Window::first_event(Kind end) {
 
 // The residuals must have been priced for this direction.
 void Window::move_theta(Real step, const Vector& direction) {
-  const bool is_real = step > kSmallestReal && largest_magnitude(direction) > 0;
+  const double length = rounded(step) * largest_magnitude(direction);
+  const bool is_real = step > kSmallestReal && length > 0;
   has_moved |= is_real;
   Vector& moved = is_real ? coefficients.value : shift;
   for (Index at = 0; at < std::min(face_.free() + 1, count(column_members_)); ++at) {
@@ -240,6 +256,7 @@ void Window::move_theta(Real step, const Vector& direction) {
     slacks_[kind].advance(step, &perturbations_[++draws_ % kDrawOffsets]);
   }
   if (!is_real) return;
+  longest_move_ = std::max(longest_move_, length);
   stride_.loss -= rounded(step * loss_pull_.dot(direction));
   stride_.l1_penalty -= rounded(step * penalty_pull_.dot(direction));
   for (Index at = 0; at < count(unit_rows_); ++at) {
@@ -278,9 +295,11 @@ Index Window::present_df() const {
     if (slacks.slack[at] < kSmallestReal && slacks.fall[at] == 0 && !model_.is_observation(row))
       tied.push_back(row);
   };
-  for (Index at = 0; at < count(loose_rows_); ++at) note(kLoose, at, loose_rows_[at].row);
+  for (Index at = 0; watches_penalties_ && at < count(loose_rows_); ++at)
+    note(kLoose, at, loose_rows_[at].row);
   for (Index at = 0; at < count(unit_rows_); ++at) {
-    if (face_.position(unit_rows_[at].column) < face_.free())
+    if (slacks_[kLooseUnit].slack[at] < kSmallestReal &&
+        face_.position(unit_rows_[at].column) < face_.free())
       note(kLooseUnit, at, unit_rows_[at].row);
   }
   return degrees_of_freedom(model_, face_, tied);
@@ -292,6 +311,7 @@ void Window::hand_back() {
   for (Index member = 0; member < coefficients.size(); ++member) {
     iterate_.theta[coefficients.members[member]] = coefficients.value[member];
   }
+  iterate_.note_excursion(longest_move_);
   iterate_.multipliers.resize(count(row_members_));
   for (Index at = 0; at < count(row_members_); ++at) {
     iterate_.multipliers[at] = multipliers.value[row_members_[at]];

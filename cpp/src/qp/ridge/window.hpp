@@ -83,6 +83,7 @@ class Window {
   void tidy_motion();
   void price_residuals(Vector& direction);
   void price_multipliers();
+  [[nodiscard]] bool follows_repeated_columns() const;
   Event first_event(Kind end);
   void move_theta(Real step, const Vector& direction);
   void advance(Real step);
@@ -114,6 +115,7 @@ class Window {
   std::vector<LooseRow> loose_rows_;
   Panel loose_entries_;  // a row for each loose row
   Vector loose_sides_, loose_least_rates_;
+  bool watches_penalties_ = false;  // whether a loose row has been other than an observation
   std::vector<UnitRow> unit_rows_;
   std::vector<Index> row_members_;      // by working row
   Vector lower_slopes_, upper_slopes_;  // of their boxes
@@ -125,6 +127,7 @@ class Window {
   bool is_fresh_ = false;  // whether the motion has had no update since it was solved for
   double largest_rate_ = 0;
   double largest_multiplier_rate_ = 0;
+  double longest_move_ = 0;
   Stride stride_;
 };
 
