@@ -11,6 +11,11 @@ from .designs import pick
 from .judge import assert_certified, assert_no_worse, assert_same, judged, judged_path
 
 
+def is_small(problem):
+    """The inverse is dense, so uneven trends on hundreds of points take minutes in 62 digits."""
+    return problem.dense.shape[1] <= 64
+
+
 def with_ridge(problem, rng):
     """The ridge is from a thousand times lighter to ten times heavier than a lasso would be."""
     p = problem.dense.shape[1]

@@ -59,8 +59,8 @@ CALLS = {
         Call(objectives.linear_term, 5),
         Call(objectives.unbounded, 1, _is_regression),
         Call(objectives.centre, 3, objectives.has_lasso),
-        Call(ridges.ridge_fit, 5),
-        Call(ridges.ridge_path, 5),
+        Call(ridges.ridge_fit, 5, ridges.is_small),
+        Call(ridges.ridge_path, 5, ridges.is_small),
         Call(oracles.highs, 4),
         Call(oracles.exact_arithmetic, 4, oracles.is_small_trend),
     ]

@@ -15,6 +15,8 @@ from .fit import Optimum
 from .noise import stored_arrays
 from .segments import Point, certified
 
+# A lambda this near a knot is at it, so that a coefficient which is zero there is exactly so.
+_AT_KNOT = 1e-13
 _BY_KNOT = "lambdas", "loss", "linear", "penalty", "l1_penalty", "intercept", "df"
 
 
@@ -96,8 +98,9 @@ class RidgeSegments:
         with np.errstate(divide="ignore", invalid="ignore"):
             up, down = np.array([1 - low / lams, low / lams - low / high]) / (1 - low / high)
         is_high = is_above & (down < up)
-        shares = np.where(is_above, np.minimum(up, down).clip(min=0), 0.0)
-        return _Places(np.where(is_high, upper, lower), np.where(is_high, lower, upper), shares)
+        near, far = np.where(is_high, upper, lower), np.where(is_high, lower, upper)
+        is_between = is_above & ~np.isclose(lams, self._knots[near], rtol=_AT_KNOT, atol=0)
+        return _Places(near, far, np.where(is_between, np.minimum(up, down).clip(min=0), 0.0))
 
     def point(self, segment: int) -> Point:
         return self.point_at(float(self.lambdas[segment]))
