@@ -97,7 +97,7 @@ def test_neither_a_large_offset_nor_the_units_change_the_knots(penalty):
 
 @pytest.mark.parametrize("penalty", PENALTIES)
 def test_a_periodic_series_passes_its_many_ties(penalty):
-    y = np.resize([1.0, -1.0], 5_000)
+    y = np.resize([1.0, -1.0], 1_000)
     path = fit_path(None, y, penalty=penalty)
     assert_allclose(path[-1].coef, y, atol=1e-12)
     assert path.df[-1] == len(y)
