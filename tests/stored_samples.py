@@ -60,6 +60,16 @@ KINDS = {
         lambda: qp.least_squares.fit_path(X, y, **TERMS),
         lambda path: path.at(0.5).kkt().observation,
     ),
+    "least_squares.Path of a network": (
+        lambda: qp.least_squares.fit_path(
+            None, y, penalty=qp.Fused(0.2), constraints=qp.Bounds(-1)
+        ),
+        lambda path: path.at(0.5).kkt().observation,
+    ),
+    "least_squares.Path of a trend": (
+        lambda: qp.least_squares.fit_path(None, y, penalty=qp.Trend(1)),
+        lambda path: path.at(0.5).kkt().observation,
+    ),
     "least_squares.SqrtFit": (lambda: qp.least_squares.sqrt_lasso(X, y), lambda fit: fit.objective),
     "QuantileRegressor": (lambda: QuantileRegressor(alpha=0.01, **TERMS).fit(X, y), _predictions),
     "QuantileRegressorIC": (lambda: QuantileRegressorIC().fit(X, y), _predictions),

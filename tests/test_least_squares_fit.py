@@ -16,7 +16,7 @@ from checks import close
 from oracle import Case
 from quantilepath.least_squares import fit, fit_path, sqrt_lasso
 from squares_checks import arguments, assert_kkt, conic_optimum, path_of, rank_df, some_lambdas
-from squares_series import grid_edges, network_case, shaped_trend_case
+from squares_series import grid_edges, network_case, shaped_trend_case, trend_case
 
 pytestmark = pytest.mark.filterwarnings("ignore:aliased")
 
@@ -55,6 +55,28 @@ def test_a_shaped_trend_is_optimal(seed):
     assert named.objective == close(result.objective)
     if seed % 5 == 2:
         assert result.objective == close(conic_optimum(case, lam, half_squares), 1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_trend_may_have_constraints_on_its_sums(seed):
+    case, _ = trend_case(seed, order=seed % 3, size=120)
+    case.E, case.f = np.ones((1, 120)), np.array([7.0])
+    case.C, case.d = np.vstack([np.arange(120) < 70, -np.ones(120)]), np.array([30.0, -8.0])
+    result = fit(**arguments(case) | {"X": None}, lam=2.0)
+    assert result.statistics["starts"] == ("interior",) or not case.weights.all()
+    assert_kkt(case, result)
+    assert result.df == rank_df(case, result)
+
+
+@pytest.mark.parametrize("shape", [(200, 120), (40, 150)])
+@pytest.mark.parametrize("penalty", [qp.Lasso(), qp.Fused(0.5)])
+def test_a_fit_with_many_columns_lies_on_the_path(shape, penalty):
+    X, y = regression(*shape)
+    path = fit_path(X, y, penalty=penalty)
+    for lam in (0, 0.5, 9):
+        result = fit(X, y, lam=lam, penalty=penalty)
+        assert_allclose(result.coef, path.at(lam).coef, atol=1e-7)
+        assert result.df == path.at(lam).df
 
 
 @pytest.mark.parametrize("lam", [0.05, 1.0])

@@ -64,6 +64,8 @@ void check_knots(Tally& tally, const std::string& name, const Data& data) {
                                                      lambda, status_at(knots, lambda));
     tally.expect(is_optimal(data, solution, knots.intercept[knot], lambda, knots.loss[knot]),
                  name + ": optimality");
+    const Solution fit = least_squares::fit(data.problem(), {lambda * 0.9, {}, 0, {}});
+    tally.expect(is_optimal(data, fit, fit.intercept, lambda * 0.9, fit.loss), name + ": one fit");
   }
 }
 
@@ -105,6 +107,10 @@ void check_all(Tally& tally, bool is_rounded) {
   for (int degree = 1; degree <= 3; ++degree) {
     check_knots(tally, "trend", Data(60, 60, 0, degree, is_rounded));
   }
+  Data sparse_fused(60, 60, 0, 1, is_rounded);
+  sparse_fused.D = stacked(sparse_fused.D, differences(60, 0));
+  check_knots(tally, "network", sparse_fused);
+  check_knots(tally, "rising trend", Data(110, 110, 0, 2, is_rounded).rising(0));
   Data dependent(25, 10, 1, 1, is_rounded);
   dependent.D = stacked(dependent.D, differences(10, 0));
   check_knots(tally, "dependent penalties", dependent);
@@ -113,6 +119,8 @@ void check_all(Tally& tally, bool is_rounded) {
   check_knots(tally, "twin columns", twins);
 
   fuzz_statuses(tally, Data(30, 8, 1, 0, is_rounded));
+  fuzz_statuses(tally, sparse_fused);
+  fuzz_statuses(tally, Data(60, 60, 0, 2, is_rounded));
   fuzz_statuses(tally, dependent.rising(0));
 }
 

@@ -10,6 +10,7 @@
 #include "api/recovery.hpp"
 #include "qp/cuts/level_cuts.hpp"
 #include "qp/solver.hpp"
+#include "quantilepath/smooth.hpp"
 
 namespace quantilepath::least_squares {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 using namespace detail;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Index kFewestColumns = 100;  // with fewer, a path is about as quick as any other method
 
 SquaresSolver homotopy_in(Precision precision) {
   if (precision == kStandard) return standard::squares::solver();
@@ -87,8 +89,12 @@ Knots stored_knots(const Problem& problem, const Model& model, const Options& op
   const std::optional<Solution> vertex = least_penalty_vertex(problem, model, options.progress);
   SquaresTask task{model, options, vertex ? &*vertex : nullptr, monitor, knots};
   KnotWalker walker(task);
+  // Faint divided differences seldom need 62 digits here, and the checks of the path show where.
+  const Precision least = model.plan.tails.empty()
+                              ? model.plan.least_precision
+                              : std::min(model.plan.least_precision, kExtended);
   try {
-    Recovery(model.plan.least_precision, knots.statistics).follow(walker);
+    Recovery(least, knots.statistics).follow(walker);
   } catch (const PrecisionFailure& failure) {
     throw PathFailure(failure.what(), std::move(knots));
   }
@@ -132,8 +138,6 @@ Solution fit_from(const Model& model, const Knots& knots, double lambda) {
     solution =
         certify_on_model(model, {coef.data(), count(coef)}, lambda, status_at(knots, lambda));
     solution.coef = std::move(coef);
-  } else if (lambda > knots.lambdas[0]) {
-    solution = KnotReader(model).solve(status_at(knots, lambda), lambda);
   } else {
     solution = KnotReader(model).at_knot(knots, 0);
   }
@@ -147,6 +151,45 @@ Solution fit_from(const Model& model, const Knots& knots, double lambda) {
   return solution;
 }
 
+// A path of one knot: that at `lambda` or, for infinity, the first.
+Options down_to(double lambda, const Progress& progress) {
+  Options options;
+  options.progress = progress;
+  if (lambda < kInfinity) {
+    options.lambda_max = options.lambda_min = lambda;
+  } else {
+    options.lambda_min_ratio = 1;
+  }
+  return options;
+}
+
+// A local path starts with no penalty, and is optimal for infinite lambda until it has some. So a
+// lambda far above its first knot serves, and spares the many pivots that a graph takes to that.
+std::optional<Solution> try_local_path(const Model& model, const FitOptions& options) {
+  constexpr double kFarAbove = 1e50;
+  const bool is_infinite = options.lambda == kInfinity;
+  const double lambda = is_infinite ? kFarAbove * squares_lambda_unit(model) : options.lambda;
+  const std::optional<Knots> knots = logged_knots(model, down_to(lambda, options.progress));
+  if (!knots || (is_infinite && knots->penalty[0] > 0)) return std::nullopt;
+  return fit_from(model, *knots, lambda);
+}
+
+// With many columns, the active-set method for smooth losses is several times as quick as a path.
+std::optional<Solution> try_active_set(const Problem& problem, const Model& model,
+                                       const FitOptions& options) {
+  if (model.dense_rows == 0 || model.columns < kFewestColumns || options.lambda == kInfinity) {
+    return std::nullopt;
+  }
+  try {
+    return smooth::make_solver(without_level(problem), smooth::Loss::kSquared, {}, 0,
+                               options.progress)
+        ->solve({options.lambda, options.progress})
+        .solution;
+  } catch (const NumericalFailure&) {
+    return std::nullopt;
+  }
+}
+
 std::optional<Solution> try_cuts(const Model& model, double lambda, Monitor& monitor) {
   try {
     return standard::squares::fit_by_cuts(model, lambda, monitor);
@@ -157,7 +200,6 @@ std::optional<Solution> try_cuts(const Model& model, double lambda, Monitor& mon
 
 std::optional<Solution> try_interior_points(const Problem& problem, const Model& model,
                                             const FitOptions& options, Monitor& monitor) {
-  constexpr Index kFewestColumns = 100;
   if (model.dense_rows > 0 || model.columns < kFewestColumns || options.lambda == kInfinity) {
     return std::nullopt;
   }
@@ -170,8 +212,7 @@ std::optional<Solution> try_interior_points(const Problem& problem, const Model&
   try {
     std::optional<Solution> solution =
         Recovery(least, statistics).attempt([&](Precision precision) {
-          // Only the linear solver can tell that the first failure was a conflict of the
-          // constraints.
+          // The linear solver can tell whether the failure came from conflicting constraints.
           if (precision == least + 1) least_penalty_vertex(problem, model, options.progress);
           return sparse_solver_in(precision).fit(model, options.lambda, monitor);
         });
@@ -191,20 +232,15 @@ Solution fit(const Problem& problem, const FitOptions& options) {
   const Model model = checked_model(problem);
   const Knots none;
   Monitor monitor = monitor_of(none, options.progress);
-  Options to_lambda;
-  to_lambda.progress = options.progress;
   if (lambda < kInfinity) {
-    if (std::optional<Solution> cut = try_cuts(model, lambda, monitor)) return std::move(*cut);
-    if (auto jumped = fit_by_jump(model, lambda, monitor)) return std::move(*jumped);
-    to_lambda.lambda_max = to_lambda.lambda_min = lambda;
-  } else {
-    to_lambda.lambda_min_ratio = 1;
+    if (auto found = try_cuts(model, lambda, monitor)) return std::move(*found);
+    if (auto found = fit_by_jump(model, lambda, monitor)) return std::move(*found);
   }
-  if (const auto knots = logged_knots(model, to_lambda)) return fit_from(model, *knots, lambda);
-  if (auto inside = try_interior_points(problem, model, options, monitor))
-    return std::move(*inside);
+  if (auto found = try_local_path(model, options)) return std::move(*found);
+  if (auto found = try_interior_points(problem, model, options, monitor)) return std::move(*found);
+  if (auto found = try_active_set(problem, model, options)) return std::move(*found);
   try {
-    return fit_from(model, stored_knots(problem, model, to_lambda), lambda);
+    return fit_from(model, stored_knots(problem, model, down_to(lambda, options.progress)), lambda);
   } catch (const PathFailure& failure) {
     throw NumericalFailure(failure.what());
   }

@@ -37,11 +37,13 @@ Event EventSearch::joining(Index row, const RowSizes& sizes) const {
 Event EventSearch::first_among(const std::vector<Index>& rows, Real lambda, Real stop) {
   const Real same = lambda == kInfinity ? lambda : lambda - lambda * kTolerance.same_knot;
   const RowSizes sizes(model_, face_.theta.base);
-  const double noise = face_.multiplier_noise();
   const Line multipliers = screen_ ? Line{} : face_.multipliers();
-  // Below this lambda, all that is left of the line is far shorter than a double can show. A row
-  // that seems to reach zero there does so by the rounding of an ill-conditioned face.
+  // What is far smaller than a double can show comes from the rounding of an ill-conditioned face.
+  // So no row leaves for such residuals, and none joins within such a rest of the line.
   constexpr double kInvisible = 1e-32;
+  const bool interpolates = kIsExtended && largest_magnitude(face_.residual.base) <
+                                               kInvisible * face_.observations.response_norm;
+  const double noise = interpolates ? kInfinity : face_.multiplier_noise();
   const double speed = kIsExtended ? largest_magnitude(face_.theta.slope) : 0;
   const double unseen = speed > 0 ? kInvisible * largest_magnitude(face_.theta.base) / speed : 0;
   Event first{stop};

@@ -32,7 +32,22 @@ class NewtonSystem {
   Vector solve(Vector imbalance, Vector& misses);
 
  private:
+  // A long row, such as a sum of all coefficients, would fill the factors. A few of them are left
+  // out, and each then corrects the solution by a term of rank one (Sherman and Morrison).
+  struct LongRow {
+    Index row;
+    Vector solved;   // the row, solved for with the factors and with the long rows before it
+    Vector changes;  // of the long rows' multipliers, which go with that
+    Real divisor;
+  };
+
+  // Solves in place. Only the first `long_rows` of those take part, each with its miss.
+  // Returns the changes of the long rows' multipliers.
+  Vector solve_with(Index long_rows, const Vector& misses, Vector& vector);
+
   const Model& model_;
+  std::vector<Index> short_rows_;
+  std::vector<LongRow> long_rows_;
   std::vector<Real> entries_;  // of the design's rows, with their tails
   SparseLdl factors_;
   Vector stiffness_;
