@@ -212,9 +212,9 @@ def test_a_linear_term_can_leave_no_minimum():
         qp.fit(X, y, penalty=qp.Ridge(), linear=linear)
     with pytest.raises(qp.UnboundedError):
         qp.fit_path(X, y, penalty=qp.Ridge(on=[1]), linear=linear)
-    for penalty in qp.Ridge(), [qp.Lasso(), qp.Ridge(on=[1])]:
+    for penalty, share in (qp.Ridge(), 0.01), ([qp.Lasso(), qp.Ridge(on=[1])], 1.001):
         path = qp.fit_path(X, y, penalty=penalty, linear=linear)
-        lam = 1.001 * path.lambdas[-1]
+        lam = share * path.lambdas[-1]
         fit = qp.fit(X, y, lam=lam, penalty=penalty, linear=linear)
         assert path.at(lam).objective == pytest.approx(fit.objective, rel=1e-8)
     with pytest.raises(qp.UnboundedError):

@@ -31,6 +31,7 @@ py::dict ridge_arrays(ridge::Knots found) {
   add("coef_columns", knots.coef_columns);
   add("coef_values", knots.coef_values);
   add("aliased", knots.aliased);
+  arrays["goes_on"] = knots.goes_on;
   arrays["statistics"] = to_python(knots.statistics);
   return arrays;
 }

@@ -30,6 +30,9 @@ struct Knots {
   std::vector<std::int32_t> coef_columns;
   std::vector<double> coef_values;
   std::vector<std::int64_t> aliased;
+  /// Whether the last segment's line is also optimal at every lower lambda but 0, which has no
+  /// minimum.
+  bool goes_on = false;
 
   Statistics statistics;  ///< Its `pivots` are the rows that joined or left the working set.
 };

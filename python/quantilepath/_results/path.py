@@ -163,7 +163,10 @@ class Path(Reported):
         return self._segments.coefficients(segments)
 
     def _least_lambda(self) -> float:
-        return float(self.lambdas[-1])
+        segments = self._segments
+        return float(
+            segments.lambda_min if isinstance(segments, RidgeSegments) else self.lambdas[-1]
+        )
 
     def _coef_to_draw(self, lams: Floats) -> Floats:
         return self.coef_at(lams)

@@ -17,6 +17,8 @@ from .segments import Point, certified
 
 # A lambda this near a knot is at it, so that a coefficient which is zero there is exactly so.
 _AT_KNOT = 1e-13
+# A last line that goes on is followed to this share of its knot's lambda, which nothing overflows.
+_LEAST_SHARE = 1e-50
 _BY_KNOT = "lambdas", "loss", "linear", "penalty", "l1_penalty", "intercept", "df"
 
 
@@ -53,6 +55,7 @@ class RidgeSegments:
         self.loss, self.linear = state["loss"][self._ends], state["linear"][self._ends]
         self.penalty, self.intercept = state["penalty"][self._ends], state["intercept"][self._ends]
         self.aliased, self.statistics = state["aliased"], state["statistics"]
+        self.lambda_min = _LEAST_SHARE * self.lambdas[-1] if state["goes_on"] else self.lambdas[-1]
 
     @classmethod
     def restored(cls, state: dict[str, Any], lambda_max: float, columns: int) -> RidgeSegments:
@@ -93,14 +96,15 @@ class RidgeSegments:
         lower = self._ends[segments]
         upper = np.maximum(lower - 1, 0)
         low, high = self._knots[lower], self._knots[upper]
-        # The segment that ends at 0 is constant.
-        is_above = (lams > low) & (high > low) & (low > 0)
+        # The segment that ends at 0 is constant. Below the last knot the shares are negative.
+        moves = (high > low) & (low > 0)
+        lams = np.minimum(np.maximum(lams, self.lambda_min), high)
         with np.errstate(divide="ignore", invalid="ignore"):
             up, down = np.array([1 - low / lams, low / lams - low / high]) / (1 - low / high)
-        is_high = is_above & (down < up)
+        is_high = moves & (down < up)
         near, far = np.where(is_high, upper, lower), np.where(is_high, lower, upper)
-        is_between = is_above & ~np.isclose(lams, self._knots[near], rtol=_AT_KNOT, atol=0)
-        return _Places(near, far, np.where(is_between, np.minimum(up, down).clip(min=0), 0.0))
+        moves &= ~np.isclose(lams, self._knots[near], rtol=_AT_KNOT, atol=0)
+        return _Places(near, far, np.where(moves, np.minimum(up, down), 0.0))
 
     def point(self, segment: int) -> Point:
         return self.point_at(float(self.lambdas[segment]))
@@ -118,9 +122,7 @@ class RidgeSegments:
         df = int(self._state["df"][0] if lam == math.inf else self.df[segment])
         optimum = Optimum(coef, intercept, loss, penalty, df, self.aliased, linear, self.statistics)
         # A lambda that rounding has left just outside a segment stands for the nearest in it.
-        within = min(
-            max(lam, self.lambdas[segment]), self._knots[min(places.near[0], places.far[0])]
-        )
+        within = min(max(lam, self.lambda_min), self._knots[min(places.near[0], places.far[0])])
         certify = partial(
             certified, _core.certify_ridge, self._state["problem"], coef, intercept, within
         )

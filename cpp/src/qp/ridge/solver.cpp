@@ -94,6 +94,8 @@ class Scribe {
     const Vector theta = iterate.theta + (t - iterate.t) * rates;
     const double tie = data_.noise * largest_magnitude(theta);
     record_point(theta, rounded(model_.lambda_unit() / t), values_at(data_, theta, tie), last_df_);
+    task_.recorder.knots().goes_on =
+        !task_.recorder.is_complete() && task_.options.lambda_min_ratio == 0;
   }
 
  private:
