@@ -218,6 +218,7 @@ class Fit(Reported):
 
         ``basis``
             How the basis was factorised: "dense", "schur", "sparse", "forest" or "spline".
+            A least-squares fit on a graph has "cuts".
         ``starts``
             "cold" or "warm", then the guesses at the optimum that gave a start.
         ``screens_rows``, ``screens_columns``
