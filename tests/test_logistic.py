@@ -91,6 +91,26 @@ def test_ridge_regression_and_its_df_have_their_closed_forms(n, p):
     assert path.select("gcv", np.inf).lam == path.lambdas[path.gcv.argmin()]
 
 
+@pytest.mark.parametrize("penalty", [qp.Ridge(), qp.ElasticNet()])
+def test_a_constant_y_leaves_only_the_intercept(penalty):
+    path = least_squares.fit_path(regression()[0], np.full(40, 0.7), penalty=penalty)
+    assert_array_equal(path.coef, 0)
+    assert_allclose(path.intercept, 0.7)
+
+
+def test_a_column_that_nearly_repeats_another_is_used_at_lambda_zero():
+    X, y = two_classes()
+    expected = logistic.fit(X, y).loss
+    X[:, 1] = X[:, 0] + 3e-10 * X[:, 1]
+    for fit in (logistic.fit(X, y), logistic.fit_path(X, y)[-1]):
+        assert fit.loss == pytest.approx(expected, rel=1e-5)
+
+
+def test_group_lasso_is_refused_by_name():
+    with pytest.raises(ValueError, match="does not take GroupLasso"):
+        logistic.fit(*two_classes(), lam=1.0, penalty=qp.GroupLasso([0, 0, 1, 1, 2, 2]))
+
+
 def test_the_df_of_an_elastic_net_is_the_trace_of_the_hat_matrix():
     X, y = two_classes(60, 12)
     fit = logistic.fit(X, y, lam=3.0, penalty=qp.ElasticNet(0.5))

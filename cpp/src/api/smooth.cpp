@@ -38,6 +38,7 @@ class RecoveringSolver final : public Solver {
             "X has no columns and there is no intercept: nothing is left to fit");
     statistics_.basis = "sparse";
     statistics_.starts = {coef.values == nullptr ? "cold" : "warm"};
+    if (coef.values == nullptr && loss == Loss::kSquared) intercept_ = model_.response_centre;
     if (coef.values != nullptr) {
       require(coef.size == model_.shape.features, "coef must have one entry for each column of X");
     } else if (model_.excludes_zero()) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/precision_failure.hpp"
+
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 namespace {
 
@@ -140,6 +142,8 @@ void ActiveSet::move(const Vector& direction, double fall) {
   const Block block = face->first_block(point.theta, direction, kInfinity, least_rate);
   if (block.step > 0) {
     const Real step = point.search_line(direction, lambda, fall, block.step);
+    if (!std::isfinite(rounded(step)))
+      throw PrecisionFailure(Cause::kUnblockedStep, "a Newton step has no end");
     is_exact = false;
     is_fully_correlated_ = !face->working.is_diagonal();
     is_fully_correlated_ ? point.correlate() : point.correlate(face->working.free_columns());
@@ -168,19 +172,21 @@ bool ActiveSet::slide(const Edge& edge, Status side) {
   return true;
 }
 
-// The held rows whose multipliers are beyond this share of their bounds. The largest excess is the
-// fastest choice, but only the least index (Bland's rule) rules out cycling.
-std::vector<ActiveSet::Violation> ActiveSet::violations(double share, bool by_index) {
+bool ActiveSet::can_leave(Index row, Status side) const {
+  return model.is_artificial(row) ? has_ridge() && lambda == 0 : has_bound(model, row, side);
+}
+
+// The held rows whose multipliers are beyond this share of their bounds, or within `doubt` of it.
+// The largest excess is the fastest choice, but only the least index (Bland's rule) rules out
+// cycling.
+std::vector<ActiveSet::Violation> ActiveSet::violations(double share, double doubt, bool by_index) {
   const Vector multipliers = face->working.solve_transposed_for(-descent());
-  const double noise = kSquaresNoise * residual_norm_ * observations.norms.mean();
   std::vector<Violation> found;
   for (const Index row : face->held_rows()) {
-    const Real value = multipliers[face->working.position(row)];
-    const Status side = value > 0 ? kUpper : kLower;
-    const double excess = rounded(abs(value) - share * lambda * price(model, row));
-    const bool can_leave =
-        model.is_artificial(row) ? has_ridge() && lambda == 0 : has_bound(model, row, side);
-    if (excess > noise && can_leave) found.push_back({row, side, excess});
+    const double value = rounded(multipliers[face->working.position(row)]);
+    const Status side = value > 0 && can_leave(row, kUpper) ? kUpper : kLower;
+    const double excess = side * value - share * lambda * price(model, row);
+    if (excess > -doubt && can_leave(row, side)) found.push_back({row, side, excess});
   }
   std::sort(found.begin(), found.end(), [by_index](const auto& a, const auto& b) {
     return by_index || a.excess == b.excess ? a.row < b.row : a.excess > b.excess;
@@ -214,12 +220,15 @@ bool ActiveSet::release_violated_rows(bool is_solved) {
     // A row that was far from its bound when last seen can wait until the face is solved.
     constexpr double kNearBound = 0.8;
     std::vector<Index> columns;
-    for (const Violation& suspect : violations(kNearBound, true)) {
+    for (const Violation& suspect : violations(kNearBound, 0, true)) {
       columns.push_back(face->working.position(suspect.row));
     }
     point.correlate(columns);
   }
-  const std::vector<Violation> all = violations(1, may_cycle);
+  // A multiplier is only as accurate as the face is solved. A column that nearly repeats the free
+  // ones has an excess below that error, and may yet gain much. Its edge tells, and on which side.
+  const double doubt = is_solved ? tolerance * observations.norms.maxCoeff() : 0;
+  const std::vector<Violation> all = violations(1, doubt, may_cycle);
   const Index batch = may_cycle ? 1 : std::max(kSmallestBatch, face->working.dimension() / 2);
   const Offset before = pivots;
   for (Index begin = 0; begin < count(all) && pivots == before; begin += batch) {
@@ -228,8 +237,9 @@ bool ActiveSet::release_violated_rows(bool is_solved) {
     face->expect(rows, monitor);
     for (Index k = begin; k < begin + count(rows); ++k) {
       monitor.tick();
-      const auto [row, side, excess] = all[k];
+      auto [row, side, excess] = all[k];
       Edge edge = face->quick_edge(row);
+      if (is_solved && can_leave(row, kUpper) && fall_along(edge, side) == 0) side = opposite(side);
       if (is_unfinished(edge)) {
         if (!is_solved || fall_along(edge, side) == 0) continue;
         face->orthogonalise(edge);

@@ -63,7 +63,8 @@ class ActiveSet {
   void measure();
   void arrive_at(Index row);
   bool slide(const Edge& edge, Status side);
-  [[nodiscard]] std::vector<Violation> violations(double share, bool by_index);
+  [[nodiscard]] bool can_leave(Index row, Status side) const;
+  [[nodiscard]] std::vector<Violation> violations(double share, double doubt, bool by_index);
   [[nodiscard]] double fall_along(const Edge& edge, Status side) const;
 
   double residual_norm_ = 0;

@@ -105,6 +105,8 @@ void FactoredFace::orthogonalise(Edge& edge) {
 // times the direction's largest entry.
 bool FactoredFace::is_flat(const Edge& edge, double relative_length) {
   if (relative_length <= kSquaresNoise / 8) return true;
+  // Nearly tied points of a trend magnify the noise, and no wider precision can have a second look.
+  if (kPrecision == kWidest && relative_length < kTolerance.shortest_edge) return true;
   if (relative_length > 2 * rounding_.of_any_direction()) return false;
   return (edge.fitted.cast<double>().array().abs() <=
           rounding_.of_observations(edge.direction).array() *

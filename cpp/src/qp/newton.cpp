@@ -23,11 +23,28 @@ double loss_of(const ActiveSet& state, const Returned& returned) {
   return loss.value();
 }
 
+// Over nearly tied points, a divided difference that double precision takes for a combination of
+// the others may move after all, at a great cost that no multiplier accounts for.
+void check_idle_differences(const ActiveSet& state) {
+  const Model& model = state.model;
+  if (kIsExtended || model.plan.tails.empty()) return;
+  double cost = 0;
+  for (const Index row : state.face->loose) {
+    if (state.face->status[row] != kIdle) continue;
+    const double unseen = kRoundedEntry * term_size(model, row, state.point.theta);
+    cost += price(model, row) * (abs(rounded(residual_of(model, row, state.point.theta))) + unseen);
+  }
+  if (state.lambda * cost > kCertified * state.root_objective * state.root_objective) {
+    throw PrecisionFailure(Cause::kUnproved, "a tight difference may not be zero");
+  }
+}
+
 smooth::Fit certified_fit(ActiveSet& state) {
   const Model& model = state.model;
   const SmoothPoint& point = state.point;
   CurvedFace& face = *state.face;
   const double lambda = state.lambda;
+  check_idle_differences(state);
   Vector theta = point.theta;
   if (!state.has_ridge()) flush_to_zero(model, theta);
   if (!state.has_ridge() || !face.working.is_diagonal()) {

@@ -23,7 +23,7 @@ _WIDEST_RANGE = 1e12
 class Span(NamedTuple):
     first: float
     floor: float  # where the grid ends, unless the user says
-    top: float  # above it the optimum does not change; infinite if it always does
+    top: float  # above it the optimum does not change; infinite unless that is sure
 
 
 def span_of(solver: SmoothSolver) -> Span:
@@ -49,18 +49,19 @@ def _span_of_rows(solver: SmoothSolver) -> Span:
     has_constraints = any(matrix and matrix.shape[0] for matrix in (arrays.C, arrays.E))
     has_unique_multipliers = is_lasso and len(np.unique(D.indices)) == len(D.indices)
     if has_unique_multipliers and solver.can_cost_nothing and not has_constraints:
-        top = float(np.abs(solution.penalty_multipliers).max(initial=0.0))
+        first = top = float(np.abs(solution.penalty_multipliers).max(initial=0.0))
     else:
-        top = solver.last_change(solution)
+        # The fit at this lambda may be just past the change, so it cannot stand for those above.
+        first, top = solver.last_change(solution), math.inf
     is_wide = problem.design.columns >= np.count_nonzero(problem.row_weights())
     if is_lasso:
-        return Span(top, top * (_WIDE_FLOOR if is_wide else _FLOOR), top)
+        return Span(first, first * (_WIDE_FLOOR if is_wide else _FLOOR), top)
     # Differences add up the gradients of many columns, so their path starts far above a lasso's.
     X, residuals = arrays.X, solution.observation_multipliers
     matrix: Any = X.to_scipy() if isinstance(X, Csr) else X
     gradient = residuals if matrix is None else residuals @ matrix
-    scale = min(top, float(np.abs(gradient).max() / np.median(np.abs(D.data)))) or top
-    return Span(top, scale * (_WIDE_DIFFERENCE_FLOOR if is_wide else _FLOOR), top)
+    scale = min(first, float(np.abs(gradient).max() / np.median(np.abs(D.data)))) or first
+    return Span(first, scale * (_WIDE_DIFFERENCE_FLOOR if is_wide else _FLOOR), top)
 
 
 def _span_of_ridge(problem: Problem, ridge: Floats) -> Span:
