@@ -191,6 +191,13 @@ def test_the_default_choice_predicts_well_on_separable_classes():
     assert chosen < 1.25 * min(others) < others[-1] / 2
 
 
+def test_wide_data_with_a_contradiction_are_separable_in_the_other_rows():
+    X, y = two_classes(20, 60)
+    X[1], y[1] = X[0], 1 - y[0]
+    with pytest.raises(qp.UnboundedError, match="separable"):
+        logistic.fit(X, y)
+
+
 def test_far_rows_are_no_separation():
     X, y = two_classes()
     expected = logistic.fit(X, y)

@@ -6,6 +6,7 @@
 
 #include "api/recovery.hpp"
 #include "qp/newton.hpp"
+#include "qp/solver.hpp"
 
 namespace quantilepath::smooth {
 namespace {
@@ -36,6 +37,8 @@ class RecoveringSolver final : public Solver {
         precision_(model_.plan.least_precision) {
     require(model_.columns > 0,
             "X has no columns and there is no intercept: nothing is left to fit");
+    require(std::isnormal(squares_loss_unit(model_)) && std::isnormal(squares_lambda_unit(model_)),
+            "y is so large or so small that its squares leave double precision; rescale it");
     statistics_.basis = "sparse";
     statistics_.starts = {coef.values == nullptr ? "cold" : "warm"};
     if (coef.values == nullptr && loss == Loss::kSquared) intercept_ = model_.response_centre;

@@ -61,21 +61,34 @@ def _is_separated(problem: Problem, is_penalised: bool) -> bool:
     if len(_held_columns(E)) == columns:
         return False
     is_counted = problem.row_weights() > 0
+    X, C = _with_mean_margin(problem, is_counted), arrays.C or _csr.stack([], columns)
+    if isinstance(X, np.ndarray) and columns > len(X) and not C.shape[0] + E.shape[0]:
+        X = _spanning_columns(X)
+    columns = X.shape[1]
     cone = Arrays(
-        _with_mean_margin(problem, is_counted),
+        X,
         np.r_[np.zeros(len(arrays.y)), 1.0],
         np.r_[is_counted, 1.0],
         arrays.fit_intercept,
         math.nan,
         _csr.stack([], columns)._replace(columns=columns),
-        arrays.C,
-        None if arrays.d is None else np.zeros_like(arrays.d),
+        C._replace(columns=columns),
+        np.zeros(C.shape[0]),
         E._replace(columns=columns),
         np.zeros(E.shape[0]),
-        arrays.trend_points,
+        arrays.trend_points if C.shape[0] + E.shape[0] else None,
         row_tau=np.r_[arrays.y > 0, 1.0],
     )
     return solve(problem._replace(arrays=cone, shared=None), 0.0).loss <= _OVERLAP
+
+
+def _spanning_columns(X: Floats) -> Floats:
+    """As many columns as X has rows, with the span of all. The others would only cost time."""
+    from scipy.linalg import qr
+
+    sizes = np.abs(X).max(axis=0)
+    order = qr(X / np.where(sizes > 0, sizes, 1.0), mode="r", pivoting=True)[1]
+    return X[:, order[: len(X)]]
 
 
 def _with_mean_margin(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core import Solution
 from .._csr import Csr, Floats
 from .._input.losses import LogisticLoss
 from .._input.problem import Problem
@@ -18,6 +19,8 @@ _FLOOR, _WIDE_FLOOR, _WIDE_DIFFERENCE_FLOOR = 1e-4, 1e-2, 1e-1
 # A ridge's grid runs from where its df is at most 0.1 to where it shrinks by about 0.1%.
 _RIDGE_TOP, _RIDGE_FLOOR = 10.0, 1e-3
 _WIDEST_RANGE = 1e12
+# In like units, the median column's gradient is seldom below this share of the largest.
+_USUAL_MEDIAN = 1e-2
 
 
 class Span(NamedTuple):
@@ -55,13 +58,22 @@ def _span_of_rows(solver: SmoothSolver) -> Span:
         first, top = solver.last_change(solution), math.inf
     is_wide = problem.design.columns >= np.count_nonzero(problem.row_weights())
     if is_lasso:
-        return Span(first, first * (_WIDE_FLOOR if is_wide else _FLOOR), top)
+        return Span(first, first * (_WIDE_FLOOR if is_wide else _FLOOR * _spread(solution)), top)
     # Differences add up the gradients of many columns, so their path starts far above a lasso's.
     X, residuals = arrays.X, solution.observation_multipliers
     matrix: Any = X.to_scipy() if isinstance(X, Csr) else X
     gradient = residuals if matrix is None else residuals @ matrix
     scale = min(first, float(np.abs(gradient).max() / np.median(np.abs(D.data)))) or first
     return Span(first, scale * (_WIDE_DIFFERENCE_FLOOR if is_wide else _FLOOR), top)
+
+
+def _spread(solution: Solution) -> float:
+    """Below 1 if many columns enter far later than the first, as they do in unlike units."""
+    sizes = np.abs(solution.penalty_multipliers)
+    if not sizes.any():
+        return 1.0
+    typical = float(np.median(sizes[sizes > 0]) / sizes.max())
+    return min(max(typical / _USUAL_MEDIAN, 1 / (_FLOOR * _WIDEST_RANGE)), 1.0)
 
 
 def _span_of_ridge(problem: Problem, ridge: Floats) -> Span:
