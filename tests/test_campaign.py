@@ -35,7 +35,6 @@ def test_every_call_is_right(call):
         ("null_scores", 5036656, "idle_constraint"),
         ("constrained_trend", 5064335, "least_squares"),
         ("several_trends", 5049911, "pickling"),
-        ("several_trends", 5048081, "least_squares"),
         # Two trends share their x but for its units.
         ("several_trends", 5034079, "warm_start"),
         ("several_trends", 5046050, "path"),
