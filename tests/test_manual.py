@@ -49,7 +49,7 @@ def test_page_gives_the_output_and_the_pictures_that_it_shows(page, capsys):
     assert all(Path(picture).exists() for picture in pictures)
 
 
-@pytest.mark.parametrize("module", ["", "least_squares.", "sklearn."])
+@pytest.mark.parametrize("module", ["", "least_squares.", "logistic.", "sklearn."])
 def test_reference_lists_every_public_name(module):
     names = importlib.import_module(f"quantilepath.{module}".rstrip(".")).__all__
     words = re.findall(r"[\w.]+", (ROOT / "docs/reference.md").read_text(encoding="utf-8"))
