@@ -40,7 +40,7 @@ def fit(
     """The exact optimum of ``RSS / 2 + lam ||D coef||_1`` at one ``lam``, under the constraints.
 
     The other parameters and the errors are those of ``fit_path``. Of several optima, this is one of
-    least penalty.
+    least penalty. ``penalty`` may also hold ``Ridge`` or ``ElasticNet``.
 
     Parameters
     ----------

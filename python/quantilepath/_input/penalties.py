@@ -119,7 +119,7 @@ class Lasso(Penalty):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ridge(CurvedPenalty):
-    """``sum_j weights[j] * coef[j]**2 / 2``. It stacks with any other penalty.
+    """The penalty ``sum_j weights[j] * coef[j]**2 / 2``, which may be added to any other.
 
     Parameters
     ----------
@@ -157,7 +157,9 @@ class Ridge(CurvedPenalty):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ElasticNet(Penalty):
-    """``[Lasso(l1_ratio), Ridge(1 - l1_ratio)]``: zeros as from a lasso, and equal twins.
+    """The sum of ``Lasso(l1_ratio)`` and ``Ridge(1 - l1_ratio)``.
+
+    It sets coefficients to zero as the lasso does, and gives identical columns equal ones.
 
     Parameters
     ----------
@@ -397,7 +399,7 @@ def _terms(penalty: Any, takes: Takes) -> Iterator[tuple[Any, Any]]:
             if isinstance(part, CurvedPenalty) and not isinstance(part, takes):
                 raise ValueError(
                     f"penalty {item!r}: this call does not take {type(item).__name__}; "
-                    "fit, fit_path and cross_validate do"
+                    "quantilepath.fit, fit_path and cross_validate do"
                 )
             yield item, part
 
