@@ -48,6 +48,9 @@ def test_every_call_is_right(call):
         ("several_trends", 5044381, "warm_start"),
         # The multiplier of a heavy penalty row dwarfs a real descent.
         ("several_trends", 5046265, "process"),
+        # Double precision hands over a basis that misses a bound at a nearly equal point.
+        ("constrained_trend", 7000269, "path"),
+        ("spline_transformer", 5047817, "row_levels"),
         # A long step moves some rows too slowly for them to block.
         ("constrained_trend", 5039289, "trend"),
     ],

@@ -114,3 +114,19 @@ def test_a_second_trend_on_the_same_x_in_other_units_only_lends_its_price(
     assert objectives(path, lambdas / price) == close(objectives(alone, lambdas), 1e-7)
     losses = np.abs(y[:, None] - X @ path.coef.T).sum(axis=0) / 2
     assert losses == close(path.loss, 1e-8)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("n", [25, 60])
+def test_a_column_that_holds_a_trends_x_in_other_units_changes_nothing(order, sign, n):
+    rng = np.random.default_rng(5)
+    months = np.cumsum(rng.uniform(0.5, 2, n))
+    y, years = np.sin(months / 4) + 0.3 * rng.normal(size=n), 2000 + months / 12
+    X, trend = np.c_[np.eye(n), sign * months], qp.Trend(order, years, on=slice(n))
+    with pytest.warns(qp.QuantilePathWarning, match="aliased"):
+        path = qp.fit_path(X, y, penalty=trend, fit_intercept=False)
+    alone = qp.fit_path(None, y, penalty=qp.Trend(order, years))
+    lambdas = alone.lambdas * 1.001
+    assert objectives(path, lambdas) == close(objectives(alone, lambdas), 1e-7)
+    assert np.abs(y[:, None] - X @ path.coef.T).sum(axis=0) / 2 == close(path.loss, 1e-8)

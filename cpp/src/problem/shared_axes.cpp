@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 
 #include "base/tolerances.hpp"
 
@@ -54,9 +56,10 @@ std::vector<Axis> find_axes(const Design& design) {
   return axes;
 }
 
+// Whether the points could be replaced by an affine image of `of`, within their own rounding.
 bool is_affine_image(const Points& points, const Points& of) {
   if (points.size() != of.size()) return false;
-  const double allowed = blur(points) + blur(of);
+  const double allowed = 2 * blur(points);
   for (Index at = 1; at < count(points); ++at) {
     const double miss = (points[at] - points[0]) / span(points) - (of[at] - of[0]) / span(of);
     if (!(std::abs(miss) <= allowed && of[at] > of[at - 1])) return false;
@@ -64,18 +67,70 @@ bool is_affine_image(const Points& points, const Points& of) {
   return true;
 }
 
-// The whole numbers of which the points are an affine image, or else the points themselves.
-Points on_lattice(const Points& points) {
+// The whole numbers of which the points are an affine image, if there are any.
+std::optional<Points> on_lattice(const Points& points) {
   // Any points lie near a lattice whose step is not far above their rounding.
   constexpr double kLeastStepInBlurs = 1e8;
   double step = std::numeric_limits<double>::infinity();
   for (Index at = 1; at < count(points); ++at) step = std::min(step, points[at] - points[at - 1]);
-  if (!(step > kLeastStepInBlurs * blur(points) * span(points))) return points;
+  if (!(step > kLeastStepInBlurs * blur(points) * span(points))) return std::nullopt;
   Points whole(points.size());
   for (Index at = 1; at < count(points); ++at) {
     whole[at] = whole[at - 1] + std::round((points[at] - points[at - 1]) / step);
   }
-  return is_affine_image(points, whole) ? whole : points;
+  if (!is_affine_image(points, whole)) return std::nullopt;
+  return whole;
+}
+
+double entry_of(const Design& design, Index row, Index column) {
+  if (row < design.dense_rows) return design.dense.entry(row, column);
+  const Index* columns = design.sparse.indices.data();
+  const Offset at =
+      std::lower_bound(columns + design.begin(row), columns + design.end(row), column) - columns;
+  return at < design.end(row) && columns[at] == column ? design.sparse.values[at] : 0;
+}
+
+// For each point of the axis, an observation that reads it, or -1.
+std::vector<Index> readers_of(const Design& design, const Axis& axis) {
+  std::vector<Index> reader(design.columns, -1);
+  for (Index row = 0; row < design.first_penalty; ++row) {
+    if (row < design.dense_rows) {
+      for (const Index column : axis.columns) {
+        if (reader[column] < 0 && design.dense.entry(row, column) != 0) reader[column] = row;
+      }
+      continue;
+    }
+    for (Offset at = design.begin(row); at < design.end(row); ++at) {
+      reader[design.sparse.indices[at]] = row;
+    }
+  }
+  std::vector<Index> readers;
+  readers.reserve(axis.columns.size());
+  for (const Index column : axis.columns) readers.push_back(reader[column]);
+  return readers;
+}
+
+// The entries of a column of X of which the points are an affine image, if there is such a column.
+std::optional<Points> on_covariate(const Design& design, const Axis& axis) {
+  const std::vector<Index> readers = readers_of(design, axis);
+  if (*std::min_element(readers.begin(), readers.end()) < 0) return std::nullopt;
+  const Index middle = count(readers) / 2;
+  const Points probes{axis.given.front(), axis.given[middle], axis.given.back()};
+  const std::vector<Index> probed{readers.front(), readers[middle], readers.back()};
+  for (Index column = 0; column < design.shape.features; ++column) {
+    const bool is_rising =
+        entry_of(design, probed[0], column) < entry_of(design, probed[2], column);
+    const auto read = [&](const std::vector<Index>& rows) {
+      Points entries;
+      entries.reserve(rows.size());
+      for (const Index row : rows)
+        entries.push_back((is_rising ? 1 : -1) * entry_of(design, row, column));
+      return entries;
+    };
+    if (!is_affine_image(probes, read(probed))) continue;
+    if (Points entries = read(readers); is_affine_image(axis.given, entries)) return entries;
+  }
+  return std::nullopt;
 }
 
 Points mirrored(const Points& points) {
@@ -84,8 +139,8 @@ Points mirrored(const Points& points) {
   return image;
 }
 
-// The exact points of the first of the earlier axes that this one repeats, if there is any.
-Points exact_points(const std::vector<Axis>& axes, Index index) {
+// The axes before `index` must have their exact points already.
+Points exact_points(const Design& design, const std::vector<Axis>& axes, Index index) {
   const Points& given = axes[index].given;
   for (Index earlier = 0; earlier < index; ++earlier) {
     const Axis& other = axes[earlier];
@@ -93,7 +148,8 @@ Points exact_points(const std::vector<Axis>& axes, Index index) {
     if (is_affine_image(given, other.given)) return other.exact;
     if (is_affine_image(given, mirrored(other.given))) return mirrored(other.exact);
   }
-  return on_lattice(given);
+  if (const std::optional<Points> whole = on_lattice(given)) return *whole;
+  return on_covariate(design, axes[index]).value_or(given);
 }
 
 }  // namespace
@@ -107,7 +163,7 @@ std::vector<double> reconciled_points(const Design& design) {
                    [](const Axis& a, const Axis& b) { return blur(a.given) < blur(b.given); });
   for (Index index = 0; index < count(axes); ++index) {
     Axis& axis = axes[index];
-    axis.exact = exact_points(axes, index);
+    axis.exact = exact_points(design, axes, index);
     for (Index at = 0; at < count(axis.columns); ++at) points[axis.columns[at]] = axis.exact[at];
   }
   return points;

@@ -4,7 +4,8 @@
 // one to the other at no cost. Once the points are rounded, the polynomials differ in their last
 // digits, and a fit could follow that difference with coefficients of 1e12. A divided difference is
 // the same, up to a factor, over any affine image of its points. So such trends take their
-// differences over the very same numbers, and are then collinear exactly.
+// differences over the very same numbers, and are then collinear exactly. The same goes for a trend
+// beside a column that holds its x.
 #pragma once
 
 #include <vector>
@@ -14,8 +15,8 @@
 namespace quantilepath::detail {
 
 // The points over which the design's divided differences are exact, by column. A trend beside other
-// columns takes whole numbers if its points lie on a lattice, and the points of another trend if
-// they are an affine image of those. Any other trend keeps its own.
+// columns takes numbers of which its points are an affine image: the points of another trend, whole
+// numbers, or the entries of a column of X. If there are none, it keeps its own points.
 std::vector<double> reconciled_points(const Design& design);
 
 }  // namespace quantilepath::detail

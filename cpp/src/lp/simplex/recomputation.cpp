@@ -12,6 +12,10 @@ double feasibility_floor(const Model& model, const RowStates& states) {
 
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
                              const RowStates& states) {
+  // A trend's constraints can always be met exactly. One that is missed is taken for tight, and
+  // between nearly equal points a degenerate pivot would turn that miss into a real slope.
+  if (kIsExtended && model.plan.trend && model.plan.has_fine_scales)
+    return feasibility_floor(model, states);
   return feasibility_floor(model, states) + kFeasibility * term_size(model, row, theta);
 }
 
