@@ -10,7 +10,7 @@ import numpy as np
 import quantilepath as qp
 from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 
-from . import calls, objectives, oracles, relations, ridges, smooth, solver
+from . import calls, objectives, oracles, relations, ridges, smooth, solver, squares
 from .designs import DESIGNS
 from .regressions import regression
 from .trends import TRENDS
@@ -48,6 +48,9 @@ CALLS = {
         Call(calls.best_subset, 1, _is_regression),
         Call(calls.least_squares, 8),
         Call(calls.sqrt_lasso, 2),
+        Call(squares.squares_fit, 4),
+        Call(squares.squares_centre, 1, objectives.has_lasso),
+        Call(squares.squares_series, 1),
         Call(smooth.logistic, 5),
         Call(smooth.squares_ridge, 2),
         Call(calls.estimator, 1),

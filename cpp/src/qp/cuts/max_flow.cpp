@@ -42,8 +42,10 @@ Index MaxFlow::discharge(Index node) {
       pipe.flow += amount;
       pipes[pipe.mate].flow = -pipe.flow;
       const bool was_idle = excess[pipe.to] <= dust_;
-      if ((excess[pipe.to] += amount) > dust_ && was_idle) queue_.push_back(pipe.to);
-      if ((excess[node] -= amount) <= dust_) return lifts;
+      excess[pipe.to] += amount;
+      excess[node] -= amount;
+      if (was_idle && excess[pipe.to] > dust_) queue_.push_back(pipe.to);
+      if (excess[node] <= dust_) return lifts;
     }
     height_[node] = std::min(lowest + 1, out_of_reach_);
     if (height_[node] == out_of_reach_) return lifts;

@@ -46,10 +46,10 @@ BlockTree::BlockTree(const Series& series, const std::vector<double>& points)
     : series_(series), points_(points), work_(points.size()) {
   constexpr Index kMostCut = 64;  // two for each level of the tree
   blocks_.reserve(2 * points.size() + kMostCut);
-  root_ = build(0, count(points) - 1);  // NOLINT(cppcoreguidelines-prefer-member-initializer)
+  root_ = build(0, count(points) - 1);
 }
 
-Index BlockTree::build(Index first, Index last) {  // NOLINT(misc-no-recursion)
+Index BlockTree::build(Index first, Index last) {
   if (last == first + 1) {
     blocks_.push_back({first, first, last, -1, -1, line_sums(series_, points_, first, last)});
     return count(blocks_) - 1;
@@ -102,7 +102,7 @@ void BlockTree::find_bounds(Block& block) {
   block.has_bounds = true;
 }
 
-Index BlockTree::cut(Index block, Index first, Index last) {  // NOLINT(misc-no-recursion)
+Index BlockTree::cut(Index block, Index first, Index last) {
   while (blocks_[block].first != first || blocks_[block].last != last) {
     const Index middle = blocks_[block].middle;
     if (first < middle && middle < last) {

@@ -268,8 +268,7 @@ bool HatFace::may_leave(const BlockTree::Block& block, const Probe& first, const
              0;
 }
 
-void HatFace::search(Index block, const Probe& first,  // NOLINT(misc-no-recursion)
-                     const Probe& last) {
+void HatFace::search(Index block, const Probe& first, const Probe& last) {
   const BlockTree::Block& whole = (*blocks_)[block];
   if (whole.left < 0 || found_.lambda >= due) return;
   if (whole.has_bounds && !may_leave(whole, first, last, kUpper) &&
@@ -356,7 +355,7 @@ void HatFace::update(Index first, Index last) {
 }
 
 bool HatFace::start() {
-  blocks_.emplace(series_, points_);
+  blocks_ = std::make_unique<BlockTree>(series_, points_);
   events.reset(count(status));
   link_kinks();
   update(0, end_);

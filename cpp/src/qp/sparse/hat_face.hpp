@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "qp/sparse/blocks.hpp"
@@ -92,7 +92,7 @@ class HatFace final : public LocalFace {
   const Status only_side_;  // that a kink may have; kIdle if it may have either
   double typical_size_;
   std::vector<Kink> kinks_;
-  std::optional<BlockTree> blocks_;
+  std::unique_ptr<BlockTree> blocks_;  // only a walk needs them
 
   // The state of a search within one piece.
   struct {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::squares {
 namespace {
@@ -24,22 +25,22 @@ bool is_squares_network(const Model& model) {
 
 Network::Network(const Model& its_model)
     : Series(its_model), model(its_model), ground(model.columns) {
-  const auto place_of = [this](Index row) {
-    const Index* columns = &model.design.sparse.indices[model.begin(row)];
-    return model.entries(row) == 2
-               ? std::tuple(columns[0], columns[1], 0.0)
-               : std::tuple(columns[0], ground, model.target[row] / tail_entry(model, row));
-  };
+  // Sorting brings the rows of one arc together.
+  using Place = std::tuple<Index, Index, double>;  // the tail, the head and the level
+  std::vector<std::pair<Place, Index>> places;
+  places.reserve(end_of_terms(model) - model.first_penalty);
   for (Index row = model.first_penalty; row < end_of_terms(model); ++row) {
-    if (model.entries(row) > 0) rows_.push_back(row);
+    if (model.entries(row) == 0) continue;
+    const Index* columns = &model.design.sparse.indices[model.begin(row)];
+    const Index head = model.entries(row) == 2 ? columns[1] : ground;
+    places.emplace_back(Place{columns[0], head, model.target[row] / tail_entry(model, row)}, row);
   }
-  std::stable_sort(rows_.begin(), rows_.end(),
-                   [&](Index a, Index b) { return place_of(a) < place_of(b); });
-  arcs.reserve(rows_.size());
-  for (Index at = 0; at < count(rows_); ++at) {
-    const Index row = rows_[at];
-    if (at == 0 || place_of(row) != place_of(rows_[at - 1])) {
-      const auto [tail, head, level] = place_of(row);
+  if (!std::is_sorted(places.begin(), places.end())) std::sort(places.begin(), places.end());
+  arcs.reserve(places.size());
+  for (Index at = 0; at < count(places); ++at) {
+    const Index row = rows_.emplace_back(places[at].second);
+    if (at == 0 || places[at].first != places[at - 1].first) {
+      const auto [tail, head, level] = places[at].first;
       arcs.push_back({tail, head, head == ground ? pinned_value(model, row) - origin : Real{0}});
       first_row_.push_back(at);
     }
