@@ -29,8 +29,6 @@ solver <- switch(arguments[1],
 
 times <- c()
 while (sum(times) < input("repeat_seconds")) {
-  start <- Sys.time()
-  solutions <- suppressWarnings(solver())
-  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  times <- c(times, sum(system.time(solutions <- suppressWarnings(solver()))[1:2]))
 }
 writeBin(c(min(times), as.vector(solutions)), in_folder("output"))

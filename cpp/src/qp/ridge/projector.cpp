@@ -208,9 +208,8 @@ void Projector::rebuild() {
   std::vector<Index> waiting = std::exchange(rows_, {});
   const Index wanted = free_;
   const auto is_curved = [this](Index column) { return data_->curvature[column] > 0; };
-  free_ = static_cast<Index>(
-      std::stable_partition(columns_.begin(), columns_.begin() + free_, is_curved) -
-      columns_.begin());
+  free_ = static_cast<Index>(std::partition(columns_.begin(), columns_.begin() + free_, is_curved) -
+                             columns_.begin());
   cover({columns_.begin() + free_, columns_.end()});
   RowReader reader(data_->model);
   const auto fail = [] {
