@@ -1,5 +1,6 @@
 """The group lasso under the check loss, against Clarabel and from its own multipliers."""
 
+import contextlib
 import pickle
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from cases import difference_matrix
 from quantilepath import sklearn as estimators
 from trials.groups import Grouped, assert_certified, clarabel_point, judged
 from trials.problem import Limit
+from trials.schedule import KINDS, problem_of
 
 GROUPS = np.arange(12) // 3
 
@@ -211,6 +213,25 @@ def test_raw_powers_are_solved():
     x = rng.uniform(0, 10, (200, 1))
     problem = grouped(x ** np.arange(1, 10), np.sin(x[:, 0]) + rng.normal(size=200), lam=1e-3)
     assert_certified(problem, judged(problem, problem.fit()))
+
+
+def test_a_free_column_that_separates_some_rows_stays_moderate():
+    X, y = regression(n=40, p=6)
+    signs = np.where(y > 0, 1.0, -1.0)
+    X = np.column_stack([X, (signs > 0) & (np.arange(40) < 12)])
+    penalty = qp.GroupLasso([0, 0, 0, 1, 1, 1], on=slice(6))
+    path = qp.fit_path(X, signs, qp.PerRow(1.0 * (signs > 0)), penalty=penalty)
+    assert np.abs(path.coef).max() < 1e3
+
+
+@pytest.mark.filterwarnings("ignore:aliased")
+def test_a_heavy_trend_never_masks_a_wrong_fit():
+    problem = problem_of(KINDS["several_trends"], 43)
+    labels, plain = np.arange(problem.dense.shape[1]) // 3, problem.fit()
+    norms = np.sqrt(np.bincount(labels, plain.coef**2)).sum()
+    with contextlib.suppress(qp.NumericalError):
+        fit = replace(problem, penalty=[*problem.penalty, qp.GroupLasso(labels, 1e-3)]).fit()
+        assert fit.objective <= (plain.objective + 1e-3 * problem.lam * norms) * (1 + 1e-7)
 
 
 def test_labels_and_weights_are_matched_by_name():

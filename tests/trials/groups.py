@@ -51,7 +51,7 @@ def _grouping(rng, p):
 
 
 def with_groups(problem, rng):
-    """Groups in place of the problem's penalty or beside it, and at times a ridge or overlaps."""
+    """Groups in place of the problem's penalty or beside it, and at times further terms."""
     p = problem.dense.shape[1]
     terms, norms = zip(*(_grouping(rng, p) for _ in range(pick(rng, [1] * 7 + [2]))), strict=True)
     terms, D, ridge = list(terms), problem.D[:0], np.zeros(p)
@@ -61,6 +61,14 @@ def with_groups(problem, rng):
     if rng.random() < 0.2:
         ridge = rng.choice([0.0, 1.0], p) * np.median(problem.dense.std(axis=0)) / problem.y_unit
         terms.append(qp.Ridge(ridge))
+    if (share := rng.random()) < 0.1:
+        levels = [1.0 * (problem.y > np.median(problem.y)), rng.random(len(problem.y))]
+        problem = replace(problem, tau=pick(rng, levels))
+    elif share < 0.2:  # multipliers within their boxes balance this term, so there is a minimum
+        shifts = rng.uniform(-1, 1, len(problem.y))
+        shifts -= np.average(shifts, weights=problem.weights)
+        shifts *= 0.4 * min(problem.tau, 1 - problem.tau)
+        problem = replace(problem, linear=problem.weights * shifts @ problem.dense)
     given = {item.name: getattr(problem, item.name) for item in fields(Problem)}
     return Grouped(**given | {"penalty": terms, "D": D, "ridge": ridge}, norms=np.vstack(norms))
 
@@ -146,11 +154,10 @@ def assert_certified(problem, fit):
         balance += rows.T @ multipliers
         scale += np.abs(rows).T @ np.abs(multipliers)
     scale = np.where(np.abs(problem.dense).T @ weights > 0, scale, scale.max())
+    excess = np.maximum(np.abs(balance) - problem.tolerance * scale, 0)
     is_ridged = lam * problem.ridge > 0  # these need no balance, and the dual pays for the lack
-    gap += np.sum(balance[is_ridged] ** 2 / (2 * lam * problem.ridge[is_ridged]))
-    assert np.all(is_ridged | (np.abs(balance) <= problem.tolerance * scale)), (
-        "stationarity: of a column"
-    )
+    gap += np.sum(excess[is_ridged] ** 2 / (2 * lam * problem.ridge[is_ridged]))
+    assert not excess[~is_ridged].any(), "stationarity: of a column"
     if problem.intercept:
         assert abs(z.sum()) <= problem.tolerance * weights.sum(), "stationarity: of the intercept"
     assert gap <= slack(problem, fit.objective), f"gap: {gap} of {fit.objective}"

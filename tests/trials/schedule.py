@@ -10,7 +10,7 @@ import numpy as np
 import quantilepath as qp
 from hard_cases import BADLY_SCALED, DEGENERATE, LARGE
 
-from . import calls, objectives, oracles, relations, ridges, smooth, solver, squares
+from . import calls, groups, objectives, oracles, relations, ridges, smooth, solver, squares
 from .designs import DESIGNS
 from .regressions import regression
 from .trends import TRENDS
@@ -66,6 +66,8 @@ CALLS = {
         Call(objectives.centre, 3, objectives.has_lasso),
         Call(ridges.ridge_fit, 5, ridges.is_small),
         Call(ridges.ridge_path, 5, ridges.is_small),
+        Call(groups.group_fit, 4, _is_regression),
+        Call(groups.group_path, 0.5, _is_regression),
         Call(oracles.highs, 4),
         Call(oracles.exact_arithmetic, 4, oracles.is_small_trend),
     ]

@@ -16,6 +16,16 @@ double fastest_fall(const Array& changes, const Array& values) {
   return values.size() == 0 ? 0 : -(changes / values).minCoeff();
 }
 
+// Under the hinge loss, or between inequalities, the optima can run to infinity along a column that
+// no norm holds, and the barrier would follow them. So it has the further term tether * theta^2
+// / 2.
+Array tether_of(const Subproblem& part, bool is_careful) {
+  const double reach = is_careful ? 1e5 : 10;
+  Array tether = (reach * part.column_units).square().inverse();
+  tether(part.groups.indices).setZero();
+  return tether;
+}
+
 }  // namespace
 
 CentralPath::CentralPath(const Subproblem& part, Point start, const Approach& approach)
@@ -23,7 +33,8 @@ CentralPath::CentralPath(const Subproblem& part, Point start, const Approach& ap
       approach_(approach),
       newton_(part, approach.is_careful),
       point_(std::move(start)),
-      residuals_(part.residuals(point_.theta)) {
+      residuals_(part.residuals(point_.theta)),
+      tether_(tether_of(part, approach.is_careful)) {
   // The start takes the residuals to move by the spread while the multipliers move by `travel`. It
   // keeps the multipliers this share of that from their bounds, and the groups' slacks at least at
   // about kSlack. A start nearer to the edge takes more steps, not fewer.
@@ -113,7 +124,8 @@ Linearisation CentralPath::linearise(double product) const {
   const Array theta = point_.theta.array().abs().max(part_.column_units);
   return {pairs_.positive / pairs_.above + pairs_.negative / pairs_.below +
               product / ((inverts_curvature ? distant : kNear) * multipliers).square(),
-          part_.ridge + product / ((inverts_curvature ? kNear : distant) * theta).square(),
+          part_.ridge + product * tether_ +
+              product / ((inverts_curvature ? kNear : distant) * theta).square(),
           pairs_.lengths, pairs_.slacks, point_.directions};
 }
 
@@ -131,8 +143,9 @@ CentralPath::Move CentralPath::newton(double product, const Move* predictor) {
   }
   positive /= pairs_.above;
   negative /= pairs_.below;
-  Newton::Errors errors{imbalance_, residuals_ - positive + negative,
-                        member_values(groups, point_.theta), products};
+  Newton::Errors errors{imbalance_ - (product * tether_ * point_.theta.array()).matrix(),
+                        residuals_ - positive + negative, member_values(groups, point_.theta),
+                        products};
   for (Index group = 0; group < groups.lines(); ++group) {
     const auto direction = members_of(groups, group, point_.directions);
     auto misalignment = members_of(groups, group, errors.misalignments);

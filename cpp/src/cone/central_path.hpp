@@ -60,6 +60,7 @@ class CentralPath {
   Pairs pairs_;
   double gap_ = 0;  // the sum of the pairs' products
   Array residuals_;
+  Array tether_;  // by column
   Vector imbalance_;
   Face face_;           // as the last step shows it
   Offset unclear_ = 0;  // the rows and groups that it left in doubt

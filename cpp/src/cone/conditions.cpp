@@ -1,6 +1,7 @@
 #include "cone/conditions.hpp"
 
 #include <cmath>
+#include <limits>
 
 namespace quantilepath::detail::cone {
 namespace {
@@ -41,10 +42,12 @@ Array Conditions::residual_terms(const Vector& theta) const {
   return terms;
 }
 
+double Conditions::shared_terms(const Point& point) const {
+  return point.multipliers.head(observations).abs().sum() + linear_size + least_multiplier;
+}
+
 Array Conditions::imbalance_terms(const Point& point) const {
-  const double shared =
-      point.multipliers.head(observations).abs().sum() + linear_size + least_multiplier;
-  Array terms = shared + ridge * point.theta.array().abs();
+  Array terms = shared_terms(point) + ridge * point.theta.array().abs();
   for (Index row = observations; row < count(targets); ++row) {
     const Index line = row - first_sparse_row;
     for (Offset at = sparse_rows->begin(line); at < sparse_rows->end(line); ++at) {
@@ -98,6 +101,17 @@ Duality Conditions::measure(const Point& point, const Array& residuals, const Ve
   const Array excess = without_rounding(imbalance, pulls);
   duality.imbalance = (excess.abs() / pulls).matrix().lpNorm<Eigen::Infinity>();
   duality.gap = (duality.gap + std::abs((excess * point.theta.array()).sum())) / duality.size;
+  // Where the multipliers of penalties or constraints dwarf the observations', an imbalance that is
+  // small beside them can still matter. It counts by what it would gain over a typical move.
+  constexpr double kHeavy = 100;
+  const Array moves = (pulls > kHeavy * shared_terms(point))
+                          .select(point.theta.array().abs().max(column_units), 0) /
+                      duality.size;
+  duality.gap += (moves * excess).matrix().norm();
+  duality.doubt =
+      (moves * (imbalance.array().abs() + std::numeric_limits<double>::epsilon() * pulls))
+          .matrix()
+          .norm();
   // Comparisons pass over a NaN, so one anywhere is turned into an error that none can miss.
   if (!std::isfinite(duality.gap + imbalance.sum() + point.theta.sum())) duality.gap = kNoBound;
   return duality;

@@ -73,6 +73,8 @@ struct Duality {
   double gap = 0;            // relative to that
   double imbalance = 0;      // the largest, relative to its terms
   double infeasibility = 0;  // the most that a constraint is missed by, relative to its terms
+  // What rounding may hide of the gap. No step can lower it, so it is not a part of the error.
+  double doubt = 0;
 };
 
 // The conditions of optimality at one lambda, of the whole problem or of a part. They know all but
@@ -82,6 +84,8 @@ struct Conditions {
   [[nodiscard]] Array residual_terms(const Vector& theta) const;
   // The least that any one unknown is likely to add to a sparse row.
   [[nodiscard]] double finest_term(Index row) const;
+  // The size of the observations' and c's terms in any column's imbalance.
+  [[nodiscard]] double shared_terms(const Point& point) const;
   // For each column, the size of the terms in its imbalance.
   [[nodiscard]] Array imbalance_terms(const Point& point) const;
   // The size of a typical observation's multiplier. It is never zero.

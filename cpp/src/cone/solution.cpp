@@ -109,7 +109,7 @@ GroupSolution solution_of(const ConeProblem& problem, const Conditions& whole,
   store_multipliers(problem, whole, optimum.point, solution);
   solution.df = degrees_of_freedom(problem, whole, optimum, monitor);
   solution.aliased = problem.aliased;
-  solution.gap = optimum.duality.gap;
+  solution.gap = optimum.duality.gap + optimum.duality.doubt;
   solution.violation = std::max(optimum.duality.imbalance, optimum.duality.infeasibility);
   return solution;
 }

@@ -275,7 +275,8 @@ std::optional<Optimum> WorkingSets::solve(Point guess, Approach approach) {
     approach.spread *= kWider;
     approach.is_cold |= approach.spread > 1;
   }
-  if (!best || best->duality.error() > kCertified || best->duality.infeasibility > kFeasibility) {
+  if (!best || best->duality.error() + best->duality.doubt > kCertified ||
+      best->duality.infeasibility > kFeasibility) {
     return {};
   }
   return best;

@@ -222,13 +222,15 @@ class GroupSolver:
         for _ in range(_MOST_SEARCHES):
             if high <= low * (1 + 2 * _TOP_ACCURACY):
                 break
-            if low == 0 and high < _NEAR_ZERO[0] * self._bound_on_top:
-                return high if self._with_lasso(0.0).penalty > 0 else 0.0
+            if low == 0 and high < self._bound_on_top / 2 and self._is_anchor_always_optimal:
+                return 0.0
             try:
                 fit = self._between(lam, [(lam, self._anchor)])
             except UnboundedError:
                 low, lam = lam, math.sqrt(lam * high)
                 continue
+            except NumericalError:  # a grid that starts too high is right all the same
+                break
             size = fit.penalty - float(self._ridge @ fit.coef**2) / 2
             if size > 0:
                 low = max(lam, (null - fit.loss - fit.linear) / size)
@@ -236,6 +238,13 @@ class GroupSolver:
             else:
                 high, lam = lam, math.sqrt(low * lam) or lam / 4
         return high
+
+    @cached_property
+    def _is_anchor_always_optimal(self) -> bool:
+        try:
+            return self._with_lasso(0.0).penalty == 0
+        except UnboundedError:
+            return False
 
     def _nearly_settled(self) -> float:
         """A lambda above which the loss hardly changes."""
