@@ -51,6 +51,11 @@ def test_every_call_is_right(call):
         # Double precision hands over a basis that misses a bound at a nearly equal point.
         ("constrained_trend", 7000269, "path"),
         ("spline_transformer", 5047817, "row_levels"),
+        # A very short segment magnifies the error of a slack.
+        ("lognormal_trend", 5054136, "process"),
+        ("constrained_trend", 7200470, "process"),
+        # Two points differ only by rounding.
+        ("nearly_tied_trend", 7201997, "exact_arithmetic"),
         # A long step moves some rows too slowly for them to block.
         ("constrained_trend", 5039289, "trend"),
     ],

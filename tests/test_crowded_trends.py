@@ -9,7 +9,7 @@ from checks import close
 from plans import forced
 from quantilepath import _core
 from trials.regressions import response
-from trials.trends import bursty, lognormal, nearly_tied
+from trials.trends import bursty, lognormal, nearly_tied, several_trends
 
 
 def one_close_pair(rng, n):
@@ -130,3 +130,10 @@ def test_a_column_that_holds_a_trends_x_in_other_units_changes_nothing(order, si
     lambdas = alone.lambdas * 1.001
     assert objectives(path, lambdas) == close(objectives(alone, lambdas), 1e-7)
     assert np.abs(y[:, None] - X @ path.coef.T).sum(axis=0) / 2 == close(path.loss, 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::quantilepath.QuantilePathWarning")
+def test_the_end_of_a_path_follows_no_rounding_error_to_huge_coefficients():
+    path = several_trends(np.random.default_rng(7203267)).path()
+    assert np.diff(path.loss).max() < 1e-5
+    assert np.abs(path.coef).max() < 1e12

@@ -97,9 +97,18 @@ def is_small_trend(problem):
     return bool(problem.smooths) and problem.dense.shape[1] <= 14 and is_exact
 
 
+def _exact_differences(smooth):
+    """As ``Trend`` documents it: points that differ only by rounding are fused by heavy rows."""
+    grid, order = smooth.grid, smooth.order
+    is_tied = np.r_[False, np.diff(grid) <= 3 * np.spacing(grid[1:])] & (order > 0)
+    columns = np.eye(len(grid), dtype=int)
+    D = divided_differences(exact(grid[~is_tied]), order) @ columns[~is_tied]
+    return np.vstack([D, 10**6 * np.abs(D).max() * np.diff(exact(columns), axis=0)[is_tied[1:]]])
+
+
 def exact_arithmetic(problem, rng):
     """The optimum of a trend whose D is formed from x without rounding."""
-    blocks = [divided_differences(exact(smooth.grid), smooth.order) for smooth in problem.smooths]
+    blocks = [_exact_differences(smooth) for smooth in problem.smooths]
     covariates = problem.dense.shape[1] - problem.smooths[-1].columns.stop
     D = linalg.block_diag(*blocks, np.empty((0, covariates), dtype=object))
     C, d = inequalities(problem)

@@ -159,8 +159,8 @@ std::vector<double> reconciled_points(const Design& design) {
   if (!design.has_given_points || design.reads_single_columns) return points;
   std::vector<Axis> axes = find_axes(design);
   // The more accurate points stand for the less accurate ones.
-  std::stable_sort(axes.begin(), axes.end(),
-                   [](const Axis& a, const Axis& b) { return blur(a.given) < blur(b.given); });
+  std::sort(axes.begin(), axes.end(),
+            [](const Axis& a, const Axis& b) { return blur(a.given) < blur(b.given); });
   for (Index index = 0; index < count(axes); ++index) {
     Axis& axis = axes[index];
     axis.exact = exact_points(design, axes, index);

@@ -111,6 +111,12 @@ double Boundary::loss_of(const Returned& returned, double loss, Real parameter) 
     measured +=
         residuals[row] * box.bound(residuals[row] > 0 ? kUpper : kLower).at(rounded(parameter));
   }
+  // Coefficients that large may come from a long step on a descent that is only rounding error.
+  constexpr double kSpoiledLoss = 1e-3;
+  if (kPrecision != kWidest &&
+      std::abs(measured - loss) > kSpoiledLoss * (loss + kGapFloor * total_weight_)) {
+    throw PrecisionFailure(Cause::kLargeCoefficients, "rounding the coefficients spoils the loss");
+  }
   return std::abs(measured - loss) <= allowed_error(loss) ? loss : measured;
 }
 

@@ -129,7 +129,17 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
   // Where columns nearly repeat each other, theta is large, and the tolerances have grown with it.
   const double growth =
       kTolerance.largest_growth * (model_.plan.has_fine_scales ? 1 : 1 + theta_magnitude_);
-  has_grown_ = !model_.plan.trend && direction_.amplification > growth * smaller(step.rate, 1);
+  if (model_.plan.trend) {
+    // The loss that a walk tracks takes the error of the entering row's slack times the constant of
+    // its multiplier. That constant is huge on a very short segment. The limit grows so fast with
+    // the rows because a recomputation costs more on a long trend, whose loss is larger too.
+    const double rows = model_.first_penalty;
+    has_grown_ = !kIsExtended && multipliers_->pricing() == Pricing::kBreakpoint &&
+                 RowStates::is_real(step.length) && model_.entries(step.entering) == 1 &&
+                 abs(leaving.excess.constant) > rows * rows * step.rate;
+  } else {
+    has_grown_ = direction_.amplification > growth * smaller(step.rate, 1);
+  }
   ++pivots_;
   ++stale_pivots_;
 }
