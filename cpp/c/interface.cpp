@@ -32,7 +32,7 @@ struct quantilepath_path {
 
 namespace {
 
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 // Its size is fixed, so that a lack of memory can be reported too.
 thread_local std::array<char, 512> last_error{};

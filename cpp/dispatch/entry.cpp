@@ -22,11 +22,13 @@ Path restore_path(const Problem& problem, PathRecord record) {
 
 // The address of a pointer to the call of this name: a pointer to a method fits in no `void*`.
 extern "C" QUANTILEPATH_EXPORT const void* quantilepath_find_call(const char* name) {
-#define QUANTILEPATH_CALL(call, arity)   \
-  if (name == std::string_view(#call)) { \
-    static const auto pointer = &call;   \
-    return &pointer;                     \
+// NOLINTBEGIN(bugprone-macro-parentheses): in parentheses, the name of a method has no address.
+#define QUANTILEPATH_CALL(call, arity)         \
+  if (name == std::string_view(#call)) {       \
+    static const auto pointer = &call;         \
+    return static_cast<const void*>(&pointer); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define QUANTILEPATH_CONST_METHOD QUANTILEPATH_CALL
   QUANTILEPATH_CALL(restore_path, 2)
 #include "calls.inc"

@@ -16,8 +16,8 @@ std::uint64_t full_integer(std::mt19937_64& generator) {
 }
 
 // The error has at most 53 bits, so the low 64 bits of the two products determine it.
-bool products_are_exact() {
-  std::mt19937_64 generator(1);
+bool products_are_exact(int seed) {
+  std::mt19937_64 generator(seed);
   for (int trial = 0; trial < kTrials; ++trial) {
     const std::uint64_t a = full_integer(generator);
     const std::uint64_t b = full_integer(generator);
@@ -35,7 +35,7 @@ bool products_are_exact() {
 
 template <class Number>
 void check_digits(Tally& tally, const std::string& name, double tolerance) {
-  std::mt19937_64 generator(2);
+  std::mt19937_64 generator(name.size());
   const auto from_one_to_two = [&] {
     return static_cast<double>(full_integer(generator)) / 0x1p52;
   };
@@ -79,7 +79,7 @@ void check_solver(Tally& tally, const std::string& precision, const Data& data) 
 int main() {
   namespace tests = quantilepath::tests;
   tests::Tally tally;
-  tally.expect(tests::products_are_exact(), "the error of a product");
+  tally.expect(tests::products_are_exact(1), "the error of a product");
   tests::check_digits<quantilepath::detail::DoubleDouble>(tally, "double-double", 1e-30);
   tests::check_digits<quantilepath::detail::QuadDouble>(tally, "quad-double", 1e-61);
   for (const char* precision : {"double-double", "quad-double"}) {
