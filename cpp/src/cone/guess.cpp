@@ -60,7 +60,7 @@ std::pair<Point, Approach> guess_from(const ConeProblem& problem, double lambda,
   const double distance =
       neighbours.empty() ? kNoBound : std::log(lambda / neighbours.back().lambda);
   if (!(std::abs(distance) < kFarApart)) {
-    return {std::move(point), {typical, true, false}};
+    return {std::move(point), Approach{typical, true, false}};
   }
 
   // Without a second neighbour, the fit is taken to move about as fast as lambda does.
@@ -76,7 +76,7 @@ std::pair<Point, Approach> guess_from(const ConeProblem& problem, double lambda,
       extrapolate(problem.groups, before, factor, point);
     }
   }
-  return {std::move(point), {std::max(spread, kLeastSpread), false, false}};
+  return {std::move(point), Approach{std::max(spread, kLeastSpread), false, false}};
 }
 
 std::optional<std::pair<Point, Approach>> guess_by_sample(const ConeProblem& problem,
@@ -105,7 +105,7 @@ std::optional<std::pair<Point, Approach>> guess_by_sample(const ConeProblem& pro
                                  (share * model.dense_rows));
   const double spread =
       std::max(typical_size(sampled_residuals(model, point.theta)) * error, kLeastSpread);
-  return {{std::move(point), {spread, false, false}}};
+  return {{std::move(point), Approach{spread, false, false}}};
 }
 
 }  // namespace quantilepath::detail::cone
