@@ -38,12 +38,12 @@ double typical_magnitude(Index first, Index last, Value value) {
 
 // Makes values equal that differ only by the rounding of a typical one, which is 1.
 void merge_near_ties(double* values, Index size) {
-  constexpr double kWidth = 4 * kRoundedEntry;
+  constexpr double kTieWidth = 4 * kRoundedEntry;
   std::vector<std::pair<double, Index>> sorted(size);
   for (Index at = 0; at < size; ++at) sorted[at] = {values[at], at};
   std::sort(sorted.begin(), sorted.end());
   for (Index first = 0, last = 0; first < size; first = last) {
-    while (last < size && sorted[last].first - sorted[first].first <= kWidth) ++last;
+    while (last < size && sorted[last].first - sorted[first].first <= kTieWidth) ++last;
     const bool holds_zero = sorted[first].first <= 0 && sorted[last - 1].first >= 0;
     const double common = holds_zero ? 0 : sorted[first + (last - first) / 2].first;
     for (Index at = first; at < last; ++at) values[sorted[at].second] = common;
