@@ -12,10 +12,11 @@ exclude_patterns = ["_templates"]
 
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
-smartquotes = False  # most quotation marks here enclose the values of arguments
+smartquotes_action = "D"  # dashes only, since most quotation marks here enclose code
 
 autodoc_typehints = "none"
 napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False  # parameters that share a description stay together
 napoleon_use_rtype = False
 # Some file systems would not tell the page of ``Fit`` from that of ``fit``.
 autosummary_filename_map = {
