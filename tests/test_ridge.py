@@ -17,6 +17,8 @@ from quantilepath import sklearn as estimators
 from quantilepath._input.problem import build_problem
 from trials.judge import assert_certified, judged, judged_path
 from trials.problem import Limit, Problem
+from trials.ridges import with_ridge
+from trials.schedule import KINDS, problem_of
 
 
 def regression(seed, n=60, p=8):
@@ -203,6 +205,18 @@ def test_a_part_of_a_path_is_that_of_the_whole(ends, penalty):
     assert part.lambdas[-1] == pytest.approx(last, rel=1e-12)
     lams = np.r_[part.lambda_max, part.lambdas]
     np.testing.assert_allclose(part.coef_at(lams), whole.coef_at(lams), rtol=1e-8, atol=1e-14)
+
+
+def test_heavy_rows_do_not_mask_the_loss():
+    problem, rng = (
+        problem_of(KINDS["nearly_tied_trend"], 700670),
+        np.random.default_rng([700670, 2]),
+    )
+    rng.random()  # the campaign's draw of a call
+    problem = with_ridge(problem, rng)
+    path = problem.path()
+    for lam in path.lambdas[:12]:
+        assert replace(problem, lam=lam).fit().objective == pytest.approx(path.at(lam).objective)
 
 
 def test_a_linear_term_can_leave_no_minimum():

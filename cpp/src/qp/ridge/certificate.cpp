@@ -78,11 +78,13 @@ bool prove(const Iterate& iterate, const Vector& theta, Real lambda, double blur
   Real objective = bent.dot(theta) / 2 + abs(data.linear.dot(theta));
   Real gap = 0;
   double terms = 0;
+  // A large multiplier excuses only its own rounding, or it would mask the loss's whole gradient.
+  const double heavy = data.heavy_share * data.largest_error / kCertified;
   double largest = largest_magnitude(data.linear) + largest_magnitude(bent);
   for (Index row = 0; row < model.first_artificial; ++row) {
     const Real multiplier = multipliers[row];
     if (multiplier != 0) add_row(model, row, multiplier, imbalance);
-    largest = std::max(largest, rounded(abs(multiplier)));
+    largest = std::max(largest, heavy * rounded(abs(multiplier)));
     terms += rounded(abs(multiplier * model.target[row]));
     const Real residual = model.target[row] - products[row];
     // At a huge lambda, the rounding of a tight row would outweigh the loss.

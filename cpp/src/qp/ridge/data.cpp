@@ -31,6 +31,7 @@ Data::Data(const Model& problem)
       fitted_rounding(model.design.reads_single_columns ? 0
                                                         : DataRounding(model).of_any_direction()),
       largest_error(std::max(kTolerance.wrong_side, kSameVertex)),
+      heavy_share(std::min(1.0, kTiedMultipliers * noise / largest_error)),
       lower_(model.first_artificial),
       upper_(model.first_artificial),
       rows_(model.first_artificial) {

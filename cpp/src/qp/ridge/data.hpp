@@ -72,6 +72,9 @@ class Data {
   double fitted_rounding;
   // A recomputed number may be off by this fraction of its terms.
   double largest_error;
+  // The forces of penalties and constraints can be far larger than the loss's, and cancel. They
+  // count as terms only by this share, so that they excuse no more than their own rounding.
+  double heavy_share;
 
  private:
   Vector lower_, upper_;

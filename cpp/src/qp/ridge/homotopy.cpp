@@ -49,6 +49,10 @@ void Homotopy::solve(Real t, bool is_guess) {
     if (walk(t, {}) == kUnbounded) throw Unbounded();
   }
   iterate_.follow_path();
+  if (!(iterate_.recompute() <= data_.largest_error)) {
+    throw PrecisionFailure(Cause::kDrift, "the gradient cannot be balanced");
+  }
+  iterate_.find_ties();
 }
 
 Vector Homotopy::solve_at_top() {

@@ -186,7 +186,8 @@ bool Iterate::aim_at(Real parameter, bool is_guess) {
       excess[column] =
           (start(row, guess) - guess) * model().design.sparse.values[model().begin(row)];
     }
-    is_optimal &= abs(excess[column]) <= data->noise * balance_sizes[column];
+    is_optimal &=
+        abs(excess[column]) <= data->largest_error / kTiedMultipliers * balance_sizes[column];
   }
   if (is_optimal) {
     excess.setZero();
@@ -243,8 +244,9 @@ double Iterate::refine_multipliers() {
   double error = 0;
   for (Index at = 0; at < face.free(); ++at) {
     const Index column = face.columns()[at];
-    const double size = balance_sizes[column] + common_balance_size_ +
-                        rounded(t * data->loss_sizes[column] + abs(penalty_pull[column]));
+    const double size =
+        balance_sizes[column] + common_balance_size_ +
+        rounded(t * data->loss_sizes[column] + data->heavy_share * abs(penalty_pull[column]));
     if (errors[at] != 0) error = std::max(error, rounded(abs(errors[at])) / size);
   }
   multipliers -= face.expand(errors);
@@ -256,14 +258,15 @@ void Iterate::measure_balance() {
   constexpr double kSpread = 0.1;
   balance = loose_force();
   balance_sizes = (t * (data->loss_sizes.cast<Real>() + loss_pull.cwiseAbs()) + excess.cwiseAbs() +
-                   penalty_pull.cwiseAbs() + data->curvature.cwiseProduct(theta).cwiseAbs())
+                   Real{data->heavy_share} * penalty_pull.cwiseAbs() +
+                   data->curvature.cwiseProduct(theta).cwiseAbs())
                       .cast<double>();
   for (Index at = 0; at < count(multipliers); ++at) {
     const Index row = face.rows()[at];
     add_row(model(), row, multipliers[at], balance);
     if (model().is_observation(row)) continue;
     for_each_entry(model(), row, [&](Index column, double value) {
-      balance_sizes[column] += std::abs(value * rounded(multipliers[at]));
+      balance_sizes[column] += data->heavy_share * std::abs(value * rounded(multipliers[at]));
     });
   }
   common_balance_size_ = 0;
