@@ -157,6 +157,13 @@ def test_lambda_zero_has_the_least_penalty():
     assert fit.penalty == pytest.approx(least, rel=1e-7)
 
 
+@pytest.mark.parametrize("lam", [1e-14, 1e-60, 1e-200])
+def test_a_tiny_lambda_gives_the_unpenalised_fit(lam):
+    X, y = regression()
+    fit = qp.fit(X, y, lam=lam, penalty=qp.GroupLasso(GROUPS))
+    assert fit.objective == pytest.approx(qp.fit(X, y).objective, rel=1e-9)
+
+
 def test_an_infinite_lambda_under_constraints_has_the_least_penalty():
     X, y = regression()
     penalty = qp.GroupLasso(GROUPS, [2, 1, 2, 2])

@@ -94,7 +94,8 @@ void WorkingSets::balance_groups(Surveyed& at) const {
       const double square = directions[member] * directions[member];
       (has_column_[column] ? room : need) += has_column_[column] ? -square : square;
     }
-    if (need > 0) at.pressures[group] = std::sqrt(need / std::max(room, need / kNoBound));
+    // Without room the pressure is infinite, and the direction stays zero in those columns.
+    if (need > 0) at.pressures[group] = std::sqrt(need / std::max(room, 0.0));
     const double shrinkage = 1 / std::max(at.pressures[group], 1.0);
     for (Offset member = groups.begin(group); member < groups.end(group); ++member) {
       const Index column = groups.indices[member];
