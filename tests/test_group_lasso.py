@@ -14,7 +14,7 @@ from cases import difference_matrix
 from quantilepath import sklearn as estimators
 from trials.groups import Grouped, assert_certified, clarabel_point, judged
 from trials.problem import Limit
-from trials.schedule import KINDS, problem_of
+from trials.schedule import KINDS, draw, problem_of
 
 GROUPS = np.arange(12) // 3
 
@@ -146,6 +146,12 @@ def test_a_path_starts_where_the_first_group_enters(shape, kind):
     assert not path.at(np.inf).coef.any()
     assert path[0].lam_range == (path.lambdas[0], np.inf)
     assert path.at(path.lambdas[0] * (1 - 1e-4)).coef.any()
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("scaled", 900436), ("spline_transformer", 705252)])
+def test_a_path_with_a_delicate_start_is_right(kind, seed):
+    _, attempt = draw(KINDS[kind], seed, ["group_path"])
+    attempt()
 
 
 def test_lambda_zero_has_the_least_penalty():

@@ -51,6 +51,8 @@ class GroupSolver:
         self._ridge = np.zeros(problem.design.columns) if ridge is None else ridge
         self._factors = np.bincount(self._groups.indices, self._groups.data, len(self._ridge))
         self._curved = np.flatnonzero(self._factors + self._ridge)
+        # The least lambda at which ``extent`` has proved the anchor optimal, and that proof.
+        self._proof_at_top: tuple[float, Solution] | None = None
 
     def solve(self, lam: float, known: Sequence[Known] = ()) -> Solution:
         """The optimum; of several, at 0 and where no group enters, one of least penalty."""
@@ -58,6 +60,9 @@ class GroupSolver:
             return self._unpenalised(known)
         if lam >= self._bound_on_top * (1 - _SAME_LAMBDA) and self._anchor.penalty == 0:
             return self._as_own(self._anchor)
+        if self._proof_at_top and lam >= self._proof_at_top[0] * (1 - _SAME_LAMBDA):
+            # So near the first group's entry, another solve might leave a trace of it.
+            return _with_multipliers(self._as_own(self._anchor), self._proof_at_top[1])
         solution = self._between(lam if lam < math.inf else _NEAR_INFINITY * self.scale, known)
         if solution.penalty == 0 == self._anchor.penalty:
             return _with_multipliers(self._as_own(self._anchor), solution)
@@ -236,6 +241,7 @@ class GroupSolver:
                 low = max(lam, (null - fit.loss - fit.linear) / size)
                 lam = low * (1 + _TOP_ACCURACY)
             else:
+                self._proof_at_top = lam, fit
                 high, lam = lam, math.sqrt(low * lam) or lam / 4
         return high
 
