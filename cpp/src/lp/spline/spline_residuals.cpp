@@ -239,7 +239,14 @@ double SplineResiduals::rate_scale(const Edge& /*edge*/, Index candidate) const 
   // last precision has the digits to take such pivots as they come.
   if (kPrecision == kWidest) return 0;
   if (model_.is_observation(candidates_.row[candidate])) return 1;
-  const bool is_exact_tie = !model_.plan.trend->constraint_runs.empty() &&
+  // Where the fit only touches a bound, it is within the tie tolerance of it at nearly equal points
+  // too.
+  constexpr double kCloseGap = 1e-2;
+  const TrendLayout& layout = *model_.plan.trend;
+  const TrendLayout::Station& station =
+      layout.stations[layout.key_of_row[candidates_.row[candidate]]];
+  const bool is_close_bound = station.degree == 0 && station.gap < kCloseGap;
+  const bool is_exact_tie = !layout.constraint_runs.empty() && !is_close_bound &&
                             !RowStates::is_real(candidates_.slack[candidate]);
   return tie_scale_[candidate] *
          (is_exact_tie ? kTolerance.smallest_pivot / kTolerance.smallest_degenerate_pivot : 1);
