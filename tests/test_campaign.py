@@ -57,6 +57,7 @@ def test_every_call_is_right(call):
         # The fit touches a bound at nearly equal points.
         ("constrained_trend", 7207269, "path"),
         ("constrained_trend", 7530229, "process"),
+        ("constrained_trend", 7560472, "process"),
         # Two points differ only by rounding.
         ("nearly_tied_trend", 7201997, "exact_arithmetic"),
         # A long step moves some rows too slowly for them to block.

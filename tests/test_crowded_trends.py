@@ -40,11 +40,11 @@ def objectives(path, lambdas):
 
 
 @pytest.mark.parametrize("seed", [87, 155, 165, 174, 242, 310, 492])
-def test_a_path_that_starts_in_doubles_equals_the_one_in_62_digits(seed):
+def test_a_crowded_path_equals_the_one_in_62_digits(seed):
     arguments = crowded(seed)
     path, ran = forced(qp.fit_path, arguments)
     exact, _ = forced(qp.fit_path, arguments, precision="quad-double")
-    assert ran["precisions"][0] == "double"
+    assert arguments["constraints"] or ran["precisions"][0] == "double"
     lambdas = np.r_[path.lambdas, exact.lambdas] * 1.001
     y, tau = arguments["y"], arguments["tau"]
     floor = 1e-10 * len(y) * y.std()

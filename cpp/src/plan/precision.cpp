@@ -175,6 +175,9 @@ void choose_precision(const Programme& programme, Purpose purpose, double parame
   if (crowded > kCrowded && purpose == Purpose::kSquares) {
     faintest_difference = std::pow(crowded, -plan.trend->order);
   }
+  // A value that double precision returns as zero can carry the whole slope that a shape
+  // constrains.
+  if (crowded > kCrowded && programme.has_constraints()) plan.least_precision = kExtended;
   // On a smooth trend over uneven or very many points, differences that matter are below the tie
   // tolerance. Long before that, their multipliers are large enough to magnify the entries' tails.
   constexpr double kFaintestRounded = 1e-5;
