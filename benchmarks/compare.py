@@ -1,8 +1,8 @@
 """Time quantilepath beside its peers, on one thread each, and print a Markdown table.
 
-Each time is the least of the runs that fit in a second. "Our error" is the largest relative excess
+Each time is the least of one to five runs, as many on both sides. "Our error" is the largest relative excess
 of our objective over the peer's, and "peer's error" the reverse. The R peers need Rscript on PATH,
-with quantreg, conquer and hdqr installed.
+with quantreg and conquer installed; hdqr, hqreg and PRIMAL are used if they are there too.
 """
 
 import argparse
@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 import quantilepath as qp
 
 from .markdown import duration, print_header, print_row, verdict
+from .r_peers import has_package
 from .variations import VARIATIONS
-from .workloads import PEERS, WORKLOADS
+from .workloads import OPTIONAL_PEERS, PEERS, WORKLOADS
 
 _KNOWN = WORKLOADS | VARIATIONS
 _TITLES = {"highs": "warm HiGHS", "scipy": "SciPy linprog"}
@@ -31,6 +32,7 @@ def compare(name: str, seed: int, allowed_peers: list[str]) -> None:
     our_objectives = job.objectives(ours)
     our_cells = f"{name}: {workload.title}", duration(ours.seconds)
     peers = [peer for peer in workload.peers if peer in allowed_peers]
+    peers = [peer for peer in peers if peer not in OPTIONAL_PEERS or has_package(peer)]
     if not peers:
         print_row(*our_cells, *[""] * 6)
     for peer in peers:

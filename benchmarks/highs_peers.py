@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -21,7 +21,9 @@ _OPTIONS = {
     "threads": 1,
 }
 # Devex is up to twice as fast on the identity designs, and steepest edge is faster on the others.
-_PRICING_RULES = {"devex": 1, "steepest edge": 2}
+_SETTINGS = [{"simplex_dual_edge_weight_strategy": rule} for rule in (2, 1)]
+# One fit has no warm start to keep, so presolve and the interior point may do better.
+_SETTINGS_FOR_ONE_FIT = [{"presolve": "on", "solver": solver} for solver in ("ipm", "simplex")]
 
 
 class Box(NamedTuple):
@@ -97,7 +99,7 @@ class DualProgramme:
 def warm_highs(job: Job) -> Measurement:
     """Only the limits change from one lambda to the next.
 
-    The faster pricing rule counts, and writing the programme is not timed.
+    The fastest settings count, and writing the programme is not timed.
     """
     (problem,) = job.problems
     dual = DualProgramme(problem)
@@ -105,11 +107,10 @@ def warm_highs(job: Job) -> Measurement:
     columns, rows = (np.flatnonzero(b.widening).astype(np.int32) for b in (dual.columns, dual.rows))
     column_limits, row_limits = dual.columns.take(columns), dual.rows.take(rows)
 
-    def run(pricing: int) -> list[highspy.HighsSolution]:
+    def run(settings: dict[str, Any]) -> list[highspy.HighsSolution]:
         highs = highspy.Highs()
-        for option in _OPTIONS.items():
+        for option in (_OPTIONS | settings).items():
             highs.setOptionValue(*option)
-        highs.setOptionValue("simplex_dual_edge_weight_strategy", pricing)
         highs.passModel(lp)
         solutions = []
         for lam in job.lambdas:
@@ -121,12 +122,13 @@ def warm_highs(job: Job) -> Measurement:
             solutions.append(highs.getSolution())
         return solutions
 
-    runs = []
-    for pricing in _PRICING_RULES.values():
-        with suppress(RuntimeError):  # a rule that gets lost in rounding does not count
-            runs.append(fastest(partial(run, pricing)))
+    runs: list[tuple[float, list[highspy.HighsSolution]]] = []
+    for settings in (_SETTINGS_FOR_ONE_FIT if len(job.lambdas) == 1 else []) + _SETTINGS:
+        limit = 1.5 * min((seconds for seconds, _ in runs), default=np.inf)
+        with suppress(RuntimeError):  # settings that get lost in rounding or run long do not count
+            runs.append(fastest(partial(run, settings | {"time_limit": limit}), job.runs))
     if not runs:
-        raise RuntimeError("HiGHS failed under each pricing rule")
+        raise RuntimeError("HiGHS failed under all settings")
     seconds, solutions = min(runs, key=lambda timed: timed[0])
     return Measurement(seconds, {k: -np.array(s.row_dual) for k, s in enumerate(solutions)})
 
@@ -137,6 +139,6 @@ def scipy_linprog(job: Job) -> Measurement:
     middles = (np.arange(_SCIPY_CASES) + 0.5) * len(cases) / _SCIPY_CASES
     duals = {k: DualProgramme(cases[k][0]) for k in set(middles.astype(int).tolist())}
     seconds, solutions = fastest(
-        lambda: {k: dual.solve_with_scipy(cases[k][1]) for k, dual in duals.items()}
+        lambda: {k: dual.solve_with_scipy(cases[k][1]) for k, dual in duals.items()}, job.runs
     )
     return Measurement(seconds * len(cases) / len(duals), solutions)

@@ -20,10 +20,10 @@ class Measurement(NamedTuple):
     solutions: dict[int, np.ndarray]  # by position in Job.cases; a peer may solve only some
 
 
-def fastest(run: Callable[[], Any]) -> tuple[float, Any]:
-    """The least time and the last result of ``run``, repeated for ``REPEAT_SECONDS``."""
+def fastest(run: Callable[[], Any], runs: int | None = None) -> tuple[float, Any]:
+    """The least time and the last result of ``runs`` runs, by default of ``REPEAT_SECONDS``."""
     times: list[float] = []
-    while sum(times) < REPEAT_SECONDS:
+    while sum(times) < REPEAT_SECONDS if runs is None else len(times) < runs:
         start = time.perf_counter()
         result = run()
         times.append(time.perf_counter() - start)
@@ -41,6 +41,12 @@ class Job:
     def cases(self) -> list[tuple[Problem, float]]:
         return [(problem, lam) for problem in self.problems for lam in self.lambdas.tolist()]
 
+    @cached_property
+    def runs(self) -> int:
+        """How often each side is timed. A run of ours that is not counted decides."""
+        seconds, _ = fastest(self.run, 1)
+        return 5 if seconds < 0.01 else 2 if seconds < 0.1 else 1
+
     def run(self) -> Any:
         return [qp.fit(p.X, p.y, p.tau, lam=lam, **p.options) for p, lam in self.cases]
 
@@ -48,7 +54,7 @@ class Job:
         return list(result)
 
     def measure(self) -> Measurement:
-        seconds, result = fastest(self.run)
+        seconds, result = fastest(self.run, self.runs)
         first = 0 if self.problems[0].has_intercept else 1
         solutions = [np.r_[fit.intercept, fit.coef][first:] for fit in self.fits(result)]
         return Measurement(seconds, dict(enumerate(solutions)))

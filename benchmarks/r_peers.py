@@ -1,5 +1,6 @@
-"""R's quantreg, conquer and hdqr, run by ``Rscript`` and timed inside R."""
+"""R's quantreg, conquer, hdqr, hqreg and PRIMAL, run by ``Rscript`` and timed inside R."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,11 @@ from scipy import sparse
 from .jobs import Job, Measurement
 from .problems import differences
 from .programs import run_program
+
+
+def has_package(name: str) -> bool:
+    test = f"quit(status = !requireNamespace('{name}', quietly = TRUE))"
+    return subprocess.run(["Rscript", "-e", test], check=False).returncode == 0
 
 
 def _run(method: str, job: Job, **arrays: np.ndarray) -> Measurement:

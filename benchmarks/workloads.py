@@ -27,9 +27,14 @@ PEERS: dict[str, Callable[[Job], Measurement]] = {
     "conquer": partial(dense_peer, "conquer"),
     "conquer.reg": partial(dense_peer, "conquer_lasso"),
     "hdqr": partial(dense_peer, "hdqr"),
+    "hqreg": partial(dense_peer, "hqreg"),
+    "PRIMAL": partial(dense_peer, "PRIMAL"),
     "scikit-learn": scikit_learn,
     "lars_path": scikit_learn_lars,
 }
+# These must be built from CRAN, so they are compared only where R has them.
+OPTIONAL_PEERS = "hdqr", "hqreg", "PRIMAL"
+_PATH_PEERS = "highs", "scipy", "conquer.reg", "hdqr", "hqreg"
 
 
 class Workload(NamedTuple):
@@ -47,7 +52,7 @@ def _lasso(n: int, p: int, target: float, *peers: str) -> Workload:
         f"lasso {n:,} x {p:,}",
         lambda rng: path_from_the_top(regression(rng, n, p), 0.05 if p > n else 0.01),
         target,
-        peers or ("highs", "scipy", "conquer.reg"),
+        peers or _PATH_PEERS,
     )
 
 
@@ -71,11 +76,11 @@ def _trend_fit(n: int) -> Workload:
 
 
 WORKLOADS = {
-    "A": _lasso(200, 50, 25),
+    "A": _lasso(200, 50, 25, *_PATH_PEERS, "PRIMAL"),
     "B": _lasso(2_000, 200, 25),
     "C": _lasso(20_000, 100, 50),
-    "D": _lasso(200, 5_000, 60),
-    "E": _lasso(1_000, 10_000, 5, "hdqr", "conquer.reg"),
+    "D": _lasso(200, 5_000, 60, *_PATH_PEERS, "PRIMAL"),
+    "E": _lasso(1_000, 10_000, 5, "hdqr", "conquer.reg", "hqreg"),
     "F": Workload(
         "fused lasso on a simplex 500 x 100",
         lambda rng: path_from_the_top(constrained_fused(rng, 500, 100)),
@@ -140,8 +145,8 @@ WORKLOADS = {
         3,
         ("lars_path",),
     ),
-    "Q1": _lasso(2_000, 2_000, 3, "hdqr", "conquer.reg"),
-    "Q2": _lasso(5_000, 1_000, 3, "hdqr", "conquer.reg"),
+    "Q1": _lasso(2_000, 2_000, 3, "hdqr", "conquer.reg", "hqreg"),
+    "Q2": _lasso(5_000, 1_000, 3, "hdqr", "conquer.reg", "hqreg"),
     "R1": _lasso_fit(1_000, 10_000, 6),
     "R2": _lasso_fit(2_000, 2_000, 1),
     "R3": _lasso_fit(5_000, 1_000, 2),
