@@ -11,10 +11,11 @@ namespace quantilepath {
 /// Forces parts of the plan, for tests and measurements. Whatever is unset is chosen as usual. A
 /// choice that cannot serve the problem throws std::invalid_argument.
 struct Overrides {
-  /// "dense", "schur", "sparse", "forest" or "spline".
+  /// "dense", "schur", "sparse", "forest" or "spline"; or "tableau", for a dense basis with which
+  /// a path goes on in windows.
   std::optional<std::string> basis;
-  /// The guesses that a fit may try: any of "subsample", "smoothed", "trial", "interior" and
-  /// "interpolating". With none, it starts cold.
+  /// The guesses that a fit may try: any of "subsample", "smoothed", "path", "trial", "interior"
+  /// and "interpolating". With none, it starts cold.
   std::optional<std::vector<std::string>> starts;
   /// The first precision to try: "double", "double-double" or "quad-double".
   std::optional<std::string> precision;

@@ -4,6 +4,7 @@
 #include "api/progress.hpp"
 #include "api/recovery.hpp"
 #include "api/ridge.hpp"
+#include "api/tracer.hpp"
 #include "lp/engine/engine.hpp"
 #include "lp/start/guesses.hpp"
 
@@ -16,7 +17,7 @@ class Fitter {
       : problem_(problem),
         options_(options),
         monitor_(reporting(options.progress, options.lambda)),
-        model_(std::make_unique<Model>(problem, Purpose::kFit, monitor_, options.lambda,
+        model_(std::make_shared<Model>(problem, Purpose::kFit, monitor_, options.lambda,
                                        options.overrides)),
         objective_(Objective::in_lambda(*model_)),
         parameter_(objective_.from_user(options.lambda)),
@@ -55,32 +56,71 @@ class Fitter {
   }
 
   Solution optimum_from_guesses() {
+    const Plan& plan = model_->plan;
     const Start near = first_guess();
-    const bool is_far =
-        tries(kInterior) && (model_->plan.are_guesses_forced ||
-                             leaves_many_pivots(*model_, objective_.costs, parameter_, near));
-    // A sparse start may be nearer than it looks, and a dense one further.
-    const bool is_in_doubt = model_->plan.are_guesses_forced || is_far == model_->plan.is_sparse();
-    const bool is_tried = tries(kTrial) && is_in_doubt;
-    if (is_tried) {
-      if (std::optional<Solution> solution = trial(near)) return std::move(*solution);
+    const bool is_forced = plan.are_guesses_forced;
+    const double moving = (tries(kInterior) || tries(kWalk)) && !is_forced
+                              ? moving_columns(*model_, objective_.costs, parameter_, near)
+                              : model_->columns;
+    // No more columns can be free than there are observations.
+    const double expected_df = moving / (1 + moving / model_->first_penalty);
+    const bool may_walk = tries(kWalk) && (is_forced || expected_df > plan.least_path_df);
+    const bool walks_first = may_walk && expected_df <= plan.most_path_df;
+    if (walks_first) {
+      constexpr double kMargin = 1.5;
+      if (auto solution = walk(kMargin * plan.most_path_df)) return std::move(*solution);
     }
-    if (tries(kInterior) && (is_far || is_tried)) {
-      if (const auto start =
-              interior_start(*model_, objective_.costs, parameter_, near, monitor_)) {
-        note(kInterior);
-        // The pivots that remain after a sparse interior start move few columns, so they need no
-        // row screen.
-        if (start->has_multipliers() && model_->plan.screens_rows) {
-          model_ = std::make_unique<Model>(without_row_screen(std::move(*model_)));
-          statistics_.screens_rows = false;
-        }
-        return optimum_from(*start);
-      }
+
+    // A sparse start that looks far may be near, and a dense one that looks near may be far. Only
+    // in those cases is a trial worth its pivots.
+    const bool looks_far = 2 * moving >= model_->columns;
+    const bool is_tried =
+        tries(kTrial) && !walks_first && (is_forced || (plan.is_sparse() ? looks_far : !looks_far));
+    if (is_tried) {
+      if (auto solution = trial(near)) return std::move(*solution);
+    }
+    if (tries(kInterior) && (looks_far || is_tried || walks_first)) {
+      if (auto solution = optimum_from_inside(near)) return std::move(*solution);
+    }
+    if (may_walk) {
+      if (auto solution = walk(model_->columns)) return std::move(*solution);
     }
     if (!tries(kInterpolating)) return optimum_from(near);
     note(kInterpolating);
     return optimum_from(interpolating_start(*model_));
+  }
+
+  std::optional<Solution> optimum_from_inside(const Start& near) {
+    const auto start = interior_start(*model_, objective_.costs, parameter_, near, monitor_);
+    if (!start) return std::nullopt;
+    note(kInterior);
+    // The pivots that remain after a sparse interior start move few columns, so they need no row
+    // screen.
+    if (start->has_multipliers() && model_->plan.screens_rows) {
+      model_ = std::make_shared<Model>(without_row_screen(std::move(*model_)));
+      statistics_.screens_rows = false;
+    }
+    return optimum_from(*start);
+  }
+
+  // At a df in the hundreds, the pivots of a path cost a fraction of those of a fit, and are hardly
+  // more. Empty if the path passes `most_df`, or cannot be walked as far as the parameter.
+  std::optional<Solution> walk(double most_df) {
+    Recorder recorder(objective_, {kInfiniteParameter, parameter_, 0, most_df}, *model_);
+    try {
+      const Path path = Tracer(model_, objective_, recorder, monitor_).run();
+      if (path.record().breakpoints.back() > parameter_ * objective_.parameter_unit)
+        return std::nullopt;
+      note(kWalk);
+      statistics_.basis = path.statistics().basis;
+      statistics_.precisions = path.statistics().precisions;
+      statistics_.recoveries = path.statistics().recoveries;
+      Solution solution = path.solution(path.size() - 1, options_.lambda);
+      solution.pivots = path.record().pivots;
+      return solution;
+    } catch (const NumericalFailure&) {
+      return std::nullopt;
+    }
   }
 
   // A heavy penalty may leave few columns free. Pivots find that out at a small part of the cost of
@@ -131,7 +171,7 @@ class Fitter {
   const Problem& problem_;
   const FitOptions& options_;
   Monitor monitor_;
-  std::unique_ptr<Model> model_;  // replaced if the plan changes
+  std::shared_ptr<Model> model_;  // replaced if the plan changes
   Objective objective_;
   double parameter_;
   Statistics statistics_;

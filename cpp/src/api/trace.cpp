@@ -1,10 +1,12 @@
 // The paths in lambda and in tau.
+#include <algorithm>
 #include <cmath>
 
 #include "api/progress.hpp"
 #include "api/stretches.hpp"
 #include "api/tracer.hpp"
 #include "plan/model.hpp"
+#include "quantilepath/folds.hpp"
 
 namespace quantilepath::detail {
 namespace {
@@ -16,6 +18,43 @@ Path trace(const std::shared_ptr<const Model>& model, const Objective& objective
     progress(count(recorder.record.breakpoints), recorder.parameter() * objective.parameter_unit);
   });
   return Tracer(model, objective, recorder, monitor).run();
+}
+
+// Whether the walk can keep the loss of these rows up to date; see lp/engine/held_out_loss.hpp.
+bool can_score(const Model& model, const std::vector<double>& held_out_weights) {
+  bool is_any_held_out = false;
+  for (Index row = 0; row < count(held_out_weights); ++row) {
+    if (held_out_weights[row] > 0 && model.weight[row] > 0) return false;
+    is_any_held_out |= held_out_weights[row] > 0;
+  }
+  return is_any_held_out && model.design.reads_single_columns;
+}
+
+FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_weights,
+                         const PathOptions& options) {
+  constexpr int kMostThreads = 1024;
+  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min),
+          "lambda_min must be finite, and zero or positive");
+  require(options.lambda_max >= options.lambda_min, "lambda_max must be at least lambda_min");
+  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
+          "lambda_min_ratio must lie between 0 and 1");
+  require(options.max_df >= 0, "max_df must be zero or positive");
+  require(options.threads >= 1 && options.threads <= kMostThreads,
+          "threads must lie between 1 and 1024");
+  const auto model = std::make_shared<const Model>(problem, Purpose::kPath,
+                                                   reporting(options.progress, options.lambda_max),
+                                                   options.lambda_max, options.overrides);
+  const Objective objective = Objective::in_lambda(*model);
+  const PathRange range{objective.from_user(options.lambda_max),
+                                options.lambda_min / objective.parameter_unit,
+                                options.lambda_min_ratio, options.max_df};
+  if (options.threads > 1) {
+    if (auto path = trace_in_stretches(model, problem, range, options)) return {std::move(*path), {}};
+  }
+  Recorder recorder(objective, range, *model);
+  if (can_score(*model, held_out_weights)) recorder.held_out_weights = std::move(held_out_weights);
+  Path path = trace(model, objective, recorder, options.progress);
+  return {std::move(path), std::move(recorder.held_out_loss)};
 }
 
 }  // namespace
@@ -30,27 +69,17 @@ using detail::reporting;
 using detail::require;
 
 Path fit_path(const Problem& problem, const PathOptions& options) {
-  constexpr int kMostThreads = 1024;
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min),
-          "lambda_min must be finite, and zero or positive");
-  require(options.lambda_max >= options.lambda_min, "lambda_max must be at least lambda_min");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
-  require(options.threads >= 1 && options.threads <= kMostThreads,
-          "threads must lie between 1 and 1024");
-  const auto model = std::make_shared<const Model>(problem, detail::Purpose::kPath,
-                                                   reporting(options.progress, options.lambda_max),
-                                                   options.lambda_max, options.overrides);
-  const Objective objective = Objective::in_lambda(*model);
-  const detail::PathRange range{objective.from_user(options.lambda_max),
-                                options.lambda_min / objective.parameter_unit,
-                                options.lambda_min_ratio, options.max_df};
-  if (options.threads > 1) {
-    if (auto path = trace_in_stretches(model, problem, range, options)) return std::move(*path);
-  }
-  Recorder recorder(objective, range, *model);
-  return detail::trace(model, objective, recorder, options.progress);
+  return detail::trace_in_lambda(problem, {}, options).path;
+}
+
+FoldPath fit_fold_path(const Problem& problem, const VectorView& held_out_weights,
+                       const PathOptions& options) {
+  require(held_out_weights.size == problem.y.size, "held_out_weights must have one entry a row");
+  require(options.threads == 1, "the path of a fold is walked on one thread");
+  std::vector<double> weights(held_out_weights.values, held_out_weights.values + held_out_weights.size);
+  require(std::all_of(weights.begin(), weights.end(), [](double weight) { return weight >= 0 && std::isfinite(weight); }),
+          "held_out_weights must be finite, and zero or positive");
+  return detail::trace_in_lambda(problem, std::move(weights), options);
 }
 
 Path fit_process(const Problem& problem, double lambda, const Progress& progress) {

@@ -19,8 +19,8 @@ inline constexpr std::array kBasisNames{"dense", "schur", "sparse", "forest", "s
 inline constexpr const char* kTableauName = "tableau";
 
 // The guesses at an optimum, in the order in which a fit tries them; see lp/start/guesses.hpp.
-enum Guess : std::uint8_t { kSubsample, kSmoothed, kTrial, kInterior, kInterpolating };
-inline constexpr std::array kGuessNames{"subsample", "smoothed", "trial", "interior",
+enum Guess : std::uint8_t { kSubsample, kSmoothed, kWalk, kTrial, kInterior, kInterpolating };
+inline constexpr std::array kGuessNames{"subsample", "smoothed", "path", "trial", "interior",
                                         "interpolating"};
 
 inline constexpr std::array kPrecisionNames{"double", "double-double", "quad-double"};
@@ -56,6 +56,10 @@ struct Plan {
   // A trial ends once it has taken more pivots, or interpolates more observations, than these.
   Offset trial_pivots = std::numeric_limits<Offset>::max();
   Index trial_df = std::numeric_limits<Index>::max();
+  // A fit walks down the path if its df is expected above the first of these. Above the second it
+  // does so only if it has no interior start.
+  double least_path_df = 0;
+  double most_path_df = 0;
   bool solves_steps_roughly = false;  // those of an interior start, by conjugate gradients
   bool are_guesses_forced = false;    // then none is passed over because it seems not to pay
 

@@ -62,6 +62,7 @@ void Recorder::add_segment(const Vertex& vertex) {
   record.penalty.push_back(vertex.objective.slope * objective_.slope_unit);
   record.intercept.push_back(vertex.intercept);
   record.df.push_back(vertex.df);
+  if (!held_out_weights.empty()) held_out_loss.push_back(vertex.held_out_loss * model_.response_unit);
   record.extended.push_back(vertex.precision);
   record.log_begin.push_back(now_.open_since);
   record.log_end.push_back(count(record.log_row));
@@ -95,6 +96,7 @@ void Recorder::return_to(const Mark& mark) {
   now_ = mark;
   resize_all(mark.log_size, record.log_parameter, record.log_row, record.log_status);
   keep_segments(record, mark.segments);
+  if (!held_out_weights.empty()) held_out_loss.resize(mark.segments);
   if (mark.segments > 0) {
     record.breakpoints.back() = mark.last_breakpoint * objective_.parameter_unit;
     record.log_end.back() = mark.last_log_end;

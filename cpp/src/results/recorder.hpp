@@ -42,12 +42,15 @@ class Recorder {
     double intercept = 0;
     Index df = 0;
     Precision precision = kStandard;
+    double held_out_loss = 0;
   };
 
   Recorder(const Objective& objective, const PathRange& range, const Model& model);
 
   PathRecord record;
   std::function<void()> between_pivots;  // if set, the walk calls it before each step
+  // If there are weights, by observation, the walk notes their check loss at each segment.
+  std::vector<double> held_out_weights, held_out_loss;
 
   [[nodiscard]] double parameter() const { return now_.parameter; }
   [[nodiscard]] double end() const { return std::max(now_.end, handed_over_); }

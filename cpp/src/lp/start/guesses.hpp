@@ -29,9 +29,8 @@ std::optional<Start> subsample_start(const Model& model, const Problem& problem,
 Start smoothed_start(const Model& model, const Costs& costs, double parameter, Start start,
                      Monitor& monitor);
 
-// Whether many columns may have to move from `near`, so that an interior start can pay.
-bool leaves_many_pivots(const Model& model, const Costs& costs, double parameter,
-                        const Start& near);
+// About how many columns will have to move from `near`. It is all of them if there is no telling.
+Index moving_columns(const Model& model, const Costs& costs, double parameter, const Start& near);
 
 // Goes on from `near` to about the optimal basis, by an interior-point method. The result is empty
 // if its steps are too dear, or fail.

@@ -46,31 +46,6 @@ std::vector<Index> nearest_rows(const Model& model, const Costs& costs, double p
   return rows;
 }
 
-// Whether most columns will stay at zero, so that few pivots are needed.
-bool holds_most_columns(const Model& model, const Costs& costs, double parameter,
-                        const std::vector<double>& theta) {
-  const bool is_sparse = model.plan.is_sparse();
-  if (is_sparse && model.design.difference_order > 0) return false;
-  Eigen::ArrayXd hold = Eigen::ArrayXd::Zero(model.columns);
-  for (Index row = model.first_penalty; row < model.first_artificial; ++row) {
-    const double strength = costs.of<double>(model, row).upper.at(parameter);
-    if (model.is_constraint(row) && model.entries(row) > 1) continue;
-    standard::for_each_entry(model, row, [&](Index column, double) {
-      if (theta[column] == 0 || !model.penalty_center.empty()) hold[column] += strength;
-    });
-  }
-  if (2 * (hold > 0).count() <= model.columns) return false;
-
-  // A column moves if its gradient, the pull, exceeds its penalty, the hold. But dense columns
-  // whose pull is far above noise are mostly correlated with one cause, and few of them will move.
-  constexpr double kCorrelatedPull = 5;
-  const double noise =
-      model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
-  const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
-  const double correlated = is_sparse ? kUnbounded : kCorrelatedPull * noise;
-  return 2 * (hold > pull || (hold > 0 && pull > correlated)).count() > model.columns;
-}
-
 // The normal equations for these rows, or null where pivots are cheaper.
 std::unique_ptr<NormalEquations> suitable_equations(const Model& model,
                                                     const std::vector<Index>& rows,
@@ -120,9 +95,29 @@ void drop_implied_differences(const Model& model, std::vector<Index>& tight) {
 
 }  // namespace
 
-bool leaves_many_pivots(const Model& model, const Costs& costs, double parameter,
-                        const Start& near) {
-  return near.tilt.empty() && !holds_most_columns(model, costs, parameter, near.theta);
+Index moving_columns(const Model& model, const Costs& costs, double parameter, const Start& near) {
+  if (!near.tilt.empty()) return 0;  // it is most likely the optimum already
+  const std::vector<double>& theta = near.theta;
+  const bool is_sparse = model.plan.is_sparse();
+  if (is_sparse && model.design.difference_order > 0) return model.columns;
+  Eigen::ArrayXd hold = Eigen::ArrayXd::Zero(model.columns);
+  for (Index row = model.first_penalty; row < model.first_artificial; ++row) {
+    const double strength = costs.of<double>(model, row).upper.at(parameter);
+    if (model.is_constraint(row) && model.entries(row) > 1) continue;
+    standard::for_each_entry(model, row, [&](Index column, double) {
+      if (theta[column] == 0 || !model.penalty_center.empty()) hold[column] += strength;
+    });
+  }
+  if (2 * (hold > 0).count() <= model.columns) return model.columns;
+
+  // A column moves if its gradient, the pull, exceeds its penalty, the hold. But dense columns
+  // whose pull is far above noise are mostly correlated with one cause, and few of them will move.
+  constexpr double kCorrelatedPull = 5;
+  const double noise =
+      model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
+  const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
+  const double correlated = is_sparse ? kUnbounded : kCorrelatedPull * noise;
+  return model.columns - static_cast<Index>((hold > pull || (hold > 0 && pull > correlated)).count());
 }
 
 std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
