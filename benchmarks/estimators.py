@@ -24,7 +24,7 @@ class EstimatorJob(Job):
         return model.fit(problem.X, problem.y)
 
     def measure(self) -> Measurement:
-        seconds, model = fastest(self.run)
+        seconds, model = fastest(self.run, self.runs)
         return Measurement(seconds, {0: np.r_[model.intercept_, model.coef_]})
 
 

@@ -40,7 +40,7 @@ def main(seed: int) -> None:
     X = rng.binomial(2, rng.uniform(0.05, 0.5, 50_000), (2000, 50_000)).astype(np.float64)
     y = X[:, :10].sum(axis=1) / 2 + rng.standard_t(3, len(X))
     validation("`cross_validate`, 2,000 x 50,000 genotypes", 1.5, X, y, 50.0)
-    for n in 1000, 4000:
+    for n in 1000, 4000, 100_000:
         y = np.sin(np.linspace(0, 12, n)) + 0.3 * rng.standard_t(3, n)
         validation(f"`cross_validate`, trend of {n:,}", 2, None, y, 1.0, penalty=qp.Trend(1))
     X = rng.normal(size=(100, 10))

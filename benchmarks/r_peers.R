@@ -7,7 +7,7 @@ in_folder <- function(name) file.path(arguments[2], name)
 input <- function(name) readBin(in_folder(name), "double", file.size(in_folder(name)) / 8)
 
 package <- sub("_.*", "", method)
-if (!package %in% c("conquer", "hdqr")) package <- "quantreg"
+if (!package %in% c("conquer", "hdqr", "hqreg", "PRIMAL")) package <- "quantreg"
 suppressPackageStartupMessages(library(package, character.only = TRUE))
 set.seed(1)
 tau <- input("tau")
@@ -76,12 +76,18 @@ solver <- switch(method,
     # Its default would add a ridge.
     fit <- hdqr(p$X, p$y, tau, lambda = lambdas / length(p$y), lam2 = 0, standardize = FALSE)
     rbind(fit$b0, as.matrix(fit$beta))
+  },
+  hqreg = function(p) hqreg_raw(p$X, p$y, "quantile", tau = tau, lambda = lambdas / length(p$y))$beta,
+  # It has no intercept, so it solves a smaller problem, and its error includes that.
+  PRIMAL = function(p) {
+    fit <- QuantileRegression_solver(p$X, p$y, 20 * min(dim(p$X)), min(lambdas), tau)
+    rbind(0, as.matrix(fit$beta)[, pmax(findInterval(-lambdas, -fit$lambda), 1)])
   }
 )
 
 problems <- if (startsWith(method, "sfn")) sparse_problems() else dense_problems()
 times <- c()
-while (sum(times) < input("repeat_seconds")) {
+while (length(times) < input("runs")) {
   start <- Sys.time()
   solutions <- suppressWarnings(lapply(problems, solver))
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

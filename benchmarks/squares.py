@@ -30,7 +30,7 @@ class SquaresJob(Job):
         return least_squares.fit_path(problem.X, problem.y, **options).coef
 
     def measure(self) -> Measurement:
-        seconds, coef = fastest(self.run)
+        seconds, coef = fastest(self.run, self.runs)
         return Measurement(seconds, dict(enumerate(coef[: len(self.lambdas)])))
 
 
@@ -43,5 +43,5 @@ def squares_job(problem: Problem, steps: int) -> SquaresJob:
 def scikit_learn_lars(job: Job) -> Measurement:
     (problem,) = job.problems
     steps = len(job.lambdas) - 1
-    seconds, path = fastest(lambda: lars_path(problem.X, problem.y, method="lasso", max_iter=steps))
+    seconds, path = fastest(lambda: lars_path(problem.X, problem.y, method="lasso", max_iter=steps), job.runs)
     return Measurement(seconds, dict(enumerate(path[2].T)))

@@ -180,13 +180,13 @@ def test_a_wide_curve_is_the_loss_of_every_prediction():
 
 
 def test_the_folds_share_one_design_unless_the_penalty_is_standardised(monkeypatch):
-    solve, designs = qp._core.fit_path, []
+    solve, designs = qp._core.fit_fold_path, []
 
     def noting(problem, *arguments, **options):
         designs.extend(problem[15:])
         return solve(problem, *arguments, **options)
 
-    monkeypatch.setattr(qp._core, "fit_path", noting)
+    monkeypatch.setattr(qp._core, "fit_fold_path", noting)
     qp.cross_validate(X, y, penalty=qp.Fused(), lambda_min=0)
     assert designs == 6 * designs[:1] != []
     designs.clear()

@@ -4,6 +4,7 @@
 
 #include "calls.hpp"
 #include "convert.hpp"
+#include "quantilepath/folds.hpp"
 #include "quantilepath/instruction_set.hpp"
 #include "quantilepath/quantilepath.hpp"
 
@@ -165,6 +166,20 @@ void bind_calls(py::module_& module) {
       },
       py::arg("problem"), py::arg("lambda_max"), py::arg("lambda_min"), py::arg("lambda_min_ratio"),
       py::arg("max_df"), py::arg("progress"), py::arg("threads") = 1);
+  module.def("fit_fold_path", [](const py::tuple& parts, py::handle held_out_weights,
+                                 double lambda_max, double lambda_min, py::handle progress) {
+    Viewer viewer;
+    const Problem problem = viewer.problem(parts);
+    const VectorView weights = viewer.vector(held_out_weights);
+    PathOptions options;
+    options.lambda_max = lambda_max;
+    options.lambda_min = lambda_min;
+    options.progress = reporting_to(progress);
+    FoldPath fold = without_gil([&] { return fit_fold_path(problem, weights, options); });
+    const std::vector<double>& loss = fold.held_out_loss;
+    return py::make_tuple(std::move(fold.path),
+                          to_array(loss.data(), static_cast<py::ssize_t>(loss.size())));
+  });
   module.def("fit_process", [](const py::tuple& parts, double lambda, py::handle progress) {
     Viewer viewer;
     const Problem problem = viewer.problem(parts);

@@ -132,6 +132,13 @@ def fit_many(
 ) -> dict[str, Any]:
     """The fields of many.hpp: flat arrays, and ``failures`` as exceptions by position."""
 
+def fit_fold_path(
+    problem: _Problem,
+    held_out_weights: _Floats,
+    lambda_max: float,
+    lambda_min: float,
+    progress: _Progress,
+) -> tuple[Path, _Floats]: ...
 def fit_process(problem: _Problem, lam: float, progress: _Progress) -> Path: ...
 def restore_path(state: dict[str, Any]) -> Path: ...
 def fit_squares_path(

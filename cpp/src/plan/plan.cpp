@@ -122,7 +122,7 @@ void choose_windows(const Design& design, Purpose purpose, const Overrides& over
   if (overrides.basis == kTableauName) {
     require_fit_for(is_path(purpose), kTableauName);
     plan.window_rows = 0;
-  } else if (is_path(purpose) && plan.basis == BasisKind::kDense && !overrides.basis) {
+  } else if (purpose != Purpose::kSquares && plan.basis == BasisKind::kDense && !overrides.basis) {
     const Index checked = plan.packs_rows ? design.first_penalty : 0;
     const Index rows = std::max(kFewestRows, checked / kMostObservationsPerRow);
     // The tableau must be computed first, which takes some further pivots to repay.
@@ -174,6 +174,27 @@ void limit_trial(const Programme& programme, Plan& plan) {
   plan.trial_df = static_cast<Index>(std::pow(n * p, 0.375) * std::sqrt(std::min(p / n, 1.0)));
 }
 
+// The path is the better way to a fit only through windows, and only if its top, where the lasso
+// holds nearly all columns, takes no work.
+bool walk_pays(const Programme& programme, const Plan& plan) {
+  constexpr Index kFewestColumns = 400;
+  return plan.may_use_windows() && plan.least_precision == kStandard &&
+         programme.columns >= kFewestColumns && programme.design.difference_order == 0 &&
+         programme.shape.penalties >= 0.9 * programme.columns && programme.linear.empty();
+}
+
+// A path takes a time that grows as df^2, and rough interior steps one that grows with the entries
+// of X. Near a df of n the path's pivots crowd, which only a very wide X makes up for.
+void limit_walk(const Programme& programme, Plan& plan) {
+  constexpr double kLeastDf = 128;
+  plan.least_path_df = kLeastDf;
+  if (!plan.solves_steps_roughly) return;
+  const double n = programme.first_penalty;
+  const double p = programme.columns;
+  plan.most_path_df = std::min(0.3 * std::sqrt(n * p) * std::pow(std::min(p / n, 1.0), 0.25),
+                               0.6 * n + 0.01 * p);
+}
+
 // An interior start saves pivots, so it gains nothing where most of the time goes on passes over
 // the rows.
 bool interior_point_pays(const Programme& programme, const Plan& plan) {
@@ -219,12 +240,13 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
   if (!plan.trend && programme.columns > 0) {
     can[kSubsample] = is_fit && has_plain_costs && programme.dense_rows >= kFewestSubsampled;
     can[kSmoothed] = is_finite;
-    can[kTrial] = can[kInterior] = is_fit && is_finite;
+    can[kWalk] = can[kTrial] = can[kInterior] = is_fit && is_finite;
     can[kInterpolating] = is_fit && programme.design.reads_single_columns;
   }
   if (can[kInterior]) {
     plan.solves_steps_roughly = suits_rough_steps(programme);
     limit_trial(programme, plan);
+    limit_walk(programme, plan);
   }
   if (overrides.starts) {
     plan.are_guesses_forced = true;
@@ -237,6 +259,7 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
   }
   plan.tries[kSubsample] = can[kSubsample] && subsample_pays(programme);
   plan.tries[kSmoothed] = can[kSmoothed] && smoothing_pays(programme, plan);
+  plan.tries[kWalk] = can[kWalk] && !plan.tries[kSmoothed] && walk_pays(programme, plan);
   plan.tries[kInterior] = can[kInterior] && interior_point_pays(programme, plan);
   // After smoothing, the pull of each column tells well enough whether an interior point will pay.
   const bool may_stay_small = plan.is_sparse()

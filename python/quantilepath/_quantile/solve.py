@@ -191,6 +191,22 @@ def trace(
     return _wrap_path(core, problem, lambda_max)
 
 
+def trace_fold(
+    problem: Problem, held_out_weights: Floats, lambda_max: float, lambda_min: float
+) -> tuple[Path, Floats]:
+    """A piecewise constant path, and the held-out rows' loss at each of its segments.
+
+    The losses are empty unless each row reads one coefficient, as with ``X=None``.
+    """
+    try:
+        core, losses = run_core(
+            _core.fit_fold_path, problem, held_out_weights, lambda_max, lambda_min
+        )
+    except CORE_FAILURES as failure:
+        raise public_error(failure, problem, lambda_max) from None
+    return _wrap_path(core, problem, lambda_max), losses
+
+
 def checked_range(
     lambda_max: float, lambda_min: float, lambda_min_ratio: float, max_df: float | None
 ) -> tuple[float, float, float, float]:

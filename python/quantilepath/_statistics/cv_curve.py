@@ -12,7 +12,7 @@ from .._csr import Floats
 from .._input.penalties import is_standardized
 from .._input.problem import Problem
 from .._quantile.group_path import GroupPath, trace_groups_at
-from .._quantile.solve import trace
+from .._quantile.solve import trace, trace_fold
 from .._results.path import Path
 from .folds import Fold, restricted
 from .held_out import held_out_loss
@@ -55,14 +55,18 @@ def _training(problem: Problem, penalty: Any, fold: Fold) -> tuple[Problem, floa
 
 def fold_steps(problem: Problem, penalty: Any, high: float, low: float, fold: Fold) -> Steps:
     training, fraction = _training(problem, penalty, fold)
-    path = trace(training, high * fraction, low * fraction)
+    weights = problem.row_weights()
+    weights = weights * np.bincount(fold.test, minlength=len(weights))
+    path, loss = trace_fold(training, weights / weights.sum(), high * fraction, low * fraction)
+    if not len(loss):
+        loss = held_out_loss(path, problem, fold.test)
     lambdas = np.clip(path.lambdas / fraction, low, high)
     # Only a linear term can end a path early, where the objective ceases to have a minimum.
     if not problem.model.has_linear or lambdas[-1] <= low * (1 + _SAME_LAMBDA):
         lambdas[-1] = low
     # The training problem has the same fraction of both the linear term and the weight.
     linear = path.linear / training.row_weights().sum()
-    return Steps(lambdas, held_out_loss(path, problem, fold.test) + linear)
+    return Steps(lambdas, loss + linear)
 
 
 def scored_lambdas(path: Path, high: float) -> Floats:

@@ -13,6 +13,7 @@ Walk::Walk(Simplex& simplex, ColumnScreen& screen, Recorder& recorder, Recorder:
       degrees_of_freedom_(simplex),
       coefficients_(simplex.model()),
       boundary_(simplex),
+      held_out_(make_held_out_loss(simplex.model(), recorder.held_out_weights)),
       parameter_(recorder.parameter()) {}
 
 bool Walk::run(Pause pause, bool is_restored) {
@@ -23,6 +24,7 @@ bool Walk::run(Pause pause, bool is_restored) {
     repair();
   }
   boundary_.check(returned());
+  if (held_out_) held_out_->recompute(simplex_.theta());
   verified_loss_ = simplex_.loss();
   screen_.price(Pricing::kBreakpoint, parameter_);
   const Offset first_pivot = simplex_.pivots();
@@ -164,6 +166,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
     close_segment();
     const Direction& direction = simplex_.direction();
     recorder_.note_move(rounded(step.length) * direction.largest);
+    if (held_out_) held_out_->move(direction, -sign_of(leaving.side) * step.length);
     if (!simplex_.model().plan.trend) {
       for (Index k = 0; k < direction.size; ++k) coefficients_.note_change(direction.columns[k]);
     }
@@ -196,7 +199,7 @@ void Walk::close_segment() {
                           rounded(simplex_.linear_value()),
                           0,
                           df,
-                          kPrecision};
+                          kPrecision, held_out_ ? held_out_->value() : 0};
   // The loss needs no check in a path in tau, which reports none, or for a trend, whose
   // coefficients are its fitted values.
   const bool is_in_doubt = !recorder_.record.in_tau && !model.plan.trend &&
@@ -297,6 +300,7 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
 }
 
 void Walk::mark_verified() {
+  if (held_out_) held_out_->recompute(simplex_.theta());
   coefficients_.note_all_changed();
   simplex_.require_no_hidden_penalty(parameter_);
   boundary_.check(returned());

@@ -4,6 +4,7 @@
 #include "lp/engine/coefficients.hpp"
 #include "lp/engine/degrees_of_freedom.hpp"
 #include "lp/engine/engine.hpp"
+#include "lp/engine/held_out_loss.hpp"
 #include "lp/simplex/column_screen.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -43,6 +44,7 @@ class Walk {
   DegreesOfFreedom degrees_of_freedom_;
   Coefficients coefficients_;
   Boundary boundary_;
+  std::unique_ptr<HeldOutLoss> held_out_;  // null unless the recorder asks for it
 
   Real parameter_;
   std::vector<Recorder::Mark> block_;  // a mark before each pivot that is not yet verified
