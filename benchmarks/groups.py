@@ -13,6 +13,7 @@ from .problems import regression
 from .r_peers import dense_peer
 
 GROUP_SIZE = 5
+RUNS = 2
 SHAPES = (2_000, 200), (200, 5_000)
 
 
@@ -22,12 +23,12 @@ def compare(seed: int, n: int, p: int) -> None:
     X, y = problem.X / problem.X.std(axis=0, ddof=1), problem.y
     groups = np.arange(p) // GROUP_SIZE
     options = {"penalty": qp.GroupLasso(groups), "lambda_min_ratio": 0.05 if p > n else 0.01}
-    seconds, path = fastest(lambda: qp.fit_path(X, y, **options))
+    seconds, path = fastest(lambda: qp.fit_path(X, y, **options), RUNS)
     gap = max(fit.kkt().gap for fit in path)
 
-    peer = dense_peer(
-        "conquer_group", Job([replace(problem, X=X)], path.lambdas), groups=groups + 1
-    )
+    job = Job([replace(problem, X=X)], path.lambdas)
+    job.runs = RUNS
+    peer = dense_peer("conquer_group", job, groups=groups + 1)
     solutions = np.array(list(peer.solutions.values()))
     loss = np.abs(y - solutions[:, :1] - solutions[:, 1:] @ X.T).sum(axis=1) / 2
     norms = np.linalg.norm(solutions[:, 1:].reshape(len(path), -1, GROUP_SIZE), axis=2)

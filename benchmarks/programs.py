@@ -16,7 +16,6 @@ def run_program(command: list[str], job: Job, **arrays: np.ndarray) -> Measureme
     arrays |= {
         "tau": np.array(job.problems[0].tau),
         "lambdas": job.lambdas,
-        "runs": np.array(job.runs),
         "repeat_seconds": np.array(REPEAT_SECONDS),
     }
     with tempfile.TemporaryDirectory() as folder:

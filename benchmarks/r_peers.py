@@ -17,7 +17,8 @@ def has_package(name: str) -> bool:
 
 
 def _run(method: str, job: Job, **arrays: np.ndarray) -> Measurement:
-    return run_program(["Rscript", str(Path(__file__).with_suffix(".R")), method], job, **arrays)
+    command = ["Rscript", str(Path(__file__).with_suffix(".R")), method]
+    return run_program(command, job, runs=np.array(job.runs), **arrays)
 
 
 def dense_peer(method: str, job: Job, **settings: int | np.ndarray) -> Measurement:

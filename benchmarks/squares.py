@@ -43,5 +43,7 @@ def squares_job(problem: Problem, steps: int) -> SquaresJob:
 def scikit_learn_lars(job: Job) -> Measurement:
     (problem,) = job.problems
     steps = len(job.lambdas) - 1
-    seconds, path = fastest(lambda: lars_path(problem.X, problem.y, method="lasso", max_iter=steps), job.runs)
+    seconds, path = fastest(
+        lambda: lars_path(problem.X, problem.y, method="lasso", max_iter=steps), job.runs
+    )
     return Measurement(seconds, dict(enumerate(path[2].T)))

@@ -85,6 +85,35 @@ def test_identity_design_interleaves():
         assert result.mean_loss[step] == close(np.mean(losses))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"penalty": qp.Trend(0)},
+        {"penalty": qp.Trend(1), "tau": qp.PerRow(np.linspace(0.2, 0.8, 1100))},
+        {"penalty": qp.Trend(1), "constraints": qp.Monotone()},
+        {"penalty": qp.Trend(2, np.cumsum(np.random.default_rng(1).exponential(size=1100)))},
+        {"penalty": qp.Trend(3), "sample_weight": np.arange(1100) % 7},
+        {"penalty": qp.Fused(0.1)},
+        {"penalty": qp.Trend(1), "constraints": qp.SumTo(1000), "lambda_min": 300},
+    ],
+)
+@pytest.mark.parametrize("step", [0.0, 0.5])
+def test_the_held_out_loss_of_a_long_series_is_that_of_its_rebuilt_segments(options, step):
+    rng = np.random.default_rng(3)
+    series = 40 + np.linspace(-1, 2, 1100) ** 3 + rng.standard_t(3, 1100)
+    series = step * (series // step) if step else series
+    options = {"tau": 0.3, "lambda_min": 2, "sample_weight": np.ones(1100)} | options
+    weights, held = options["sample_weight"], rng.random(1100) < 0.3
+    result = qp.cross_validate(None, series, cv=[(~held, held)], **options)
+    share = weights[~held].sum() / weights.sum()
+    options |= {"sample_weight": weights * ~held, "lambda_min": share * options["lambda_min"]}
+    path = qp.fit_path(None, series, **options)
+    residuals = series - path.coef
+    tau = np.linspace(0.2, 0.8, 1100) if isinstance(options["tau"], qp.PerRow) else 0.3
+    losses = (residuals * (tau - (residuals < 0))) @ (weights * held) / weights[held].sum()
+    assert result.mean_loss == close(losses)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_default_range_is_the_top_of_the_whole_curve(seed):
     wide, _ = regression(120, 200, seed)
@@ -180,13 +209,14 @@ def test_a_wide_curve_is_the_loss_of_every_prediction():
 
 
 def test_the_folds_share_one_design_unless_the_penalty_is_standardised(monkeypatch):
-    solve, designs = qp._core.fit_fold_path, []
+    designs = []
 
-    def noting(problem, *arguments, **options):
+    def noting(solve, problem, *arguments, **options):
         designs.extend(problem[15:])
         return solve(problem, *arguments, **options)
 
-    monkeypatch.setattr(qp._core, "fit_fold_path", noting)
+    for name in ("fit_path", "fit_fold_path"):
+        monkeypatch.setattr(qp._core, name, partial(noting, getattr(qp._core, name)))
     qp.cross_validate(X, y, penalty=qp.Fused(), lambda_min=0)
     assert designs == 6 * designs[:1] != []
     designs.clear()

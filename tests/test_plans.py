@@ -53,6 +53,7 @@ def test_every_basis_in_every_precision(problem, plan, precision):
     [
         (partial(fused, False), "dense", "smoothed"),
         (partial(fused, False), "dense", "interior"),
+        (partial(fused, False), "dense", "path"),
         (partial(fused, False), "schur", "smoothed"),
         (partial(fused, True), "sparse", "interior"),
         (series, "sparse", "interpolating"),
@@ -166,6 +167,15 @@ def test_a_large_df_is_reached_from_an_interior_point(name):
     case = large(name)
     fit, ran = forced(qp.fit, case.arguments() | {"lam": 0.05})
     assert "interior" in ran["starts"]
+    assert_kkt(case, fit)
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_middling_df_is_reached_by_the_path(is_sparse):
+    X, y = regression(500, 700, seed=5)
+    case = Case(X * (np.abs(X) > 2.2) if is_sparse else X, y, 0.3)
+    fit, ran = forced(qp.fit, case.arguments() | {"lam": 3.0 if is_sparse else 13.0})
+    assert (ran["starts"], ran["basis"]) == (("cold", "path"), "tableau")
     assert_kkt(case, fit)
 
 

@@ -46,10 +46,11 @@ FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_we
                                                    options.lambda_max, options.overrides);
   const Objective objective = Objective::in_lambda(*model);
   const PathRange range{objective.from_user(options.lambda_max),
-                                options.lambda_min / objective.parameter_unit,
-                                options.lambda_min_ratio, options.max_df};
+                        options.lambda_min / objective.parameter_unit, options.lambda_min_ratio,
+                        options.max_df};
   if (options.threads > 1) {
-    if (auto path = trace_in_stretches(model, problem, range, options)) return {std::move(*path), {}};
+    if (auto path = trace_in_stretches(model, problem, range, options))
+      return {std::move(*path), {}};
   }
   Recorder recorder(objective, range, *model);
   if (can_score(*model, held_out_weights)) recorder.held_out_weights = std::move(held_out_weights);
@@ -76,8 +77,10 @@ FoldPath fit_fold_path(const Problem& problem, const VectorView& held_out_weight
                        const PathOptions& options) {
   require(held_out_weights.size == problem.y.size, "held_out_weights must have one entry a row");
   require(options.threads == 1, "the path of a fold is walked on one thread");
-  std::vector<double> weights(held_out_weights.values, held_out_weights.values + held_out_weights.size);
-  require(std::all_of(weights.begin(), weights.end(), [](double weight) { return weight >= 0 && std::isfinite(weight); }),
+  std::vector<double> weights(held_out_weights.values,
+                              held_out_weights.values + held_out_weights.size);
+  require(std::all_of(weights.begin(), weights.end(),
+                      [](double weight) { return weight >= 0 && std::isfinite(weight); }),
           "held_out_weights must be finite, and zero or positive");
   return detail::trace_in_lambda(problem, std::move(weights), options);
 }

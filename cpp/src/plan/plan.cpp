@@ -191,8 +191,8 @@ void limit_walk(const Programme& programme, Plan& plan) {
   if (!plan.solves_steps_roughly) return;
   const double n = programme.first_penalty;
   const double p = programme.columns;
-  plan.most_path_df = std::min(0.3 * std::sqrt(n * p) * std::pow(std::min(p / n, 1.0), 0.25),
-                               0.6 * n + 0.01 * p);
+  plan.most_path_df =
+      std::min(0.3 * std::sqrt(n * p) * std::pow(std::min(p / n, 1.0), 0.25), 0.6 * n + 0.01 * p);
 }
 
 // An interior start saves pivots, so it gains nothing where most of the time goes on passes over

@@ -20,8 +20,8 @@ inline constexpr const char* kTableauName = "tableau";
 
 // The guesses at an optimum, in the order in which a fit tries them; see lp/start/guesses.hpp.
 enum Guess : std::uint8_t { kSubsample, kSmoothed, kWalk, kTrial, kInterior, kInterpolating };
-inline constexpr std::array kGuessNames{"subsample", "smoothed", "path", "trial", "interior",
-                                        "interpolating"};
+inline constexpr std::array kGuessNames{"subsample", "smoothed", "path",
+                                        "trial",     "interior", "interpolating"};
 
 inline constexpr std::array kPrecisionNames{"double", "double-double", "quad-double"};
 

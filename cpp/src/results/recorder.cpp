@@ -62,7 +62,8 @@ void Recorder::add_segment(const Vertex& vertex) {
   record.penalty.push_back(vertex.objective.slope * objective_.slope_unit);
   record.intercept.push_back(vertex.intercept);
   record.df.push_back(vertex.df);
-  if (!held_out_weights.empty()) held_out_loss.push_back(vertex.held_out_loss * model_.response_unit);
+  if (!held_out_weights.empty())
+    held_out_loss.push_back(vertex.held_out_loss * model_.response_unit);
   record.extended.push_back(vertex.precision);
   record.log_begin.push_back(now_.open_since);
   record.log_end.push_back(count(record.log_row));

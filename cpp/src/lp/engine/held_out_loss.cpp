@@ -41,7 +41,10 @@ class HeldOutRows : public HeldOutLoss {
     total_ = 0;
     for (Index k = 0; k < count(residuals_); ++k) {
       const Index row = sequence_.rows[k];
-      residuals_[k] = model_.target[row] - dot(model_, row, theta);
+      // The model's target of a row without weight is zero.
+      const Real target =
+          (Real{model_.user_y[row]} - model_.response_centre) / model_.response_unit;
+      residuals_[k] = target - dot(model_, row, theta);
       total_ += loss_of(k);
     }
   }

@@ -199,7 +199,8 @@ void Walk::close_segment() {
                           rounded(simplex_.linear_value()),
                           0,
                           df,
-                          kPrecision, held_out_ ? held_out_->value() : 0};
+                          kPrecision,
+                          held_out_ ? held_out_->value() : 0};
   // The loss needs no check in a path in tau, which reports none, or for a trend, whose
   // coefficients are its fitted values.
   const bool is_in_doubt = !recorder_.record.in_tau && !model.plan.trend &&

@@ -117,7 +117,8 @@ Index moving_columns(const Model& model, const Costs& costs, double parameter, c
       model.mean_weight * std::sqrt(model.tau * (1 - model.tau) * model.first_penalty);
   const Eigen::ArrayXd pull = gradient_without(model, standard::to_reals(theta), {}).cwiseAbs();
   const double correlated = is_sparse ? kUnbounded : kCorrelatedPull * noise;
-  return model.columns - static_cast<Index>((hold > pull || (hold > 0 && pull > correlated)).count());
+  return model.columns -
+         static_cast<Index>((hold > pull || (hold > 0 && pull > correlated)).count());
 }
 
 std::optional<Start> interior_start(const Model& model, const Costs& costs, double parameter,
