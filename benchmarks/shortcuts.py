@@ -14,14 +14,18 @@ from threadpoolctl import threadpool_limits
 import quantilepath as qp
 from quantilepath import _core
 
-from .jobs import Job, fastest, fits_at
+from .jobs import Job, fastest, fit_at_ratio, fits_at
 from .markdown import duration, print_header, print_row
 from .problems import counts, image, regression
-from .variations import VARIATIONS
+from .variations import VARIATIONS, scattered
 from .workloads import WORKLOADS, Workload
 
 _OWN = {
     "counts": ("fit, counts 300,000 x 20", lambda rng: fits_at(0, counts(rng, 300_000, 20))),
+    "fit-scattered": (
+        "fit, sparse 800 x 2,000",
+        lambda rng: fit_at_ratio(scattered(rng, 800, 2_000), 0.1),
+    ),
     "light-grid": ("fit, 120 x 120 grid, lambda 0.3", lambda rng: fits_at(0.3, image(rng, 120))),
 }
 _KNOWN = WORKLOADS | VARIATIONS | {name: Workload(*own, 1, ()) for name, own in _OWN.items()}
@@ -34,6 +38,8 @@ _SHORTCUTS: list[tuple[str, str, dict[str, Any]]] = [
     ("interior start, sparse", "fit-rising", {"starts": []}),
     ("trial before it", "fit-straight", {"starts": ["interior"]}),
     ("interpolating start", "light-grid", {"starts": []}),
+    ("path as the start", "fit-scattered", {"starts": []}),
+    ("windows", "Q2", {"basis": "dense"}),
     ("column screen", "D", {"screens_columns": False}),
     ("row screen, sparse X", "spline", {"screens_rows": False}),
     ("Schur basis", "fused", {"basis": "dense"}),

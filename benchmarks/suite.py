@@ -1,6 +1,9 @@
 """The asv suite: time and peak memory of each workload, beside SciPy at one of its lambdas."""
 
+from numpy.random import default_rng
+
 from .highs_peers import DualProgramme
+from .other_calls import CALLS
 from .workloads import WORKLOADS
 
 
@@ -17,6 +20,21 @@ class Quantilepath:
 
     def peakmem_solve(self, name: str) -> None:
         self.job.run()
+
+
+class OtherCalls:
+    params = (list(CALLS),)
+    param_names = ("workload",)
+    timeout = 600
+
+    def setup(self, name: str) -> None:
+        self.call = CALLS[name](default_rng(0))
+
+    def time_call(self, name: str) -> None:
+        self.call()
+
+    def peakmem_call(self, name: str) -> None:
+        self.call()
 
 
 class SciPyReference:

@@ -217,7 +217,8 @@ class Fit(Reported):
         version 0.1.0 has none.
 
         ``basis``
-            How the basis was factorised: "dense", "schur", "sparse", "forest" or "spline".
+            How the basis was factorised: "dense", "schur", "sparse", "forest" or "spline", or
+            "tableau" where a large dense path went on in windows.
             A least-squares fit on a graph has "cuts".
         ``starts``
             "cold" or "warm", then the guesses at the optimum that gave a start.
