@@ -80,6 +80,8 @@ function(quantilepath_add_part name precision)
   if(NOT MSVC)
     # Neither flag changes a result; they let loops with comparisons and roots vectorise.
     target_compile_options(${part} PRIVATE -fno-trapping-math -fno-math-errno)
+    # It silences false warnings in the compiler's own headers, so it must come before them.
+    target_compile_options(${part} PRIVATE -include${QUANTILEPATH_CPP}/src/base/compiler.hpp)
   endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # On Windows GCC does not align the stack for AVX, but spills vectors as if it did.
