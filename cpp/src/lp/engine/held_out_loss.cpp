@@ -28,8 +28,9 @@ class HeldOutRows : public HeldOutLoss {
       ++sequence_.before[place_of(row) + 1];
     }
     std::partial_sum(sequence_.before.begin(), sequence_.before.end(), sequence_.before.begin());
-    std::stable_sort(rows.begin(), rows.end(),
-                     [&](Index one, Index other) { return place_of(one) < place_of(other); });
+    std::sort(rows.begin(), rows.end(), [&](Index one, Index other) {
+      return std::pair(place_of(one), one) < std::pair(place_of(other), other);
+    });
     residuals_.resize(rows.size());
     for (const Index row : rows) {
       slopes_above_.push_back(weights[row] * model.level(row));
