@@ -126,3 +126,14 @@ def test_segments_past_the_stored_ones_are_rebuilt_in_any_order():
         assert_allclose(path.coef_at(middles[::step]), path.coef[1::step], atol=1e-9)
     assert_array_equal(pickle.loads(pickle.dumps(path)).coef, path.coef)
     assert_array_equal((path.coef != 0).sum(axis=1) + 1, path.df)
+
+
+@pytest.mark.parametrize("plan", [{}, {"basis": "dense"}])
+def test_rebuilt_segments_go_with_their_intercepts_when_columns_are_far_from_zero(plan):
+    X, y = regression(450, 450, seed=1)
+    X = X * np.random.default_rng(1).lognormal(0, 2, 450) + 1000
+    path, _ = forced(qp.fit_path, {"X": X, "y": y, "lambda_min_ratio": 1e-6}, **plan)
+    late = np.flatnonzero(path.df.cumsum() > 2**20)[1::40]
+    assert len(late) > 20
+    residuals = y[:, None] - path.predict(X, (path.lambdas[late] + path.lambdas[late - 1]) / 2)
+    assert np.abs(residuals).sum(axis=0) / 2 == close(path.loss[late])

@@ -108,6 +108,46 @@ void Coefficients::settle_group(Index first, const Vector& theta, double tie,
   }
 }
 
+// Whether no penalty or constraint is tight that a small move of this column would disturb.
+bool Coefficients::is_loose(Index column, const Vector& theta) const {
+  const SparseMatrix& rows = model_.by_column;
+  for (Offset at = model_.first_penalty_or_constraint_entry(column); at < rows.end(column); ++at) {
+    const Index row = rows.indices[at];
+    if (abs(model_.target[row] - dot(model_, row, theta)) <=
+        kLargestTieShift * abs(rows.values[at]))
+      return false;
+  }
+  return true;
+}
+
+// The recorded intercept goes with the walk's theta, whose rounding errors are not those of the
+// rebuilt one. A column far from zero magnifies their difference in every prediction. Moving the
+// coefficient of the farthest such column by about one of those errors cancels that.
+void Coefficients::write_rebuilt(const Vector& theta, const PathRecord& record, Offset log_size,
+                                 double* out) {
+  note_all_changed();
+  update(theta, visible_tie(model_, largest_magnitude(theta)), nullptr);
+  clear();
+  std::copy(values_.begin(), values_.end(), out);
+  if (model_.design.centred_columns.empty()) return;
+
+  const auto segment = std::lower_bound(record.log_end.begin(), record.log_end.end(), log_size) -
+                       record.log_end.begin();
+  const double error = intercept_of(model_, theta, values_, 0) - record.intercept[segment];
+  const double fitted_error = std::abs(error) / model_.response_unit;
+  if (!(fitted_error > kDoubleTolerances.tie)) return;
+  const std::vector<double>& centre = model_.design.dense.centre;
+  Index farthest = -1;
+  double distance = fitted_error / kLargestTieShift;  // a nearer column would have to move too far
+  for (const Index column : model_.design.centred_columns) {
+    const double its_distance = std::abs(centre[column]) * model_.design.column_scale[column];
+    if (its_distance <= distance || values_[column] == 0 || !is_loose(column, theta)) continue;
+    farthest = column;
+    distance = its_distance;
+  }
+  if (farthest >= 0) out[farthest] += error / centre[farthest];
+}
+
 double intercept_of(const Model& model, const Vector& theta, const std::vector<double>& coef,
                     double tie) {
   if (!model.has_intercept) return 0;

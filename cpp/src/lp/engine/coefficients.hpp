@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "lp/simplex/residuals.hpp"
+#include "quantilepath/results.hpp"
 #include "rows/rows.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -28,12 +29,17 @@ class Coefficients {
   void update(const Vector& theta, double tie, const Residuals* residuals);
   void clear() { changed_.clear(); }
 
+  // Writes all coefficients of a path's vertex, which has been rebuilt after `log_size` entries of
+  // its log, such that they go with the recorded intercept.
+  void write_rebuilt(const Vector& theta, const PathRecord& record, Offset log_size, double* out);
+
  private:
   enum State : std::uint8_t { kCurrent, kChanged, kInGroup };
   // What a penalty or constraint row does when it is tight: it pins one coefficient to a value, or
   // joins two so that they are equal.
   enum Role : std::uint8_t { kNone, kPins, kJoins };
 
+  [[nodiscard]] bool is_loose(Index column, const Vector& theta) const;
   void settle_group(Index first, const Vector& theta, double tie, const Residuals* residuals);
 
   const Model& model_;

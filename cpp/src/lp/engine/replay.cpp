@@ -34,10 +34,7 @@ class BasisReplay final : public Replay {
     if (!std::isfinite(rounded(theta_.sum())))
       throw PrecisionFailure(Cause::kSingularBasis, "the basis is singular");
     if (model_.plan.trend) check_against_record(log_size);
-    coefficients_.note_all_changed();
-    coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), nullptr);
-    coefficients_.clear();
-    std::copy(coefficients_.values().begin(), coefficients_.values().end(), out);
+    coefficients_.write_rebuilt(theta_, record_, log_size, out);
   }
 
  private:

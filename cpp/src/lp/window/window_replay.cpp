@@ -31,10 +31,7 @@ class WindowReplay final : public Replay {
     if (!(is_next && step_to(log_size)) && !jump_to(log_size))
       return ordinary_->coefficients(log_size, out);
     if (!fits_basic_rows()) basis_->refine(theta_);
-    coefficients_.note_all_changed();
-    coefficients_.update(theta_, visible_tie(model_, largest_magnitude(theta_)), nullptr);
-    coefficients_.clear();
-    std::copy(coefficients_.values().begin(), coefficients_.values().end(), out);
+    coefficients_.write_rebuilt(theta_, record_, log_size, out);
   }
 
  private:
