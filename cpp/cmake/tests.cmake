@@ -10,7 +10,10 @@ endforeach()
 set_tests_properties(allocation_test PROPERTIES SKIP_RETURN_CODE 77)
 
 # The shared library does not export the wide numbers, so their test compiles them for itself.
-target_sources(arithmetic_tests PRIVATE ${QUANTILEPATH_CPP}/src/base/quad_double.cpp)
+get_target_property(library_type quantilepath TYPE)
+if(library_type STREQUAL SHARED_LIBRARY)
+  target_sources(arithmetic_tests PRIVATE ${QUANTILEPATH_CPP}/src/base/quad_double.cpp)
+endif()
 target_compile_options(arithmetic_tests PRIVATE ${QUANTILEPATH_FLAGS_extended})
 quantilepath_use_internals(arithmetic_tests quantilepath_extended_eigen)
 

@@ -15,6 +15,7 @@ from .._input.arrays import read_only
 from .._input.losses import as_loss_by_row
 from .._input.per_row import PerRow
 from .._input.problem import build_problem
+from .._quantile.group_path import GroupPath
 from .._quantile.solve import CURVED, trace, warn_of_aliased
 from .._results.fit import Fit
 from .._results.path import Path
@@ -123,12 +124,12 @@ class CrossValidation(Reported):
 
     def __getstate__(self) -> dict[str, Any]:
         curve = self.lambdas, self.mean_loss, self.std_error
-        path = self.path.__getstate__()
-        return versioned(path=path, path_type=type(self.path), curve=curve, n_folds=self.n_folds)
+        path, has_groups = self.path.__getstate__(), isinstance(self.path, GroupPath)
+        return versioned(path=path, has_groups=has_groups, curve=curve, n_folds=self.n_folds)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
-        path = restored(state.get("path_type", Path), state["path"])
+        path = restored(GroupPath if state.get("has_groups") else Path, state["path"])
         CrossValidation.__init__(self, path, Curve(*state["curve"]), state["n_folds"])
 
 
