@@ -1,6 +1,6 @@
 """Time quantilepath beside its peers, on one thread each, and print a Markdown table.
 
-Each time is the least of one to five runs, as many on both sides. "Our error" is the largest
+Each time is the least of two or five runs, as many on both sides. "Our error" is the largest
 relative excess of our objective over the peer's, and "peer's error" the reverse. The R peers need
 Rscript on PATH, with quantreg and conquer; hdqr, hqreg and PRIMAL are used if R has them too.
 """

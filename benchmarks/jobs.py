@@ -45,7 +45,7 @@ class Job:
     def runs(self) -> int:
         """How often each side is timed. A run of ours that is not counted decides."""
         seconds, _ = fastest(self.run, 1)
-        return 5 if seconds < 0.01 else 2 if seconds < 0.1 else 1
+        return 5 if seconds < 0.01 else 2
 
     def run(self) -> Any:
         return [qp.fit(p.X, p.y, p.tau, lam=lam, **p.options) for p, lam in self.cases]

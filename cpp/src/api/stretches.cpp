@@ -138,7 +138,11 @@ class Team {
     recorder.between_pivots = [&] {
       // With two segments, the first breakpoint and so the end of the range are settled.
       if (count(recorder.record.breakpoints) < 2) return;
-      if (!pace) pace = {Clock::now(), recorder.parameter(), Seconds(Clock::now() - begun).count()};
+      if (!pace) {
+        pace = {Clock::now(), recorder.parameter(), Seconds(Clock::now() - begun).count()};
+        const std::lock_guard lock(mutex_);
+        slowest_start_ = std::max<double>(slowest_start_, pace->seconds_to_start);
+      }
       if (unfinished_.load(std::memory_order_relaxed) < options_.threads)
         share_out(stretch, recorder, *pace);
     };
@@ -157,6 +161,16 @@ class Team {
     double seconds_to_start;
   };
 
+  // Where df can grow large, the first pivots say little about the pace of the last, and a fit
+  // costs about half of the path. So until one has been timed, a new stretch is kept short.
+  [[nodiscard]] double largest_share() const {
+    constexpr Index kLargeDf = 400;
+    constexpr double kCautiousShare = 0.07;
+    const bool is_large = model_->plan.may_use_windows() &&
+                          std::min(model_->columns, model_->first_penalty) >= kLargeDf;
+    return is_large && stretches_.size() == 1 ? kCautiousShare : 1;
+  }
+
   void share_out(Stretch& stretch, Recorder& recorder, const Pace& pace) {
     // A new stretch must first pay for its fit. Until this one has walked for a while, its pace is
     // not known.
@@ -169,15 +183,18 @@ class Team {
     const double left = here - place_of(end);
     const double seconds_left =
         elapsed * left / (place_of(pace.parameter) - here + kSameParameter * here);
-    const double affordable = seconds_left / (kWorthwhile * pace.seconds_to_start + kLeastSeconds);
+    const double seconds_to_start = std::max<double>(pace.seconds_to_start, slowest_start_);
+    const double affordable = seconds_left / (kWorthwhile * seconds_to_start + kLeastSeconds);
     if (affordable < 1 || left < kLongestLeap * here * options_.threads) return;
 
     const std::lock_guard lock(mutex_);
     const int helpers =
         static_cast<int>(std::min<double>(options_.threads - unfinished_, affordable));
+    const double share =
+        std::min((1 - seconds_to_start / seconds_left) / (helpers + 1), largest_share());
     double lower = end;
-    for (int part = helpers; part > 0; --part) {
-      const double upper = parameter_at(here - left * part / (helpers + 1));
+    for (int part = 1; part <= helpers; ++part) {
+      const double upper = parameter_at(here - left * (1 - share * part));
       stretches_.emplace_back().range = {upper, std::exchange(lower, upper), 0, options_.max_df};
     }
     unfinished_ += helpers;
@@ -196,6 +213,7 @@ class Team {
   std::list<Stretch> stretches_;
   const Stretch* top_ = nullptr;
   std::atomic<int> unfinished_ = 1;
+  std::atomic<double> slowest_start_ = 0;  // in seconds, among the stretches so far
   std::atomic<double> wanted_above_ = -1;  // no stretch that starts at or below this is needed
   bool is_dismissed_ = false;
   std::vector<std::thread> threads_;
