@@ -179,6 +179,12 @@ def test_a_middling_df_is_reached_by_the_path(is_sparse):
     assert_kkt(case, fit)
 
 
+def test_a_tall_fit_does_not_walk_the_path():
+    X, y = regression(2000, 450, seed=5)
+    _, ran = forced(qp.fit, {"X": X, "y": y, "lam": 22.0})
+    assert "path" not in ran["starts"]
+
+
 def test_a_small_df_is_reached_by_pivots():
     case = large("wide")
     fit, ran = forced(qp.fit, case.arguments() | {"lam": 14.0})

@@ -175,11 +175,13 @@ void limit_trial(const Programme& programme, Plan& plan) {
 }
 
 // The path is the better way to a fit only through windows, and only if its top, where the lasso
-// holds nearly all columns, takes no work.
+// holds nearly all columns, takes no work. On a tall X it takes a pivot for every row that the fit
+// crosses, where a fit takes long steps.
 bool walk_pays(const Programme& programme, const Plan& plan) {
   constexpr Index kFewestColumns = 400;
   return plan.may_use_windows() && plan.least_precision == kStandard &&
-         programme.columns >= kFewestColumns && programme.design.difference_order == 0 &&
+         programme.first_penalty / 2 <= programme.columns && programme.columns >= kFewestColumns &&
+         programme.design.difference_order == 0 &&
          programme.shape.penalties >= 0.9 * programme.columns && programme.linear.empty();
 }
 
@@ -191,8 +193,7 @@ void limit_walk(const Programme& programme, Plan& plan) {
   if (!plan.solves_steps_roughly) return;
   const double n = programme.first_penalty;
   const double p = programme.columns;
-  plan.most_path_df =
-      std::min(0.3 * std::sqrt(n * p) * std::pow(std::min(p / n, 1.0), 0.25), 0.6 * n + 0.01 * p);
+  plan.most_path_df = std::min(0.3 * std::sqrt(n * p), 0.6 * n + 0.01 * p);
 }
 
 // An interior start saves pivots, so it gains nothing where most of the time goes on passes over
