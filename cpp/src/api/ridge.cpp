@@ -139,6 +139,46 @@ Solution solve_with_ridge(const Model& model, const RidgeStart& start, double la
   return solution;
 }
 
+Solution fit_by_homotopy(const Problem& problem, const FitOptions& options) {
+  Monitor monitor = reporting(options.progress, options.lambda);
+  const Model model(problem, Purpose::kSquares, monitor, options.lambda, options.overrides);
+  Statistics statistics;
+  std::optional<RidgeStart> start;
+  if (options.start.values != nullptr) {
+    start = {warm_start(model, options.start, options.start_intercept).theta, true};
+    statistics.starts = {"warm"};
+  } else {
+    statistics.starts = {"cold"};
+    start = guessed_start(problem, model, options, statistics);
+  }
+  if (!start || !is_feasible(model, start->theta)) {
+    start = feasible_start(problem, model, options.progress);
+    statistics.starts = {"cold"};
+  }
+  return solve_with_ridge(model, *start, options.lambda, nullptr, monitor, std::move(statistics));
+}
+
+// At lambda = 0 the ridge only chooses among the optima of the loss. The homotopy finds that choice
+// at the very end of its path, where nearly repeated columns can defeat it. So the linear solver's
+// optimum is the measure of the homotopy's, and stands in for one that falls short.
+Solution fit_at_zero(const Problem& problem, const FitOptions& options) {
+  Problem linear = problem;
+  linear.ridge = {};
+  Solution vertex = fit(linear, {0, options.start, options.start_intercept, options.progress});
+  try {
+    Solution least = fit_by_homotopy(problem, options);
+    const double excess = least.loss + least.linear - vertex.loss - vertex.linear;
+    const double size = vertex.loss + std::abs(vertex.linear);
+    if (std::abs(excess) <= kCertified * size || size == 0) return least;
+  } catch (const NumericalFailure&) {
+    vertex.statistics.recoveries.emplace_back(kCauseNames.at(static_cast<std::size_t>(Cause::kUnproved)));
+  }
+  for (Index column = 0; column < count(vertex.coef); ++column) {
+    vertex.penalty += problem.ridge.values[column] * std::pow(vertex.coef[column], 2) / 2;
+  }
+  return vertex;
+}
+
 void add_penalties(ridge::Knots& knots, const VectorView& weights) {
   for (std::size_t knot = 0; knot < knots.lambdas.size(); ++knot) {
     double squares = 0;
@@ -181,22 +221,7 @@ bool has_ridge(const Problem& problem) {
 }
 
 Solution fit_with_ridge(const Problem& problem, const FitOptions& options) {
-  Monitor monitor = reporting(options.progress, options.lambda);
-  const Model model(problem, Purpose::kSquares, monitor, options.lambda, options.overrides);
-  Statistics statistics;
-  std::optional<RidgeStart> start;
-  if (options.start.values != nullptr) {
-    start = {warm_start(model, options.start, options.start_intercept).theta, true};
-    statistics.starts = {"warm"};
-  } else {
-    statistics.starts = {"cold"};
-    start = guessed_start(problem, model, options, statistics);
-  }
-  if (!start || !is_feasible(model, start->theta)) {
-    start = feasible_start(problem, model, options.progress);
-    statistics.starts = {"cold"};
-  }
-  return solve_with_ridge(model, *start, options.lambda, nullptr, monitor, std::move(statistics));
+  return options.lambda > 0 ? fit_by_homotopy(problem, options) : fit_at_zero(problem, options);
 }
 
 }  // namespace quantilepath::detail

@@ -128,6 +128,7 @@ class Newton final : public smooth::Solver {
     Vector gradient{}, amounts{};  // of the last step, along the directions of J; empty before it
     double least_decrement = kInfinity;
     Index steps = 0;
+    Index recomputations = 0;
     Index idle_steps = 0;  // since the decrement last halved, if rounding may be the cause
   };
 
@@ -148,6 +149,7 @@ class Newton final : public smooth::Solver {
       const bool is_solved = is_face_solved(decrement);
       if (is_solved && !state_.is_exact) {
         state_.recompute();
+        ++history_.recomputations;
       } else if (!is_solved && decrement >= search_below) {
         step(decrement);
       } else if (state_.release_violated_rows(is_solved)) {
@@ -168,9 +170,13 @@ class Newton final : public smooth::Solver {
     return rounded(gradient_.norm());
   }
 
+  // On an ill-conditioned face, the rounding of each recomputation can exceed the tolerance. More
+  // steps then gain nothing, and the certificate has the last word.
   [[nodiscard]] bool is_face_solved(double decrement) const {
     constexpr Index kMostIdleSteps = 15;
+    constexpr Index kMostRecomputations = 8;
     return history_.idle_steps >= kMostIdleSteps ||
+           history_.recomputations >= kMostRecomputations ||
            (decrement <= state_.tolerance && largest_magnitude(slopes_) <= state_.negligible_slope);
   }
 

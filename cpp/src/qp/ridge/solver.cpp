@@ -139,10 +139,17 @@ Index df_of(const Iterate& iterate) {
   return degrees_of_freedom(iterate.model(), iterate.face, tied);
 }
 
-// A path that starts at lambda 0 has to get there first, from any t.
+// A path that starts at lambda 0 has to get there first. It sets out from a t at which the loss
+// outweighs every ridge, unless the rounding of the data would then outweigh the lightest one. Only
+// the path knows not to follow that rounding.
 Real first_parameter(const Data& data, double t) {
+  constexpr double kLargestLead = 1e8;
   if (is_top(t)) return small_parameter(data);
-  return is_end(t) ? larger(data.curvature.maxCoeff(), small_parameter(data)) : t;
+  if (!is_end(t)) return t;
+  const Real heaviest = data.curvature.maxCoeff();
+  const Real lightest =
+      (data.curvature.array() > Real{0}).select(data.curvature, heaviest).minCoeff();
+  return larger(smaller(heaviest, kLargestLead * lightest), small_parameter(data));
 }
 
 void reach_end(Homotopy& homotopy) {

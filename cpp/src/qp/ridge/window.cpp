@@ -191,10 +191,18 @@ void Window::price_residuals(Vector& direction) {
   loose_entries_.multiply(0, loose.size, columns, direction.data(), falls);
   const Real* sides = loose_sides_.data();
   const Real* least_rates = loose_least_rates_.data();
+  // Under a very heavy ridge, a row that has slipped past zero by a mere rounding of the data takes a
+  // huge force to bring back. So once the direction is known not to be flat, every rate counts.
+  bool counts_all = false;
+  for (Index at = 0; kPrecision == kWidest && at < loose.size; ++at) {
+    counts_all |=
+        model_.is_observation(loose_rows_[at].row) && abs(falls[at]) > least_rates[at] * size;
+  }
   QUANTILEPATH_INDEPENDENT
   for (Index at = 0, length = padded(loose.size); at < length; ++at) {
     const Real fall = falls[at] * sides[at];
-    falls[at] = abs(fall) > least_rates[at] * size ? fall : 0;
+    const Real least = counts_all ? Real{data_.least_rate} : least_rates[at];
+    falls[at] = abs(fall) > least * size ? fall : 0;
   }
 }
 
