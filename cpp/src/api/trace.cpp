@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/change_of_variables.hpp"
 #include "api/progress.hpp"
 #include "api/stretches.hpp"
 #include "api/tracer.hpp"
@@ -11,12 +12,19 @@
 namespace quantilepath::detail {
 namespace {
 
+// `retrace` makes the same call for another problem.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
-           Recorder& recorder, const Progress& progress) {
+           Recorder& recorder, const Progress& progress,
+           const std::function<Path(const Problem&)>& retrace) {
   const Monitor monitor([&] {
     if (!progress) return;
     progress(count(recorder.record.breakpoints), recorder.parameter() * objective.parameter_unit);
   });
+  if (may_change_variables(*model)) {
+    if (auto path = Tracer(model, objective, recorder, monitor).run_unless_top_fails())
+      return std::move(*path);
+    if (auto path = trace_in_new_variables(model, retrace, progress)) return std::move(*path);
+  }
   return Tracer(model, objective, recorder, monitor).run();
 }
 
@@ -54,7 +62,8 @@ FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_we
   }
   Recorder recorder(objective, range, *model);
   if (can_score(*model, held_out_weights)) recorder.held_out_weights = std::move(held_out_weights);
-  Path path = trace(model, objective, recorder, options.progress);
+  Path path = trace(model, objective, recorder, options.progress,
+ [&options](const Problem& other) { return fit_path(other, options); });
   return {std::move(path), std::move(recorder.held_out_loss)};
 }
 
@@ -96,7 +105,7 @@ Path fit_process(const Problem& problem, double lambda, const Progress& progress
   Recorder recorder(objective, {1}, *model);
   recorder.record.in_tau = true;
   recorder.record.lambda = lambda;
-  return detail::trace(model, objective, recorder, progress);
+  return detail::trace(model, objective, recorder, progress, [&](const Problem& other) { return fit_process(other, lambda, progress); });
 }
 
 }  // namespace quantilepath

@@ -4,6 +4,11 @@
 #include "lp/window/windows.hpp"
 
 namespace quantilepath::detail {
+namespace {
+
+struct TopFailure : std::exception {};
+
+}  // namespace
 
 Tracer::Tracer(std::shared_ptr<const Model> model, const Objective& objective, Recorder& recorder,
                Monitor monitor)
@@ -28,6 +33,16 @@ Path Tracer::run(std::optional<Start> start) {
   return finish();
 }
 
+std::optional<Path> Tracer::run_unless_top_fails() {
+  gives_up_at_top_ = true;
+  try {
+    return run();
+  } catch (const TopFailure&) {
+    start_over();
+    return std::nullopt;
+  }
+}
+
 Start Tracer::guess() {
   Start cold = cold_start(*model_, record_.in_tau ? 1 : model_->tau);
   if (!model_->plan.tries[kSmoothed]) return cold;
@@ -38,6 +53,7 @@ Start Tracer::guess() {
 // Windows only save time. So where they fail, the ordinary walk takes over for a stretch, a longer
 // one each time, and only its failures call for a wider precision.
 bool Tracer::walk(Precision precision, Offset pivots) {
+  if (gives_up_at_top_ && precision != kStandard && verified_.segments == 0) throw TopFailure();
   const Plan& plan = model_->plan;
   if (precision != kStandard || !plan.may_use_windows()) return walk_until(precision, {pivots});
   constexpr Offset kFirstStretch = 100;

@@ -19,6 +19,8 @@ class Tracer final : public Walker {
 
   // Without a start, it makes the guesses that the plan names. The record moves into the path.
   Path run(std::optional<Start> start = std::nullopt);
+  // The same, but empty if double precision fails before it has verified a segment.
+  std::optional<Path> run_unless_top_fails();
 
   bool walk(Precision precision, Offset pivots) override;
   [[nodiscard]] Offset verified_pivots() const override { return verified_.log_size / 2; }
@@ -38,6 +40,7 @@ class Tracer final : public Walker {
   Statistics statistics_;
   Start start_;
   Recorder::Mark top_, verified_;
+  bool gives_up_at_top_ = false;
 };
 
 }  // namespace quantilepath::detail

@@ -75,22 +75,27 @@ void dot_columns(const Real* first, Offset stride, Index rows, const Real* x, Re
 
 }  // namespace
 
+// Room for further columns is set aside but not touched, so it costs no page faults until it is used.
 void Panel::reserve(Index rows, Index columns) {
-  if (rows <= stride_ && std::max(columns, 1) <= columns_) return;
-  const auto grown = [](Offset wanted, Offset held) {
-    return static_cast<Index>(wanted <= held ? held : std::max(wanted, held + held / 2));
-  };
+  rows = std::max(rows, 1);
+  columns = std::max({columns, columns_, 1});
+  if (rows <= stride_ && columns == columns_) return;
   // The stride is an odd number of packs, so that the entries of a row fall in different cache
   // sets.
-  const Offset stride = padded(grown(rows, stride_)) | kPack;
-  const Index width = grown(std::max(columns, 1), columns_);
-  Buffer<Real> values(stride * width, Real{0});
-  for (Index index = 0; index < columns_; ++index) {
-    std::copy_n(column(index), stride_, values.data() + index * stride);
+  const Offset stride =
+      rows <= stride_ ? stride_ : padded(std::max(rows, static_cast<Index>(stride_ + stride_ / 2))) | kPack;
+  if (stride > stride_ || stride * columns > static_cast<Offset>(values_.capacity())) {
+    Buffer<Real> values;
+    values.reserve(stride * (columns_ == 0 ? columns : 2 * columns));
+    for (Index index = 0; index < columns_; ++index) {
+      values.insert(values.end(), column(index), column(index) + stride_);
+      values.resize((index + 1) * stride, Real{0});
+    }
+    values_.swap(values);
   }
-  values_.swap(values);
+  values_.resize(stride * columns, Real{0});
   stride_ = stride;
-  columns_ = width;
+  columns_ = columns;
 }
 
 void Panel::multiply(Index first, Index last, Index columns, const Real* x, Real* out) const {

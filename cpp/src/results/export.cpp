@@ -3,11 +3,6 @@
 namespace quantilepath::detail {
 namespace {
 
-SparseView view_of(const SparseMatrix& matrix, Index columns) {
-  return {matrix.starts.data(), matrix.indices.data(), matrix.values.data(), matrix.lines(),
-          columns};
-}
-
 SparseMatrix user_rows(const Model& model, Index first, Index last) {
   SparseMatrix out;
   for (Index row = first; row < last; ++row) {
@@ -40,6 +35,11 @@ void visit_with_constraints(const Model& model, Problem problem,
 }
 
 }  // namespace
+
+SparseView view_of(const SparseMatrix& matrix, Index columns) {
+  return {matrix.starts.data(), matrix.indices.data(), matrix.values.data(), matrix.lines(),
+          columns};
+}
 
 void visit_problem(const Model& model, const std::function<void(const Problem&)>& visit) {
   const Index n = model.shape.observations;

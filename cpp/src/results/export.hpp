@@ -8,6 +8,8 @@
 
 namespace quantilepath::detail {
 
+SparseView view_of(const SparseMatrix& matrix, Index columns);
+
 // Calls visit(problem) for the model of a path. The views last for that call only.
 void visit_problem(const Model& model, const std::function<void(const Problem&)>& visit);
 

@@ -34,6 +34,29 @@ DoubleDouble sparse_product(const Model& model, Index row, const std::vector<dou
   return sum;
 }
 
+// map(row, its fitted value in the model's units) for each observation, rounded only at the end.
+template <class Map>
+std::vector<double> map_fitted_values(const Model& model, const Returned& returned, Map map) {
+  const std::vector<double> theta = scaled_coefficients(model, returned.coef);
+  const DoubleDouble intercept =
+      (shift_by_centring(model, returned.coef) + returned.intercept) * (1 / model.response_unit);
+  std::vector<Index> support;
+  for (Index column = 0; model.dense_rows > 0 && column < model.shape.features; ++column) {
+    if (theta[column] != 0) support.push_back(column);
+  }
+  std::vector<double> values(model.first_penalty);
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    DoubleDouble fitted = row < model.dense_rows ? 0 : sparse_product(model, row, theta);
+    for (const Index column : support) {
+      fitted +=
+          DoubleDouble(model.design.dense.entry(row, column) * model.design.column_scale[column]) *
+          theta[column];
+    }
+    values[row] = static_cast<double>(map(row, fitted + intercept));
+  }
+  return values;
+}
+
 }  // namespace
 
 double user_intercept(const Model& model, const std::vector<double>& coef, double high,
@@ -52,25 +75,15 @@ double rounding_of_fit(const Model& model, const Returned& returned) {
 }
 
 std::vector<double> returned_residuals(const Model& model, const Returned& returned) {
-  const std::vector<double> theta = scaled_coefficients(model, returned.coef);
-  const DoubleDouble intercept =
-      (shift_by_centring(model, returned.coef) + returned.intercept) * (1 / model.response_unit);
-  std::vector<Index> support;
-  for (Index column = 0; model.dense_rows > 0 && column < model.shape.features; ++column) {
-    if (theta[column] != 0) support.push_back(column);
-  }
-  std::vector<double> residuals(model.first_penalty);
-  for (Index row = 0; row < model.first_penalty; ++row) {
-    if (model.weight[row] == 0) continue;
-    DoubleDouble fitted = row < model.dense_rows ? 0 : sparse_product(model, row, theta);
-    for (const Index column : support) {
-      fitted +=
-          DoubleDouble(model.design.dense.entry(row, column) * model.design.column_scale[column]) *
-          theta[column];
-    }
-    residuals[row] = static_cast<double>(model.target[row] - intercept - fitted);
-  }
-  return residuals;
+  return map_fitted_values(model, returned, [&model](Index row, DoubleDouble fitted) {
+    return model.weight[row] == 0 ? 0 : model.target[row] - fitted;
+  });
+}
+
+std::vector<double> returned_fitted_values(const Model& model, const Returned& returned) {
+  return map_fitted_values(model, returned, [&model](Index /*row*/, DoubleDouble fitted) {
+    return fitted * model.response_unit + model.response_centre;
+  });
 }
 
 double returned_violation(const Model& model, const std::vector<double>& coef, double floor) {

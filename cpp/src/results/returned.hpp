@@ -24,6 +24,9 @@ double rounding_of_fit(const Model& model, const Returned& returned);
 // The observations' residuals in the model's units, worked out with 31 digits.
 std::vector<double> returned_residuals(const Model& model, const Returned& returned);
 
+// The observations' fitted values in the user's units, likewise.
+std::vector<double> returned_fitted_values(const Model& model, const Returned& returned);
+
 // The largest amount by which the coefficients miss a constraint, relative to that row's terms. A
 // miss of no more than `floor` times the row's entries, in the model's units, counts as none.
 double returned_violation(const Model& model, const std::vector<double>& coef, double floor);
