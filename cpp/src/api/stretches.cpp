@@ -151,7 +151,7 @@ class Team {
       stretch.parameter = recorder.parameter();
       check_wanted();
     });
-    return Tracer(model_, objective_, recorder, monitor).run(std::move(start));
+    return Tracer(model_, objective_, recorder, monitor).run(start ? &*start : nullptr);
   }
 
   // Where and when a stretch's pivots began, and how long it took to get there.
@@ -160,16 +160,6 @@ class Team {
     double parameter;
     double seconds_to_start;
   };
-
-  // Where df can grow large, the first pivots say little about the pace of the last, and a fit
-  // costs about half of the path. So until one has been timed, a new stretch is kept short.
-  [[nodiscard]] double largest_share() const {
-    constexpr Index kLargeDf = 400;
-    constexpr double kCautiousShare = 0.07;
-    const bool is_large = model_->plan.may_use_windows() &&
-                          std::min(model_->columns, model_->first_penalty) >= kLargeDf;
-    return is_large && stretches_.size() == 1 ? kCautiousShare : 1;
-  }
 
   void share_out(Stretch& stretch, Recorder& recorder, const Pace& pace) {
     // A new stretch must first pay for its fit. Until this one has walked for a while, its pace is
@@ -190,8 +180,7 @@ class Team {
     const std::lock_guard lock(mutex_);
     const int helpers =
         static_cast<int>(std::min<double>(options_.threads - unfinished_, affordable));
-    const double share =
-        std::min((1 - seconds_to_start / seconds_left) / (helpers + 1), largest_share());
+    const double share = (1 - seconds_to_start / seconds_left) / (helpers + 1);
     double lower = end;
     for (int part = 1; part <= helpers; ++part) {
       const double upper = parameter_at(here - left * (1 - share * part));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "api/change_of_variables.hpp"
+#include "api/crew.hpp"
 #include "api/progress.hpp"
 #include "api/stretches.hpp"
 #include "api/tracer.hpp"
@@ -15,11 +16,11 @@ namespace {
 // `retrace` makes the same call for another problem.
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
            Recorder& recorder, const Progress& progress,
-           const std::function<Path(const Problem&)>& retrace) {
+           const std::function<Path(const Problem&)>& retrace, Helpers* helpers = nullptr) {
   const Monitor monitor([&] {
     if (!progress) return;
     progress(count(recorder.record.breakpoints), recorder.parameter() * objective.parameter_unit);
-  });
+  }, helpers);
   if (may_change_variables(*model)) {
     if (auto path = Tracer(model, objective, recorder, monitor).run_unless_top_fails())
       return std::move(*path);
@@ -56,14 +57,18 @@ FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_we
   const PathRange range{objective.from_user(options.lambda_max),
                         options.lambda_min / objective.parameter_unit, options.lambda_min_ratio,
                         options.max_df};
-  if (options.threads > 1) {
+  std::optional<Crew> crew;
+  if (options.threads > 1 && model->plan.shares_products) {
+    constexpr int kLargestCrew = 16;  // more would only wait for the parts that one thread does
+    crew.emplace(std::min(options.threads, kLargestCrew));
+  } else if (options.threads > 1) {
     if (auto path = trace_in_stretches(model, problem, range, options))
       return {std::move(*path), {}};
   }
   Recorder recorder(objective, range, *model);
   if (can_score(*model, held_out_weights)) recorder.held_out_weights = std::move(held_out_weights);
   Path path = trace(model, objective, recorder, options.progress,
- [&options](const Problem& other) { return fit_path(other, options); });
+ [&options](const Problem& other) { return fit_path(other, options); }, crew ? &*crew : nullptr);
   return {std::move(path), std::move(recorder.held_out_loss)};
 }
 

@@ -21,9 +21,9 @@ Tracer::Tracer(std::shared_ptr<const Model> model, const Objective& objective, R
       top_(recorder.mark()),
       verified_(top_) {}
 
-Path Tracer::run(std::optional<Start> start) {
-  statistics_.starts.emplace_back(start ? "warm" : "cold");
-  start_ = start ? std::move(*start) : guess();
+Path Tracer::run(const Start* start) {
+  statistics_.starts.emplace_back(start != nullptr ? "warm" : "cold");
+  start_ = start != nullptr ? *start : guess();
   try {
     Recovery(model_->plan.least_precision, statistics_).follow(*this);
   } catch (const PrecisionFailure& failure) {

@@ -18,7 +18,7 @@ class Tracer final : public Walker {
          Monitor monitor);
 
   // Without a start, it makes the guesses that the plan names. The record moves into the path.
-  Path run(std::optional<Start> start = std::nullopt);
+  Path run(const Start* start = nullptr);
   // The same, but empty if double precision fails before it has verified a segment.
   std::optional<Path> run_unless_top_fails();
 

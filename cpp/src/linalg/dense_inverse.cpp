@@ -44,15 +44,23 @@ double DenseInverse::reciprocal_condition() const {
          (largest_magnitude(second) * largest_magnitude(factors_->matrixLU().diagonal()) * size_);
 }
 
+// With P A = L U, the inverse is inv(U) inv(L) P. A column of inv(L) is zero above the diagonal,
+// which saves a third of the work.
 void DenseInverse::make_explicit() {
   if (!factors_) return;
-  constexpr Index kBatch = kIsExtended ? 16 : 256;  // columns between two turns of the caller
-  for (Index first = 0; first < size_; first += kBatch) {
-    monitor_.look();
-    const Index width = std::min(kBatch, size_ - first);
-    base_.corner(size_, size_).middleCols(first, width) =
-        factors_->solve(Matrix::Identity(size_, size_).middleCols(first, width));
-  }
+  constexpr Index kBatch = kIsExtended ? 16 : 128;
+  const Matrix& factors = factors_->matrixLU();
+  const Eigen::PermutationMatrix<Eigen::Dynamic> order = factors_->permutationP().inverse();
+  monitor_.split(size_, kBatch, [&](Index first, Index width) {
+    const Index height = size_ - first;
+    Matrix batch = Matrix::Identity(size_, size_).middleCols(first, width);
+    factors.bottomRightCorner(height, height)
+        .triangularView<Eigen::UnitLower>()
+        .solveInPlace(batch.bottomRows(height));
+    factors.triangularView<Eigen::Upper>().solveInPlace(batch);
+    for (Index k = 0; k < width; ++k)
+      std::copy_n(batch.col(k).data(), size_, base_.column(order.indices()[first + k]));
+  });
   factors_.reset();
 }
 

@@ -128,6 +128,13 @@ void choose_windows(const Design& design, Purpose purpose, const Overrides& over
     // The tableau must be computed first, which takes some further pivots to repay.
     if (rows + rows / 4 <= design.columns) plan.window_rows = rows;
   }
+  // A further stretch must start with a fit. At a large df that costs half of the whole path, unless
+  // X is tall.
+  constexpr Index kLargeDf = 400;
+  constexpr Index kMostObservationsPerColumn = 8;
+  plan.shares_products = plan.may_use_windows() && design.dense_rows >= kLargeDf &&
+                         design.columns >= kLargeDf &&
+                         design.dense_rows / kMostObservationsPerColumn <= design.columns;
 }
 
 // With heavy ties, a seventh of many rows usually has the very same optimum.

@@ -51,6 +51,8 @@ struct Plan {
   bool screens_columns = false;
   // A path goes on in windows once its basis has this many general (not unit) rows.
   Index window_rows = std::numeric_limits<Index>::max();
+  // Whether threads share the products of one walk. If not, each walks a stretch of lambda.
+  bool shares_products = false;
 
   std::array<bool, kGuessNames.size()> tries{};  // by `Guess`
   // A trial ends once it has taken more pivots, or interpolates more observations, than these.

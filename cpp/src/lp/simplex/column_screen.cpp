@@ -167,12 +167,11 @@ ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_
   Products out{Eigen::MatrixXf::Zero(model_.columns, at_checkpoints.cols()),
                Eigen::VectorXf::Zero(model_.columns), Vector::Zero(model_.columns),
                Vector::Zero(model_.columns)};
-  Eigen::MatrixXf tile(std::min(kTileWidth, model_.columns), kTileHeight);
-  std::array<RowRoom, kRowsTogether> rooms;
-  for (Index top = 0; top < rows; top += kTileHeight) {
-    const Index height = std::min(kTileHeight, rows - top);
-    for (Index first = 0; first < model_.columns; first += kTileWidth) {
-      const Index width = std::min(kTileWidth, model_.columns - first);
+  simplex_.monitor().split(model_.columns, kTileWidth, [&](Index first, Index width) {
+    Eigen::MatrixXf tile(width, kTileHeight);
+    std::array<RowRoom, kRowsTogether> rooms;
+    for (Index top = 0; top < rows; top += kTileHeight) {
+      const Index height = std::min(kTileHeight, rows - top);
       for (Index slot = top; slot < top + height; slot += kRowsTogether) {
         std::array<const double*, kRowsTogether> entries{};
         for (Index k = 0; k < kRowsTogether; ++k) {
@@ -184,9 +183,9 @@ ColumnScreen::Products ColumnScreen::multiply_columns(const Eigen::MatrixXf& at_
                  &out.slope[first]);
       }
       out.at_checkpoints.middleRows(first, width).noalias() +=
-          tile.topLeftCorner(width, height) * at_checkpoints.middleRows(top, height);
+          tile.leftCols(height) * at_checkpoints.middleRows(top, height);
     }
-  }
+  });
   return out;
 }
 
@@ -229,8 +228,8 @@ Trail::Violation ColumnScreen::first_violation(std::vector<std::pair<Index, Trai
     columns.push_back(column);
     excesses.push_back(excess);
   }
-  RowReader reader(model_);
   const auto read = [&](Index first, Matrix& entries) {
+    RowReader reader(model_);
     for (Index slot = 0; slot < count(involved_); ++slot) {
       reader.read(involved_[slot], &columns[first], static_cast<Index>(entries.rows()),
                   [&](Index k, double value) { entries(k, slot) = value; });
@@ -238,7 +237,7 @@ Trail::Violation ColumnScreen::first_violation(std::vector<std::pair<Index, Trai
   };
   return trail_.first_violation(excesses, read, [this](Real parameter) {
     return kTiedMultipliers * simplex_.multipliers().tolerance(parameter);
-  });
+  }, simplex_.monitor());
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

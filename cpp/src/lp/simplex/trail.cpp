@@ -62,39 +62,54 @@ Trail::Checkpoints Trail::checkpoints_every(Index spacing) const {
   return out;
 }
 
+// Among the excesses that go with the rows of `entries`, which this overwrites.
+Trail::Violation Trail::first_violation_in(const Excess* excesses, Matrix& entries,
+                                           const Checkpoints& close,
+                                           const std::function<double(Real)>& allowed) {
+  const Eigen::MatrixXf rough = entries.cast<float>();
+  const Eigen::MatrixXf at_checkpoints = rough * close.points;
+  const Eigen::VectorXf squares = rough.rowwise().squaredNorm();
+  std::vector<Index> open;
+  for (Index k = 0; k < entries.rows(); ++k) {
+    if (close.prove_clear(excesses[k], at_checkpoints, k, std::sqrt(squares[k]))) continue;
+    entries.row(count(open)) = entries.row(k);
+    open.push_back(k);
+  }
+  const Matrix products = entries.topRows(count(open)) * points_.corner(dimension_, size());
+  for (Index at = 0; at < size(); ++at) {
+    const double most = allowed(parameters_[at]);
+    Violation violation{at, {}};
+    for (Index k = 0; k < count(open); ++k) {
+      if (!(excesses[open[k]].at(parameters_[at], products(k, at)) <= most))
+        violation.limits.push_back(open[k]);
+    }
+    if (!violation.limits.empty()) return violation;
+  }
+  return {size() - 1, {}};
+}
+
 Trail::Violation Trail::first_violation(const std::vector<Excess>& excesses,
                                         const std::function<void(Index, Matrix&)>& read,
-                                        const std::function<double(Real)>& allowed) {
+                                        const std::function<double(Real)>& allowed,
+                                        Monitor& monitor) {
   constexpr Index kBatch = 256;
   constexpr Index kCloseSpacing = 4;
-  Violation violation{size() - 1, {}};
-  if (excesses.empty()) return violation;
+  Violation earliest{size() - 1, {}};
+  if (excesses.empty()) return earliest;
   const Checkpoints close = checkpoints_every(kCloseSpacing);
-  for (Index first = 0; first < count(excesses); first += kBatch) {
-    Matrix entries(std::min(kBatch, count(excesses) - first), dimension_);
+  // Each batch's own is kept at the place of its first excess.
+  std::vector<Violation> found(excesses.size(), earliest);
+  monitor.split(count(excesses), kBatch, [&](Index first, Index length) {
+    Matrix entries(length, dimension_);
     read(first, entries);
-    const Eigen::MatrixXf rough = entries.cast<float>();
-    const Eigen::MatrixXf at_checkpoints = rough * close.points;
-    const Eigen::VectorXf squares = rough.rowwise().squaredNorm();
-    std::vector<Index> open;
-    for (Index k = 0; k < entries.rows(); ++k) {
-      if (close.prove_clear(excesses[first + k], at_checkpoints, k, std::sqrt(squares[k])))
-        continue;
-      entries.row(count(open)) = entries.row(k);
-      open.push_back(first + k);
-    }
-    const Matrix products =
-        entries.topRows(count(open)) * points_.corner(dimension_, violation.point + 1);
-    for (Index at = 0; at <= violation.point; ++at) {
-      const double most = allowed(parameters_[at]);
-      for (Index k = 0; k < count(open); ++k) {
-        if (excesses[open[k]].at(parameters_[at], products(k, at)) <= most) continue;
-        if (at < violation.point) violation = {at, {}};
-        violation.limits.push_back(open[k]);
-      }
-    }
+    found[first] = first_violation_in(&excesses[first], entries, close, allowed);
+  });
+  for (Index first = 0; first < count(found); ++first) {
+    if (found[first].point < earliest.point) earliest = {found[first].point, {}};
+    if (found[first].point > earliest.point) continue;
+    for (const Index limit : found[first].limits) earliest.limits.push_back(first + limit);
   }
-  return violation;
+  return earliest;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

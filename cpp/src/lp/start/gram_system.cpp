@@ -41,12 +41,37 @@ GramSystem::Numbers GramSystem::multiply(const Group& group, const double* x) co
   return products;
 }
 
-void GramSystem::add(const Group& group, const Numbers& factors, double* sum) const {
-  const auto [a, b, c, d] = group;
-  const auto [p, q, r, s] = factors;
-  const Offset size = stride_;
-  QUANTILEPATH_INDEPENDENT
-  for (Offset at = 0; at < size; ++at) sum[at] += p * a[at] + q * b[at] + r * c[at] + s * d[at];
+// A short last group repeats its last vector.
+GramSystem::Group GramSystem::group_from(Index first) const {
+  Group group;
+  for (Index k = 0; k < kGroup; ++k)
+    group[k] = entries_.data() + listed_[std::min(first + k, count(listed_) - 1)] * stride_;
+  return group;
+}
+
+// K x in single precision, which is twice as quick. Its error counts in the norm of K only by the
+// root of K's condition number, so it is far below the tolerance of a solve.
+Eigen::VectorXd GramSystem::rough_product(const Eigen::VectorXd& x) const {
+  using Floats = Eigen::Array<float, 2 * kWidth, 1>;
+  const double unit = x.lpNorm<Eigen::Infinity>();
+  Eigen::VectorXf padded_x = Eigen::VectorXf::Zero(stride_);
+  padded_x.head(size_) = (x / unit).cast<float>();
+  Eigen::VectorXf sum = Eigen::VectorXf::Zero(stride_);
+  for (Index first = 0; first < count(listed_); first += kGroup) {
+    const Group group = group_from(first);
+    std::array<Floats, kGroup> sums;
+    sums.fill(Floats::Zero());
+    for (Offset at = 0; at < stride_; at += Floats::SizeAtCompileTime) {
+      for (Index k = 0; k < kGroup; ++k)
+        sums[k] += Eigen::Map<const Floats>(group[k] + at) * Eigen::Map<const Floats>(&padded_x[at]);
+    }
+    std::array<float, kGroup> factors{};
+    for (Index k = 0; k < std::min(kGroup, count(listed_) - first); ++k)
+      factors[k] = static_cast<float>(weights_[first + k]) * sums[k].sum();
+    add(group, factors, sum.data());
+  }
+  monitor_.look();
+  return sum.head(size_).cast<double>().array() * unit + diagonal_ * x.array();
 }
 
 // Near the optimum as many vectors as K has rows carry nearly all of the weight.
@@ -96,20 +121,20 @@ void GramSystem::factorize() {
     std::nth_element(order.begin(), order.begin() + heavy, order.end(),
                      [&sizes](Index a, Index b) { return sizes[a] > sizes[b]; });
   }
-  factor_.setZero(size_, size_);
+  factor_.resize(size_, size_);
   Eigen::MatrixXf batch(size_, kBatch);
-  for (Index first = 0; first < heavy; first += kBatch) {
-    const Index width = std::min(kBatch, heavy - first);
-    for (Index at = 0; at < width; ++at) {
-      const Index k = order[first + at];
-      batch.col(at) = entries_of(listed_[k]) * scale * static_cast<float>(std::sqrt(weights_[k]));
-    }
-    factor_.selfadjointView<Eigen::Lower>().rankUpdate(batch.leftCols(width));
-    monitor_.look();
-  }
   // The scaled K has ones on its diagonal. The ridge covers the rounding of single precision.
-  const Eigen::MatrixXf gram = factor_;
-  for (;; ridge_ *= 4, factor_ = gram) {
+  for (;; ridge_ *= 4) {
+    factor_.triangularView<Eigen::Lower>().setZero();
+    for (Index first = 0; first < heavy; first += kBatch) {
+      const Index width = std::min(kBatch, heavy - first);
+      for (Index at = 0; at < width; ++at) {
+        const Index k = order[first + at];
+        batch.col(at) = entries_of(listed_[k]) * scale * static_cast<float>(std::sqrt(weights_[k]));
+      }
+      factor_.selfadjointView<Eigen::Lower>().rankUpdate(batch.leftCols(width));
+      monitor_.look();
+    }
     factor_.diagonal().setConstant(static_cast<float>(1 + ridge_));
     if (Eigen::LLT<Eigen::Ref<Eigen::MatrixXf>>(factor_).info() == Eigen::Success || ridge_ > 1)
       break;
@@ -152,9 +177,7 @@ Eigen::VectorXd GramSystem::solve(const Eigen::VectorXd& side, double scale) {
     const double square = gradient.dot(residual);
     if (!(std::max(square, kNextGain * gain) > kTolerance * std::min(x.dot(side), scale))) break;
     search = gradient + search * (square / std::exchange(last_square, square));
-    Eigen::VectorXd product =
-        pass(search, [this](Index k, double dot) { return weights_[k] * dot; });
-    product.array() += diagonal_ * search.array();
+    const Eigen::VectorXd product = rough_product(search);
     const double length = square / search.dot(product);
     x += length * search;
     residual -= length * product;

@@ -37,10 +37,7 @@ class GramSystem {
     Eigen::VectorXd sum = Eigen::VectorXd::Zero(stride_);
     for (Index first = 0; first < count(listed_); first += kGroup) {
       const Index held = std::min(kGroup, count(listed_) - first);
-      Group group;
-      for (Index k = 0; k < kGroup; ++k) {
-        group[k] = entries_.data() + listed_[first + std::min(k, held - 1)] * stride_;
-      }
+      const Group group = group_from(first);
       Numbers numbers = multiply(group, padded_x.data());
       for (Index k = 0; k < kGroup; ++k) numbers[k] = k < held ? factor(first + k, numbers[k]) : 0;
       if (numbers != Numbers{}) add(group, numbers, sum.data());
@@ -54,8 +51,17 @@ class GramSystem {
   using Group = std::array<const float*, kGroup>;
   using Numbers = std::array<double, kGroup>;
 
+  [[nodiscard]] Group group_from(Index first) const;
   [[nodiscard]] Numbers multiply(const Group& group, const double* x) const;
-  void add(const Group& group, const Numbers& factors, double* sum) const;
+  template <class Number>
+  void add(const Group& group, const std::array<Number, kGroup>& factors, Number* sum) const {
+    const auto [a, b, c, d] = group;
+    const auto [p, q, r, s] = factors;
+    const Offset size = stride_;
+    QUANTILEPATH_INDEPENDENT
+    for (Offset at = 0; at < size; ++at) sum[at] += p * a[at] + q * b[at] + r * c[at] + s * d[at];
+  }
+  [[nodiscard]] Eigen::VectorXd rough_product(const Eigen::VectorXd& x) const;
   [[nodiscard]] auto entries_of(Index k) const {
     return Eigen::Map<const Eigen::ArrayXf>(entries_.data() + k * stride_, size_);
   }

@@ -12,12 +12,12 @@ constexpr Index kFewestRows = 16;
 }  // namespace
 
 RowWindow::RowWindow(const Model& model, TableauBasis& basis, RowStates& states,
-                     Candidates& candidates)
+                     Candidates& candidates, Monitor& monitor)
     : model_(model),
       basis_(basis),
       states_(states),
       candidates_(candidates),
-      reader_(model),
+      monitor_(monitor),
       norm_(model.first_penalty),
       is_involved_(model.columns) {
   for (Index row = 0; row < model.first_penalty; ++row) {
@@ -115,48 +115,58 @@ void RowWindow::note_vertex(const Vector& theta, const Direction& direction, dou
   append_to_trail(theta, parameter);
 }
 
-std::optional<Index> RowWindow::verify(const Vector& theta, double parameter) {
+Trail::Excess RowWindow::excess_of(Index row) const {
+  return {{-states_.slack[row], 0}, {-kUnbounded, 0}, -sign_of(states_.status[row])};
+}
+
+// The rows outside the window that the trail's checkpoints cannot prove to have kept their sides.
+// `slacks` gets those of all the rows outside, at the end of the trail.
+std::vector<Index> RowWindow::rows_in_doubt(std::vector<double>& slacks) {
   constexpr Index kTileHeight = 48;
-  if (trail_.size() == 0) return std::nullopt;
-  append_to_trail(theta, parameter);
   const Index columns = count(involved_);
   const Vector total = trail_.last();
   const Trail::Checkpoints checkpoints = trail_.checkpoints();
-
-  std::vector<Index> close_rows;
-  std::vector<Trail::Excess> close_excesses;
-  Eigen::MatrixXf tile(columns, kTileHeight);
-  Vector entries(columns);
-  std::vector<double> slacks(left_out_.size());
-  for (Index first = 0; first < count(left_out_); first += kTileHeight) {
-    const Index height = std::min(kTileHeight, count(left_out_) - first);
+  std::vector<Index> rows = left_out_;
+  monitor_.split(count(rows), kTileHeight, [&](Index first, Index height) {
+    RowReader reader(model_);
+    Eigen::MatrixXf tile(columns, height);
+    Vector entries(columns);
     for (Index k = 0; k < height; ++k) {
-      const Index row = left_out_[first + k];
-      reader_.read(row, involved_.data(), columns,
-                   [out = entries.data()](Index at, double value) { out[at] = value; });
+      const Index row = rows[first + k];
+      reader.read(row, involved_.data(), columns,
+                  [out = entries.data()](Index at, double value) { out[at] = value; });
       tile.col(k) = entries.cast<float>();
       slacks[first + k] = states_.slack[row] - sign_of(states_.status[row]) * entries.dot(total);
     }
-    const Eigen::MatrixXf products = tile.leftCols(height).transpose() * checkpoints.points;
+    const Eigen::MatrixXf products = tile.transpose() * checkpoints.points;
     for (Index k = 0; k < height; ++k) {
-      const Index row = left_out_[first + k];
-      const Trail::Excess excess{
-          {-states_.slack[row], 0}, {-kUnbounded, 0}, -sign_of(states_.status[row])};
-      if (checkpoints.prove_clear(excess, products, k, tile.col(k).norm())) continue;
-      close_rows.push_back(row);
-      close_excesses.push_back(excess);
+      Index& row = rows[first + k];
+      if (checkpoints.prove_clear(excess_of(row), products, k, tile.col(k).norm())) row = -1;
     }
-  }
+  });
+  rows.erase(std::remove(rows.begin(), rows.end(), -1), rows.end());
+  return rows;
+}
+
+std::optional<Index> RowWindow::verify(const Vector& theta, double parameter) {
+  if (trail_.size() == 0) return std::nullopt;
+  append_to_trail(theta, parameter);
+  std::vector<double> slacks(left_out_.size());
+  const std::vector<Index> close_rows = rows_in_doubt(slacks);
+  std::vector<Trail::Excess> close_excesses;
+  close_excesses.reserve(close_rows.size());
+  for (const Index row : close_rows) close_excesses.push_back(excess_of(row));
 
   const auto read = [&](Index first, Matrix& out) {
+    RowReader reader(model_);
     for (Index k = 0; k < out.rows(); ++k) {
-      reader_.read(close_rows[first + k], involved_.data(), columns,
-                   [&](Index at, double value) { out(k, at) = value; });
+      reader.read(close_rows[first + k], involved_.data(), count(involved_),
+                  [&](Index at, double value) { out(k, at) = value; });
     }
   };
   // A row that has come within the tie tolerance counts as missed, so that a window sees its tie.
   const Trail::Violation violation = trail_.first_violation(
-      close_excesses, read, [this](double /*parameter*/) { return -states_.tie; });
+      close_excesses, read, [this](double /*parameter*/) { return -states_.tie; }, monitor_);
   trail_.clear();
   size_ = next_window_size(size_, !violation.limits.empty(), 0);
   for (const Index limit : violation.limits) missed_.push_back(close_rows[limit]);

@@ -13,7 +13,7 @@ namespace quantilepath::detail::standard {
 // guess, and the others are checked afterwards, for a block of vertices at once.
 class RowWindow final : public ObservationScreen {
  public:
-  RowWindow(const Model& model, TableauBasis& basis, RowStates& states, Candidates& candidates);
+  RowWindow(const Model& model, TableauBasis& basis, RowStates& states, Candidates& candidates, Monitor& monitor);
 
   void reset() override { has_current_slacks_ = false; }
   void measure(const Direction& direction) override;
@@ -35,12 +35,14 @@ class RowWindow final : public ObservationScreen {
   void involve(Index column, const Vector& theta);
   void append_to_trail(const Vector& theta, double parameter);
   [[nodiscard]] std::vector<Index> nearest_rows();
+  [[nodiscard]] Trail::Excess excess_of(Index row) const;
+  [[nodiscard]] std::vector<Index> rows_in_doubt(std::vector<double>& slacks);
 
   const Model& model_;
   TableauBasis& basis_;
   RowStates& states_;
   Candidates& candidates_;
-  RowReader reader_;
+  Monitor& monitor_;
   bool has_current_slacks_ = false;  // in the candidates, rather than in `states_`
   std::vector<Index> vacant_;
 

@@ -10,6 +10,10 @@ namespace {
 
 constexpr Index kLargestCorner = 160;  // the size of I and J
 constexpr Index kStrip = 256;          // rows or columns that are multiplied at once
+// Reading one entry of a row of T costs as much as reading so many in a column: in memory traffic,
+// and in time if it misses the caches.
+constexpr Index kEntriesPerLine = 8;
+constexpr Index kEntriesPerMiss = 32;
 
 using VectorMap = Eigen::Map<Vector>;
 
@@ -94,39 +98,54 @@ void Tableau::solve(const std::vector<Entry>& inputs) {
   for (Index k = 0; k < waiting; ++k) corner_scratch_[k] -= direct[entered_[k]];
   if (waiting > 0) corner_inverse_.multiply(corner_scratch_.data(), left_values_.data());
 
-  left_columns_.multiply(0, rows(), waiting, left_values_.data(), &values_[first_row_]);
-  values_.segment(first_row_, rows()) += direct;
+  monitor_.split_short(rows(), Offset{rows()} * waiting, [&](Index first, Index height) {
+    left_columns_.multiply(first, first + height, waiting, left_values_.data(), &values_[first_row_]);
+    values_.segment(first_row_ + first, height) += direct.segment(first, height);
+  });
   for (Index k = 0; k < waiting; ++k) values_[kFirstColumn + left_[k]] = left_values_[k];
 }
 
-// The outputs I of T take the weights that cancel those of its inputs J.
-void Tableau::expand(const std::vector<Entry>& sum) {
-  constexpr Index kEntriesPerLine = 8;  // a row of T costs as much to read as this many
-  const bool is_dense = count(sum) * kEntriesPerLine > rows();
-  if (is_dense) {
+// Sets `base_row_`.
+void Tableau::expand_in_base(const std::vector<Entry>& sum) {
+  const auto base = base_.corner(rows(), columns());
+  if (count(sum) * kEntriesPerLine > rows()) {
     scratch_.setZero();
     for (const auto& [variable, value] : sum) {
       if (is_row(variable)) scratch_[row_of(variable)] += value;
     }
-    base_.multiply_transposed(rows(), columns(), scratch_.data(), base_row_.data());
+    monitor_.split(columns(), kStrip, [&](Index first, Index width) {
+      base_row_.segment(first, width).noalias() =
+          base.middleCols(first, width).transpose() * scratch_.head(rows());
+    });
   } else {
-    base_row_.head(columns()).setZero();
+    const auto is_of_row = [this](const Entry& entry) { return is_row(entry.variable); };
+    const Offset lines = std::count_if(sum.begin(), sum.end(), is_of_row) * columns();
+    monitor_.split_short(columns(), lines * kEntriesPerMiss, [&](Index first, Index width) {
+      base_row_.segment(first, width).setZero();
+      for (const auto& [variable, value] : sum) {
+        if (!is_row(variable)) continue;
+        base_row_.segment(first, width) += base.row(row_of(variable)).segment(first, width) * value;
+      }
+    });
   }
   for (const auto& [variable, value] : sum) {
-    if (!is_row(variable)) {
-      base_row_[column_of(variable)] += value;
-    } else if (!is_dense) {
-      base_row_.head(columns()) += base_.corner(rows(), columns()).row(row_of(variable)) * value;
-    }
+    if (!is_row(variable)) base_row_[column_of(variable)] += value;
   }
+}
 
+// The outputs I of T take the weights that cancel those of its inputs J.
+void Tableau::expand(const std::vector<Entry>& sum) {
+  expand_in_base(sum);
   const Index waiting = count(left_);
   corner_scratch_.setZero();
   for (Index k = 0; k < waiting; ++k) corner_scratch_[k] = base_row_[left_[k]];
   if (waiting > 0)
     corner_inverse_.multiply_transposed(corner_scratch_.data(), entered_weights_.data());
-  entered_rows_.multiply(0, columns(), waiting, entered_weights_.data(), scratch_.data());
-  weights_.segment(kFirstColumn, columns()) = base_row_.head(columns()) - scratch_.head(columns());
+  monitor_.split_short(columns(), Offset{columns()} * waiting, [&](Index first, Index width) {
+    entered_rows_.multiply(first, first + width, waiting, entered_weights_.data(), scratch_.data());
+    weights_.segment(kFirstColumn + first, width) =
+        base_row_.segment(first, width) - scratch_.segment(first, width);
+  });
   for (Index k = 0; k < waiting; ++k) weights_[first_row_ + entered_[k]] = entered_weights_[k];
 }
 
@@ -192,8 +211,9 @@ void Tableau::exchange_all(const Variables& inputs) {
   left_columns_.reserve(rows(), count(left_));
   for (Index k = 0; k < count(left_); ++k) {
     std::copy_n(base_.column(left_[k]), rows(), left_columns_.column(k));
-    for (Index column = 0; column < columns(); ++column)
-      entered_rows_(column, k) = base_(entered_[k], column);
+  }
+  for (Index column = 0; column < columns(); ++column) {
+    for (Index k = 0; k < count(left_); ++k) entered_rows_(column, k) = base_(entered_[k], column);
   }
   bring_up_to_date();
 }
@@ -212,22 +232,22 @@ void Tableau::bring_up_to_date() {
     Panel inverse;
     inverse.reserve(waiting, waiting);
     for (Index k = 0; k < waiting; ++k) corner_inverse_.column(k, inverse.column(k));
-    Matrix solved =
-        inverse.corner(waiting, waiting) * entered_rows_.corner(columns(), waiting).transpose();
-    for (Index k = 0; k < waiting; ++k) {
-      solved.col(left_[k]) = -VectorMap(inverse.column(k), waiting);
-      std::fill_n(base_.column(left_[k]), rows(), 0.0);
-      std::swap(row_variables_[entered_[k]], column_variables_[left_[k]]);
-    }
-    for (Index first = 0; first < columns(); first += kStrip) {
-      monitor_.look();
-      const Index width = std::min(kStrip, columns() - first);
-      base_.corner(rows(), columns()).middleCols(first, width).noalias() -=
-          left_columns_.corner(rows(), waiting) * solved.middleCols(first, width);
-      for (Index column = first; column < first + width; ++column) {
-        for (Index k = 0; k < waiting; ++k) base_(entered_[k], column) = -solved(k, column);
+    monitor_.split(columns(), kStrip, [&](Index first, Index width) {
+      Matrix solved = inverse.corner(waiting, waiting) *
+                      entered_rows_.corner(columns(), waiting).middleRows(first, width).transpose();
+      for (Index k = 0; k < waiting; ++k) {
+        if (left_[k] < first || left_[k] >= first + width) continue;
+        solved.col(left_[k] - first) = -VectorMap(inverse.column(k), waiting);
+        std::fill_n(base_.column(left_[k]), rows(), 0.0);
       }
-    }
+      auto strip = base_.corner(rows(), columns()).middleCols(first, width);
+      strip.noalias() -= left_columns_.corner(rows(), waiting) * solved;
+      for (Index column = 0; column < width; ++column) {
+        for (Index k = 0; k < waiting; ++k) strip(entered_[k], column) = -solved(k, column);
+      }
+    });
+    for (Index k = 0; k < waiting; ++k)
+      std::swap(row_variables_[entered_[k]], column_variables_[left_[k]]);
   }
   entered_.clear();
   left_.clear();
@@ -244,66 +264,69 @@ void Tableau::keep(const std::vector<char>& is_wanted) {
   for (const auto& [from, to] : compact(column_variables_, is_wanted))
     std::copy_n(base_.column(from), rows(), base_.column(to));
   const auto moves = compact(row_variables_, is_wanted);
-  for (Index column = 0; column < columns(); ++column) {
-    double* entries = base_.column(column);
-    for (const auto& [from, to] : moves) entries[to] = entries[from];
-  }
+  monitor_.split(columns(), kStrip, [&](Index first, Index width) {
+    for (Index column = first; column < first + width; ++column) {
+      double* entries = base_.column(column);
+      for (const auto& [from, to] : moves) entries[to] = entries[from];
+    }
+  });
   assign_places();
 }
 
-void Tableau::add_outputs(const Variables& added, const Variables& terms, const Matrix& factors) {
+// Returns how many of the variables are rows of T. Each kind stays in order, so that the data are
+// read from left to right.
+Index Tableau::put_rows_first(Variables& variables) const {
+  const auto of_row = [this](Index variable) { return is_row(variable); };
+  Variables ordered;
+  std::copy_if(variables.begin(), variables.end(), std::back_inserter(ordered), of_row);
+  const Index found = count(ordered);
+  std::remove_copy_if(variables.begin(), variables.end(), std::back_inserter(ordered), of_row);
+  variables.swap(ordered);
+  return found;
+}
+
+void Tableau::add_outputs(const Variables& added, Variables terms, const Factors& factors) {
   bring_up_to_date();
   const Index held = rows();
   base_.reserve(held + count(added) + kLargestCorner, columns());
   auto fresh = base_.corner(held + count(added), columns()).bottomRows(count(added));
-  fresh.setZero();
-  std::vector<Index> through;  // the rows of T among the terms
-  Matrix their_factors(count(added), count(terms));
-  for (Index k = 0; k < count(terms); ++k) {
-    if (is_row(terms[k])) {
-      their_factors.col(count(through)) = factors.col(k);
-      through.push_back(row_of(terms[k]));
-    } else {
-      fresh.col(column_of(terms[k])) = factors.col(k);
-    }
-  }
-  Matrix strip(count(through), kStrip);
-  for (Index first = 0; first < columns(); first += kStrip) {
-    monitor_.look();
-    const Index width = std::min(kStrip, columns() - first);
+  const Index through = put_rows_first(terms);
+  const Matrix entries = factors(added, terms);
+  monitor_.split(columns(), kStrip, [&](Index first, Index width) {
+    Matrix strip(through, width);
     for (Index column = 0; column < width; ++column) {
-      const double* entries = base_.column(first + column);
-      for (Index k = 0; k < count(through); ++k) strip(k, column) = entries[through[k]];
+      const double* values = base_.column(first + column);
+      for (Index k = 0; k < through; ++k) strip(k, column) = values[row_of(terms[k])];
     }
-    fresh.middleCols(first, width).noalias() +=
-        their_factors.leftCols(count(through)) * strip.leftCols(width);
-  }
+    fresh.middleCols(first, width).noalias() = entries.topRows(through).transpose() * strip;
+    for (Index k = through; k < count(terms); ++k) {
+      const Index column = column_of(terms[k]);
+      if (column >= first && column < first + width) fresh.col(column) += entries.row(k);
+    }
+  });
   row_variables_.insert(row_variables_.end(), added.begin(), added.end());
   assign_places();
 }
 
 // A sum that is an input keeps its value, so the outputs must make up for its new term.
-void Tableau::add_inputs(const Variables& added, const Variables& sums, const Matrix& factors) {
+void Tableau::add_inputs(const Variables& added, Variables sums, const Factors& factors) {
   bring_up_to_date();
   const Index held = columns();
   base_.reserve(rows(), held + count(added));
   auto fresh = base_.corner(rows(), held + count(added)).rightCols(count(added));
-  fresh.setZero();
-  Matrix strip(rows(), kStrip);
-  Matrix their_factors(count(added), kStrip);
-  Index width = 0;
-  for (Index k = 0; k < count(sums); ++k) {
-    if (is_row(sums[k])) {
-      fresh.row(row_of(sums[k])) += factors.col(k);
-    } else {
-      strip.col(width) = VectorMap(base_.column(column_of(sums[k])), rows());
-      their_factors.col(width++) = factors.col(k);
+  const Index outputs = put_rows_first(sums);
+  const Index inputs = count(sums) - outputs;
+  const Matrix entries = factors(sums, added);
+  monitor_.split(rows(), kStrip, [&](Index first, Index height) {
+    Matrix strip(height, inputs);
+    for (Index k = 0; k < inputs; ++k)
+      strip.col(k) = VectorMap(base_.column(column_of(sums[outputs + k])) + first, height);
+    fresh.middleRows(first, height).noalias() = -strip * entries.rightCols(inputs).transpose();
+    for (Index k = 0; k < outputs; ++k) {
+      const Index row = row_of(sums[k]);
+      if (row >= first && row < first + height) fresh.row(row) += entries.col(k);
     }
-    if (width < kStrip && k + 1 < count(sums)) continue;
-    monitor_.look();
-    fresh.noalias() -= strip.leftCols(width) * their_factors.leftCols(width).transpose();
-    width = 0;
-  }
+  });
   column_variables_.insert(column_variables_.end(), added.begin(), added.end());
   assign_places();
 }

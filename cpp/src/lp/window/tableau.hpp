@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "linalg/dense_inverse.hpp"
@@ -21,6 +22,8 @@ class Tableau {
     double value;
   };
   using Variables = std::vector<Index>;
+  // Entry (j, k) of factors(sums, terms) is the factor of terms[j] in the definition of sums[k].
+  using Factors = std::function<Matrix(const Variables& sums, const Variables& terms)>;
 
   // Variables are numbered from 0 to before `variables`. Most of them need not be held.
   Tableau(Index variables, Monitor& monitor);
@@ -44,10 +47,10 @@ class Tableau {
 
   // Drops the variables that are not flagged. Inputs that are dropped stay at zero.
   void keep(const std::vector<char>& is_wanted);
-  // Adds outputs, where added[k] = sum over j of factors(k, j) * terms[j].
-  void add_outputs(const Variables& added, const Variables& terms, const Matrix& factors);
-  // Adds inputs, where the definition of each sums[j] gains the term factors(k, j) * added[k].
-  void add_inputs(const Variables& added, const Variables& sums, const Matrix& factors);
+  // Adds outputs that are sums of these held terms.
+  void add_outputs(const Variables& added, Variables terms, const Factors& factors);
+  // Adds inputs that are further terms of these held sums.
+  void add_inputs(const Variables& added, Variables sums, const Factors& factors);
 
  private:
   // A variable's place is in `values_` and `weights_`. After one spare pack come the columns of T,
@@ -62,6 +65,8 @@ class Tableau {
   [[nodiscard]] Index columns() const { return count(column_variables_); }
 
   void assign_places();
+  Index put_rows_first(Variables& variables) const;
+  void expand_in_base(const std::vector<Entry>& sum);
   void append_expanded_row(Index variable);
   void bring_up_to_date();
 

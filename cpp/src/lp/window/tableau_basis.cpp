@@ -9,6 +9,7 @@ namespace quantilepath::detail::standard {
 
 TableauBasis::TableauBasis(const Model& model, Monitor& monitor)
     : FactoredBasis(model),
+      monitor_(monitor),
       reader_(model),
       tableau_(model.columns + model.first_artificial, monitor),
       variable_at_(model.columns),
@@ -104,23 +105,27 @@ Tableau::Variables TableauBasis::held_columns() const {
 // Entry (j, k) is that of rows[k] in columns[j], so that each row is written in order.
 Matrix TableauBasis::entries(const Variables& rows, const Variables& columns) {
   Matrix block(count(columns), count(rows));
-  for (Index k = 0; k < count(rows); ++k) {
-    reader_.read(rows[k] - model_.columns, columns.data(), count(columns),
-                 [out = block.col(k).data()](Index at, double value) { out[at] = value; });
-  }
+  constexpr Index kBatch = 256;
+  monitor_.split(count(rows), kBatch, [&](Index first, Index size) {
+    RowReader reader(model_);
+    for (Index k = first; k < first + size; ++k) {
+      reader.read(rows[k] - model_.columns, columns.data(), count(columns),
+                  [out = block.col(k).data()](Index at, double value) { out[at] = value; });
+    }
+  });
   return block;
 }
 
+Tableau::Factors TableauBasis::factors() {
+  return [this](const Variables& rows, const Variables& columns) { return entries(rows, columns); };
+}
+
 void TableauBasis::hold_rows(const Variables& added) {
-  if (added.empty()) return;
-  const Variables columns = held_columns();
-  tableau_.add_outputs(added, columns, entries(added, columns).transpose());
+  if (!added.empty()) tableau_.add_outputs(added, held_columns(), factors());
 }
 
 void TableauBasis::hold_columns(const Variables& added) {
-  if (added.empty()) return;
-  const Variables rows = held_rows();
-  tableau_.add_inputs(added, rows, entries(rows, added));
+  if (!added.empty()) tableau_.add_inputs(added, held_rows(), factors());
 }
 
 void TableauBasis::track(const std::vector<Index>& positions, Swaps& swaps) {
@@ -288,15 +293,21 @@ void TableauBasis::solve_transposed(Vector& vector) { vector = subtract_expansio
 Vector TableauBasis::subtract_expansion(Vector& vector) {
   expand_free_columns(vector);
   Vector solution(model_.columns);
-  for (Index position = 0; position < model_.columns; ++position) {
-    const Index variable = variable_at_[position];
-    if (position < first_optional()) {
-      solution[position] = tableau_.weight(variable);
-      add_row(model_, rows_[position], -solution[position], vector);
-    } else {
-      solution[position] = vector[variable] * reciprocal_[position];
-    }
+  for (Index position = 0; position < first_optional(); ++position)
+    solution[position] = tableau_.weight(variable_at_[position]);
+  // Each batch has a sum of its own, kept at the place of its first row.
+  constexpr Index kBatch = 128;
+  std::vector<Vector> sums(first_optional());
+  monitor_.split(first_optional(), kBatch, [&](Index first, Index size) {
+    sums[first].setZero(model_.columns);
+    for (Index position = first; position < first + size; ++position)
+      add_row(model_, rows_[position], solution[position], sums[first]);
+  });
+  for (const Vector& sum : sums) {
+    if (sum.size() > 0) vector -= sum;
   }
+  for (Index position = first_optional(); position < model_.columns; ++position)
+    solution[position] = vector[variable_at_[position]] * reciprocal_[position];
   return solution;
 }
 

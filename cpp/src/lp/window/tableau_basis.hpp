@@ -56,6 +56,7 @@ class TableauBasis final : public FactoredBasis {
   [[nodiscard]] Variables held_rows() const;
   [[nodiscard]] Variables held_columns() const;
   [[nodiscard]] Matrix entries(const Variables& rows, const Variables& columns);
+  Tableau::Factors factors();
   void hold_rows(const Variables& added);
   void hold_columns(const Variables& added);
   void invert();
@@ -64,6 +65,7 @@ class TableauBasis final : public FactoredBasis {
   void solve_direction(Index position, Direction& out);
   [[nodiscard]] bool has_drifted(Index position, const Direction& direction);
 
+  Monitor& monitor_;
   RowReader reader_;
   Tableau tableau_;
   std::vector<Index> free_columns_;

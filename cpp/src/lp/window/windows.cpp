@@ -77,7 +77,7 @@ void walk(const Model& model, const Objective& objective, Monitor& monitor, Reco
   TableauBasis& basis = *owned_basis;
   RowWindow* rows = nullptr;
   const auto make_window = [&](RowStates& states, Candidates& candidates) {
-    auto window = std::make_unique<RowWindow>(model, basis, states, candidates);
+    auto window = std::make_unique<RowWindow>(model, basis, states, candidates, monitor);
     rows = window.get();
     return window;
   };
