@@ -10,10 +10,6 @@ namespace {
 
 constexpr Index kLargestCorner = 160;  // the size of I and J
 constexpr Index kStrip = 256;          // rows or columns that are multiplied at once
-// Reading one entry of a row of T costs as much as reading so many in a column: in memory traffic,
-// and in time if it misses the caches.
-constexpr Index kEntriesPerLine = 8;
-constexpr Index kEntriesPerMiss = 32;
 
 using VectorMap = Eigen::Map<Vector>;
 
@@ -98,17 +94,17 @@ void Tableau::solve(const std::vector<Entry>& inputs) {
   for (Index k = 0; k < waiting; ++k) corner_scratch_[k] -= direct[entered_[k]];
   if (waiting > 0) corner_inverse_.multiply(corner_scratch_.data(), left_values_.data());
 
-  monitor_.split_short(rows(), Offset{rows()} * waiting, [&](Index first, Index height) {
-    left_columns_.multiply(first, first + height, waiting, left_values_.data(), &values_[first_row_]);
-    values_.segment(first_row_ + first, height) += direct.segment(first, height);
-  });
+  left_columns_.multiply(0, rows(), waiting, left_values_.data(), &values_[first_row_]);
+  values_.segment(first_row_, rows()) += direct;
   for (Index k = 0; k < waiting; ++k) values_[kFirstColumn + left_[k]] = left_values_[k];
 }
 
 // Sets `base_row_`.
 void Tableau::expand_in_base(const std::vector<Entry>& sum) {
+  constexpr Index kEntriesPerLine = 8;  // a row of T costs as much to read as this many
   const auto base = base_.corner(rows(), columns());
-  if (count(sum) * kEntriesPerLine > rows()) {
+  const bool is_dense = count(sum) * kEntriesPerLine > rows();
+  if (is_dense) {
     scratch_.setZero();
     for (const auto& [variable, value] : sum) {
       if (is_row(variable)) scratch_[row_of(variable)] += value;
@@ -118,18 +114,14 @@ void Tableau::expand_in_base(const std::vector<Entry>& sum) {
           base.middleCols(first, width).transpose() * scratch_.head(rows());
     });
   } else {
-    const auto is_of_row = [this](const Entry& entry) { return is_row(entry.variable); };
-    const Offset lines = std::count_if(sum.begin(), sum.end(), is_of_row) * columns();
-    monitor_.split_short(columns(), lines * kEntriesPerMiss, [&](Index first, Index width) {
-      base_row_.segment(first, width).setZero();
-      for (const auto& [variable, value] : sum) {
-        if (!is_row(variable)) continue;
-        base_row_.segment(first, width) += base.row(row_of(variable)).segment(first, width) * value;
-      }
-    });
+    base_row_.head(columns()).setZero();
   }
   for (const auto& [variable, value] : sum) {
-    if (!is_row(variable)) base_row_[column_of(variable)] += value;
+    if (!is_row(variable)) {
+      base_row_[column_of(variable)] += value;
+    } else if (!is_dense) {
+      base_row_.head(columns()) += base.row(row_of(variable)) * value;
+    }
   }
 }
 
@@ -141,11 +133,8 @@ void Tableau::expand(const std::vector<Entry>& sum) {
   for (Index k = 0; k < waiting; ++k) corner_scratch_[k] = base_row_[left_[k]];
   if (waiting > 0)
     corner_inverse_.multiply_transposed(corner_scratch_.data(), entered_weights_.data());
-  monitor_.split_short(columns(), Offset{columns()} * waiting, [&](Index first, Index width) {
-    entered_rows_.multiply(first, first + width, waiting, entered_weights_.data(), scratch_.data());
-    weights_.segment(kFirstColumn + first, width) =
-        base_row_.segment(first, width) - scratch_.segment(first, width);
-  });
+  entered_rows_.multiply(0, columns(), waiting, entered_weights_.data(), scratch_.data());
+  weights_.segment(kFirstColumn, columns()) = base_row_.head(columns()) - scratch_.head(columns());
   for (Index k = 0; k < waiting; ++k) weights_[first_row_ + entered_[k]] = entered_weights_[k];
 }
 

@@ -190,7 +190,8 @@ bool TableauBasis::has_drifted(Index position, const Direction& direction) {
   double error = position == probe ? -1 : 0;
   reader_.read(rows_[probe], direction.columns.data(), direction.size,
                [&](Index k, double value) { error += value * direction.values[k]; });
-  return !(std::abs(error) <= kTolerance.drift * (1 + direction.size / 16.0) * direction.largest);
+  // The steps of a window are short, so they bear more error than those of a fit.
+  return !(std::abs(error) <= kTolerance.drift * (1 + direction.size) * direction.largest);
 }
 
 void TableauBasis::solve_for_edge(Index position, Direction& out) {
@@ -253,6 +254,25 @@ void TableauBasis::move_onto(const std::vector<Index>& positions, Vector& theta)
     if (position >= first_optional())
       theta[variable_at_[position]] = model_.target_of(rows_[position]) * reciprocal_[position];
   }
+}
+
+// Most of a wide theta is zero, so only the other columns are read.
+void TableauBasis::measure_general_rows(const Vector& theta, Vector& residuals) {
+  constexpr Index kBatch = 128;
+  std::vector<Index> support;
+  for (Index column = 0; column < model_.columns; ++column) {
+    if (theta[column] != 0) support.push_back(column);
+  }
+  const Vector values = theta(support);
+  monitor_.split(first_optional(), kBatch, [&](Index first, Index size) {
+    RowReader reader(model_);
+    Vector entries(values.size());
+    for (Index position = first; position < first + size; ++position) {
+      reader.read(rows_[position], support.data(), count(support),
+                  [out = entries.data()](Index k, double value) { out[k] = value; });
+      residuals[position] = model_.target[rows_[position]] - entries.dot(values);
+    }
+  });
 }
 
 void TableauBasis::solve(Vector& vector) {

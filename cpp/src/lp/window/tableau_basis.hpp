@@ -48,6 +48,7 @@ class TableauBasis final : public FactoredBasis {
  private:
   using Variables = Tableau::Variables;
 
+  void measure_general_rows(const Vector& theta, Vector& residuals) override;
   [[nodiscard]] Index variable_of(Index row) const;
   void place(Index position, Index row);
   void swap_positions(Index first, Index second);
