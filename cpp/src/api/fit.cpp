@@ -1,4 +1,6 @@
 // The optimum at one lambda: guesses first, then pivots.
+#include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "api/progress.hpp"
@@ -10,6 +12,17 @@
 
 namespace quantilepath::detail {
 namespace {
+
+// Where df would be at `lambda`, if it went on growing with log(lambda) as over the last half of
+// its rise. It can never reach `limit`, so the growth is measured on the scale of its room below it.
+double extrapolated_df(const PathRecord& record, double lambda, double limit) {
+  const auto df = static_cast<double>(record.df.back());
+  const auto is_past_half = [df](std::int64_t other) { return static_cast<double>(other) >= df / 2; };
+  const auto half = std::find_if(record.df.begin(), record.df.end(), is_past_half) - record.df.begin();
+  const double last = record.breakpoints.back();
+  const double stretches = std::log(last / lambda) / std::log(record.breakpoints[half] / last);
+  return limit - (limit - df) * std::pow((limit - df) / (limit - df / 2), stretches);
+}
 
 class Fitter {
  public:
@@ -56,34 +69,15 @@ class Fitter {
   }
 
   Solution optimum_from_guesses() {
-    const Plan& plan = model_->plan;
     const Start near = first_guess();
-    const bool is_forced = plan.are_guesses_forced;
-    const double moving = (tries(kInterior) || tries(kWalk)) && !is_forced
-                              ? moving_columns(*model_, objective_.costs, parameter_, near)
-                              : model_->columns;
-    // No more columns can be free than there are observations.
-    const double expected_df = moving / (1 + moving / model_->first_penalty);
-    const bool may_walk = tries(kWalk) && (is_forced || expected_df > plan.least_path_df);
-    const bool walks_first = may_walk && expected_df <= plan.most_path_df;
-    if (walks_first) {
-      constexpr double kMargin = 1.5;
-      if (auto solution = walk(kMargin * plan.most_path_df)) return std::move(*solution);
-    }
-
-    // A sparse start that looks far may be near, and a dense one that looks near may be far. Only
-    // in those cases is a trial worth its pivots.
-    const bool looks_far = 2 * moving >= model_->columns;
-    const bool is_tried =
-        tries(kTrial) && !walks_first && (is_forced || (plan.is_sparse() ? looks_far : !looks_far));
-    if (is_tried) {
-      if (auto solution = trial(near)) return std::move(*solution);
-    }
-    if (tries(kInterior) && (looks_far || is_tried || walks_first)) {
-      if (auto solution = optimum_from_inside(near)) return std::move(*solution);
-    }
-    if (may_walk) {
-      if (auto solution = walk(model_->columns)) return std::move(*solution);
+    const Index moving = (tries(kInterior) || tries(kWalk)) && !model_->plan.are_guesses_forced
+                             ? moving_columns(*model_, objective_.costs, parameter_, near)
+                             : model_->columns;
+    for (const Attempt& attempt : order_attempts(*model_, model_->plan, moving)) {
+      std::optional<Solution> solution = attempt.guess == kWalk    ? walk(attempt)
+                                         : attempt.guess == kTrial ? trial(near)
+                                                                   : optimum_from_inside(near);
+      if (solution) return std::move(*solution);
     }
     if (!tries(kInterpolating)) return optimum_from(near);
     note(kInterpolating);
@@ -104,9 +98,22 @@ class Fitter {
   }
 
   // At a df in the hundreds, the pivots of a path cost a fraction of those of a fit, and are hardly
-  // more. Empty if the path passes `most_df`, or cannot be walked as far as the parameter.
-  std::optional<Solution> walk(double most_df) {
-    Recorder recorder(objective_, {kInfiniteParameter, parameter_, 0, most_df}, *model_);
+  // more. Empty if the walk gives up, or cannot go as far as the parameter.
+  std::optional<Solution> walk(const Attempt& attempt) {
+    const Plan& plan = model_->plan;
+    Recorder recorder(objective_, {kInfiniteParameter, parameter_}, *model_);
+    // A path's time grows as df squared, and at `most_path_df` it is that of an interior start.
+    auto next_look = static_cast<double>(plan.trial_df) / 2;
+    recorder.between_pivots = [&] {
+      const PathRecord& record = recorder.record;
+      const auto df = static_cast<double>(record.df.empty() ? 0 : record.df.back());
+      if (!attempt.is_probe || df <= next_look) return;
+      constexpr double kGrowthPerLook = 1.2;
+      next_look = kGrowthPerLook * df;
+      const double limit = std::min(model_->columns, model_->first_penalty) + 1;
+      if (extrapolated_df(record, options_.lambda, limit) > std::hypot(df, plan.most_path_df))
+        throw DistantStart();
+    };
     try {
       const Path path = Tracer(model_, objective_, recorder, monitor_).run();
       if (path.record().breakpoints.back() > parameter_ * objective_.parameter_unit)
@@ -118,6 +125,8 @@ class Fitter {
       Solution solution = path.solution(path.size() - 1, options_.lambda);
       solution.pivots = path.record().pivots;
       return solution;
+    } catch (const DistantStart&) {
+      return std::nullopt;
     } catch (const NumericalFailure&) {
       return std::nullopt;
     }

@@ -297,6 +297,28 @@ Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
   return plan;
 }
 
+std::vector<Attempt> order_attempts(const Programme& programme, const Plan& plan, Index moving) {
+  const bool is_forced = plan.are_guesses_forced;
+  // No more columns can be free than there are observations.
+  const double expected_df = moving / (1 + static_cast<double>(moving) / programme.first_penalty);
+  const bool may_walk = plan.tries[kWalk] && (is_forced || expected_df > plan.least_path_df);
+  // A sparse start that looks far may be near, and a dense one that looks near may be far. Only in
+  // those cases is a trial worth its pivots.
+  const bool looks_far = 2 * moving >= programme.columns;
+  const bool is_in_doubt = plan.is_sparse() ? looks_far : !looks_far;
+
+  const bool is_worth_a_trial = plan.tries[kTrial] && is_in_doubt && !is_forced;
+  std::vector<Attempt> attempts;
+  if (may_walk && plan.tries[kInterior] && (expected_df <= plan.most_path_df || is_worth_a_trial)) {
+    attempts.push_back({kWalk, 0, true});
+  } else if (plan.tries[kTrial] && (is_in_doubt || is_forced)) {
+    attempts.push_back({kTrial});
+  }
+  if (plan.tries[kInterior] && (looks_far || !attempts.empty())) attempts.push_back({kInterior});
+  if (may_walk) attempts.push_back({kWalk, static_cast<double>(programme.columns)});
+  return attempts;
+}
+
 Statistics describe(const Plan& plan) {
   Statistics statistics;
   statistics.basis = kBasisNames.at(static_cast<std::size_t>(plan.basis));

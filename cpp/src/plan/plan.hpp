@@ -78,6 +78,16 @@ struct Plan {
 Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
                  const Overrides& overrides);
 
+// What a fit tries after its first guess, in order, until one reaches the optimum.
+struct Attempt {
+  Guess guess;        // kWalk, kTrial or kInterior
+  double most_df = 0;  // at which a walk gives up
+  bool is_probe = false;  // such a walk goes on after all if its df is seen to grow slowly
+};
+
+// `moving` is about how many columns must move from the first guess.
+std::vector<Attempt> order_attempts(const Programme& programme, const Plan& plan, Index moving);
+
 // The plan's part of the statistics.
 Statistics describe(const Plan& plan);
 

@@ -75,11 +75,11 @@ Eigen::VectorXd GramSystem::rough_product(const Eigen::VectorXd& x) const {
 }
 
 // Near the optimum as many vectors as K has rows carry nearly all of the weight.
-Index GramSystem::heavy_count() const { return std::min(count(listed_), size_ + size_ / 3); }
+Index GramSystem::heavy_count() const { return std::min(count(listed_), size_ + size_ / 2); }
 
 double GramSystem::passes_per_factorization() const {
   // Reading an entry in a pass takes as long as so many operations in a product of matrices.
-  constexpr double kOperationsPerEntry = 18;
+  constexpr double kOperationsPerEntry = 13;
   return size_ * (heavy_count() + size_ / 2.0) /
          (kOperationsPerEntry * (count(listed_) + size_ / 2.0));
 }
@@ -152,7 +152,7 @@ Eigen::VectorXd GramSystem::precondition(const Eigen::VectorXd& residual) const 
 }
 
 Eigen::VectorXd GramSystem::solve(const Eigen::VectorXd& side, double scale) {
-  constexpr double kTolerance = 1e-3;
+  constexpr double kTolerance = 3e-3;
   // What the next iteration may gain, given the last one. The preconditioner alone would miss that
   // in the directions that its ridge hides.
   constexpr double kNextGain = 0.1;

@@ -22,6 +22,23 @@ Eigen::VectorXd gradient_without(const Model& model, const Eigen::VectorXd& thet
   return gradient;
 }
 
+namespace {
+
+// By row, the column of least density in which an observation has an entry; 0 for other rows.
+Eigen::ArrayXi find_rarest_columns(const Model& model) {
+  Eigen::ArrayXi rarest = Eigen::ArrayXi::Zero(model.first_artificial);
+  for (Index row = 0; row < model.first_penalty; ++row) {
+    double least = kUnbounded;
+    standard::for_each_entry(model, row, [&](Index column, double) {
+      if (model.design.column_density[column] < least) rarest[row] = column;
+      least = std::min(least, model.design.column_density[column]);
+    });
+  }
+  return rarest;
+}
+
+}  // namespace
+
 InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double parameter,
                              const std::vector<double>& theta, std::vector<Index> rows)
     : model_(model),
@@ -42,6 +59,7 @@ InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double para
     residuals_[k] = model.target[rows_[k]] - standard::dot(model, rows_[k], theta_);
   }
   centre(widths);
+  if (is_sparse_) rarest_columns_ = find_rarest_columns(model);
 }
 
 // Starts on the central path. Neighbouring differences push theta nearly the same way, so at full
@@ -172,17 +190,10 @@ InteriorPoint::Flags InteriorPoint::influential_rows() const {
   if (!is_sparse_)
     return barrier_weights_ >= standard::nth_largest(barrier_weights_, 2 * model_.columns);
   constexpr double kLeastFraction = 0.01;
-  Eigen::ArrayXi rarest = Eigen::ArrayXi::Zero(count(rows_));
   Array total = Array::Zero(model_.columns);
-  for (Index k = 0; k < count(rows_) && model_.is_observation(rows_[k]); ++k) {
-    double least = kUnbounded;
-    standard::for_each_entry(model_, rows_[k], [&](Index column, double) {
-      if (model_.design.column_density[column] < least) rarest[k] = column;
-      least = std::min(least, model_.design.column_density[column]);
-    });
-    total[rarest[k]] += barrier_weights_[k];
-  }
-  return barrier_weights_ > kLeastFraction * total(rarest);
+  for (Index k = 0; k < count(rows_) && model_.is_observation(rows_[k]); ++k)
+    total[rarest_columns_[rows_[k]]] += barrier_weights_[k];
+  return barrier_weights_ > kLeastFraction * total(rarest_columns_(rows_));
 }
 
 // Observations whose residuals are many steps from zero leave the problem, with their multipliers
@@ -239,12 +250,13 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
   constexpr double kPastHelp = 1e-7;  // below this, more digits do not help
   constexpr double kLeastDense = 1e-11;
   constexpr double kLeast = 1e-12;
+  constexpr double kSlowFall = 0.6;  // of the gap, in one step
   // Higher differences magnify rounding, and what is left of the gap.
   const bool is_delicate = is_sparse_ && model_.design.difference_order > 1;
   const double enough = is_delicate ? 1e-9 : kNear;
 
   const Offset few_unclear = model_.plan.solves_steps_roughly
-                                 ? std::min(model_.columns, model_.first_penalty) / 16
+                                 ? std::min(model_.columns, model_.first_penalty) / 24
                                  : kAnyPivots;
 
   equations_ = std::move(equations);
@@ -253,10 +265,13 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
     barrier_weights_ = (positive_ / above_ + negative_ / below_).inverse();
   };
   weigh_rows();
+  double left = 1;
   for (int step = 0; step < kMostSteps; ++step) {
-    const double left = gap() / first_gap;
+    const double before = std::exchange(left, gap() / first_gap);
+    // Rough steps get short and dear once single precision runs out.
+    const bool has_stalled = model_.plan.solves_steps_roughly && left > kSlowFall * before;
     // An unclear row costs about two pivots, so a few of them cost less than a further step.
-    if (!is_sparse_ && left < kNear && (unclear_ <= few_unclear || left < kLeastDense))
+    if (!is_sparse_ && left < kNear && (unclear_ <= few_unclear || has_stalled || left < kLeastDense))
       return dense_vertex();
     if (!(left < kDiverged) || !predict(is_delicate && left > kPastHelp, monitor)) break;
     const bool is_clear = is_sparse_ && left < kNear && note_sparse_vertex();

@@ -63,6 +63,7 @@ class InteriorPoint {
   Array residuals_, multipliers_, lower_, above_, below_, positive_, negative_;
   Array centring_weights_;  // the product that a row's pairs aim at, relative to an observation's
   Array barrier_weights_;   // each row's weight in the normal equations
+  Eigen::ArrayXi rarest_columns_;  // by row, in a sparse problem
   std::unique_ptr<NormalEquations> equations_;
   bool is_extended_ = false;
   Move predictor_, move_;
