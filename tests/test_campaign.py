@@ -62,6 +62,18 @@ def test_every_call_is_right(call):
         ("nearly_tied_trend", 7201997, "exact_arithmetic"),
         # A long step moves some rows too slowly for them to block.
         ("constrained_trend", 5039289, "trend"),
+        # Each recomputation's rounding exceeds the tolerance of Newton's method.
+        ("several_trends", 11200585, "squares_ridge"),
+        # Under a ridge, the rounding of repeated columns pushes along their flat direction.
+        ("null_scores", 11011477, "ridge_path"),
+        ("null_scores", 11104674, "ridge_path"),
+        # A row slips past zero by a rounding, beside a very heavy ridge.
+        ("null_scores", 11010680, "ridge_path"),
+        # At lambda = 0 the ridge only breaks ties.
+        ("single_precision", 11101441, "ridge_fit"),
+        ("null_scores", 11006147, "ridge_fit"),
+        # At the top of a ridge's path, most of the penalty is rounding.
+        ("unit_conversions", 10049819, "ridge_path"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

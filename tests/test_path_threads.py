@@ -14,7 +14,7 @@ from checks import close
 
 def problem(name):
     rng = np.random.default_rng(0)
-    X, y = regression(*((250, 1500) if name == "wide" else (20_000, 30)))
+    X, y = regression(*({"wide": (250, 1500), "square": (500, 600)}.get(name, (20_000, 30))))
     if name == "ties":
         return {"X": (X > 0.3) * 1.0, "y": y.round()}
     if name == "sparse":
@@ -36,7 +36,7 @@ def objectives(path, lams):
 
 
 @pytest.mark.parametrize(
-    "name", ["tall", "wide", "sparse", "trend", "constrained", "max_df", "unbounded"]
+    "name", ["tall", "wide", "square", "sparse", "trend", "constrained", "max_df", "unbounded"]
 )
 def test_a_unique_path_is_the_same(name):
     arguments = problem(name) | {"tau": 0.31234567}

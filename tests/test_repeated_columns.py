@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.interpolate import BSpline
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import SplineTransformer
 
 import quantilepath as qp
 from checks import close
@@ -167,3 +168,23 @@ def test_a_null_score_follows_its_neighbour():
     assert fit.kkt().gap <= 1e-7
     expected = optimum(Case(X[:, :2], y, D=np.array([[-1.0, 1.0]])), 1.0)
     assert qp.fit_process(X, y, 1.0, penalty=qp.Fused()).at(0.5).objective == close(expected)
+
+
+@pytest.mark.parametrize("penalty", ["one", "one for each basis"])
+def test_a_free_direction_that_float32_leaves_is_followed_exactly(penalty):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (600, 2))
+    X = SplineTransformer(n_knots=6).fit_transform(x).astype(np.float32)
+    y, exact = np.sin(x[:, 0]) + rng.normal(size=600), X.astype(float)
+    blocks = [None] if penalty == "one" else [slice(0, 8), slice(8, 16)]
+    options = {"penalty": [qp.Fused(on=block) for block in blocks]}
+    path = pickle.loads(pickle.dumps(found := qp.fit_path(X, y, **options)))
+    assert "change of variables" in found.statistics["recoveries"]
+    residuals = y[:, None] - path.predict(exact, path.lambdas)
+    assert np.abs(residuals).sum(axis=0) / 2 == close(path.loss, 1e-7)
+    for segment in range(0, len(path), 40):
+        lam = path.lambdas[segment]
+        direct = qp.fit(X, y, lam=lam, **options)
+        assert path.loss[segment] + lam * path.penalty[segment] == close(direct.objective, 1e-7)
+    process = qp.fit_process(X, y, 1.0, **options)
+    assert process.at(0.3).objective == close(qp.fit(X, y, 0.3, lam=1.0, **options).objective, 1e-7)

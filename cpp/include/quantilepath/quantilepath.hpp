@@ -31,8 +31,9 @@ struct PathOptions {
   double max_df = std::numeric_limits<double>::infinity();  ///< Stop before a segment above it.
   Progress progress;
   Overrides overrides{};
-  /// With more than one, stretches of the path are walked side by side. `progress` is still called
-  /// on the caller's thread. Where the optimum is not unique, runs may return different ones.
+  /// More than one share the products of a large path, or walk stretches of any other side by side.
+  /// `progress` is still called on the caller's thread. Where the optimum is not unique, runs may
+  /// return different ones.
   int threads = 1;
 };
 

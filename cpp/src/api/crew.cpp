@@ -37,8 +37,6 @@ void Crew::dismiss() {
   for (std::thread& helper : helpers_) helper.join();
 }
 
-// The leader always does part 0, so that a job of two parts finds its data in the same caches as
-// the job before.
 void Crew::run(Index parts, const Job& job) {
   job_ = &job;
   unfinished_ = parts;

@@ -11,9 +11,9 @@
 
 namespace quantilepath::detail {
 
-// Threads that take parts of the jobs of one leading thread. A job may last only microseconds, so
-// an idle helper spins for a while before it sleeps. The leader takes any part that no helper has
-// claimed, and so never waits for one to wake.
+// Threads that take parts of the jobs of one leading thread. A job may last less than a
+// millisecond, so an idle helper spins for a while before it sleeps. The leader takes any part that
+// no helper has claimed, and so never waits for one to wake.
 class Crew final : public Helpers {
  public:
   // `threads` counts the leader too.

@@ -14,11 +14,15 @@ namespace quantilepath::detail {
 namespace {
 
 // Where df would be at `lambda`, if it went on growing with log(lambda) as over the last half of
-// its rise. It can never reach `limit`, so the growth is measured on the scale of its room below it.
+// its rise. It can never reach `limit`, so the growth is measured on the scale of its room below
+// it.
 double extrapolated_df(const PathRecord& record, double lambda, double limit) {
   const auto df = static_cast<double>(record.df.back());
-  const auto is_past_half = [df](std::int64_t other) { return static_cast<double>(other) >= df / 2; };
-  const auto half = std::find_if(record.df.begin(), record.df.end(), is_past_half) - record.df.begin();
+  const auto is_past_half = [df](std::int64_t other) {
+    return static_cast<double>(other) >= df / 2;
+  };
+  const auto half =
+      std::find_if(record.df.begin(), record.df.end(), is_past_half) - record.df.begin();
   const double last = record.breakpoints.back();
   const double stretches = std::log(last / lambda) / std::log(record.breakpoints[half] / last);
   return limit - (limit - df) * std::pow((limit - df) / (limit - df / 2), stretches);
@@ -107,7 +111,7 @@ class Fitter {
     recorder.between_pivots = [&] {
       const PathRecord& record = recorder.record;
       const auto df = static_cast<double>(record.df.empty() ? 0 : record.df.back());
-      if (!attempt.is_probe || df <= next_look) return;
+      if (!attempt.may_give_up || df <= next_look) return;
       constexpr double kGrowthPerLook = 1.2;
       next_look = kGrowthPerLook * df;
       const double limit = std::min(model_->columns, model_->first_penalty) + 1;

@@ -247,12 +247,7 @@ Solution fit(const Problem& problem, const FitOptions& options) {
 }
 
 Knots fit_path(const Problem& problem, const Options& options) {
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
-              options.lambda_max >= options.lambda_min,
-          "lambda_min must be finite, and lie between 0 and lambda_max");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
+  validate(options);
   require(options.lambda_per_residual >= 0 && std::isfinite(options.lambda_per_residual),
           "lambda_per_residual must be finite, and zero or positive");
   const Model model = checked_model(problem);

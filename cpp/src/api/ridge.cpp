@@ -164,14 +164,20 @@ Solution fit_by_homotopy(const Problem& problem, const FitOptions& options) {
 Solution fit_at_zero(const Problem& problem, const FitOptions& options) {
   Problem linear = problem;
   linear.ridge = {};
-  Solution vertex = fit(linear, {0, options.start, options.start_intercept, options.progress});
+  Solution vertex;
+  try {
+    vertex = fit(linear, {0, options.start, options.start_intercept, options.progress});
+  } catch (const NumericalFailure&) {
+    return fit_by_homotopy(problem, options);
+  }
   try {
     Solution least = fit_by_homotopy(problem, options);
     const double excess = least.loss + least.linear - vertex.loss - vertex.linear;
     const double size = vertex.loss + std::abs(vertex.linear);
     if (std::abs(excess) <= kCertified * size || size == 0) return least;
   } catch (const NumericalFailure&) {
-    vertex.statistics.recoveries.emplace_back(kCauseNames.at(static_cast<std::size_t>(Cause::kUnproved)));
+    vertex.statistics.recoveries.emplace_back(
+        kCauseNames.at(static_cast<std::size_t>(Cause::kUnproved)));
   }
   for (Index column = 0; column < count(vertex.coef); ++column) {
     vertex.penalty += problem.ridge.values[column] * std::pow(vertex.coef[column], 2) / 2;
@@ -231,12 +237,7 @@ namespace quantilepath::ridge {
 using namespace detail;
 
 Knots fit_path(const Problem& problem, const PathOptions& options) {
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min) &&
-              options.lambda_max >= options.lambda_min,
-          "lambda_min must be finite, and lie between 0 and lambda_max");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
+  validate(options);
   require(has_ridge(problem),
           "the problem has no ridge; its path comes from quantilepath::fit_path");
   KnotRecorder recorder(options);

@@ -17,10 +17,13 @@ namespace {
 Path trace(const std::shared_ptr<const Model>& model, const Objective& objective,
            Recorder& recorder, const Progress& progress,
            const std::function<Path(const Problem&)>& retrace, Helpers* helpers = nullptr) {
-  const Monitor monitor([&] {
-    if (!progress) return;
-    progress(count(recorder.record.breakpoints), recorder.parameter() * objective.parameter_unit);
-  }, helpers);
+  const Monitor monitor(
+      [&] {
+        if (!progress) return;
+        progress(count(recorder.record.breakpoints),
+                 recorder.parameter() * objective.parameter_unit);
+      },
+      helpers);
   if (may_change_variables(*model)) {
     if (auto path = Tracer(model, objective, recorder, monitor).run_unless_top_fails())
       return std::move(*path);
@@ -41,15 +44,7 @@ bool can_score(const Model& model, const std::vector<double>& held_out_weights) 
 
 FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_weights,
                          const PathOptions& options) {
-  constexpr int kMostThreads = 1024;
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min),
-          "lambda_min must be finite, and zero or positive");
-  require(options.lambda_max >= options.lambda_min, "lambda_max must be at least lambda_min");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
-  require(options.threads >= 1 && options.threads <= kMostThreads,
-          "threads must lie between 1 and 1024");
+  validate(options);
   const auto model = std::make_shared<const Model>(problem, Purpose::kPath,
                                                    reporting(options.progress, options.lambda_max),
                                                    options.lambda_max, options.overrides);
@@ -67,8 +62,10 @@ FoldPath trace_in_lambda(const Problem& problem, std::vector<double> held_out_we
   }
   Recorder recorder(objective, range, *model);
   if (can_score(*model, held_out_weights)) recorder.held_out_weights = std::move(held_out_weights);
-  Path path = trace(model, objective, recorder, options.progress,
- [&options](const Problem& other) { return fit_path(other, options); }, crew ? &*crew : nullptr);
+  Path path = trace(
+      model, objective, recorder, options.progress,
+      [&options](const Problem& other) { return fit_path(other, options); },
+      crew ? &*crew : nullptr);
   return {std::move(path), std::move(recorder.held_out_loss)};
 }
 
@@ -110,7 +107,8 @@ Path fit_process(const Problem& problem, double lambda, const Progress& progress
   Recorder recorder(objective, {1}, *model);
   recorder.record.in_tau = true;
   recorder.record.lambda = lambda;
-  return detail::trace(model, objective, recorder, progress, [&](const Problem& other) { return fit_process(other, lambda, progress); });
+  return detail::trace(model, objective, recorder, progress,
+                       [&](const Problem& other) { return fit_process(other, lambda, progress); });
 }
 
 }  // namespace quantilepath

@@ -75,7 +75,8 @@ void dot_columns(const Real* first, Offset stride, Index rows, const Real* x, Re
 
 }  // namespace
 
-// Room for further columns is set aside but not touched, so it costs no page faults until it is used.
+// Room for further columns is set aside but not touched, so it costs no page faults until it is
+// used.
 void Panel::reserve(Index rows, Index columns) {
   rows = std::max(rows, 1);
   columns = std::max({columns, columns_, 1});
@@ -83,7 +84,8 @@ void Panel::reserve(Index rows, Index columns) {
   // The stride is an odd number of packs, so that the entries of a row fall in different cache
   // sets.
   const Offset stride =
-      rows <= stride_ ? stride_ : padded(std::max(rows, static_cast<Index>(stride_ + stride_ / 2))) | kPack;
+      rows <= stride_ ? stride_
+                      : padded(std::max(rows, static_cast<Index>(stride_ + stride_ / 2))) | kPack;
   if (stride > stride_ || stride * columns > static_cast<Offset>(values_.capacity())) {
     Buffer<Real> values;
     values.reserve(stride * (columns_ == 0 ? columns : 2 * columns));

@@ -48,37 +48,22 @@ class Monitor {
   // Calls work(first, length) for ranges that together cover [0, size), perhaps at the same time.
   // Each begins at a multiple of 8, and none is longer than `longest`, itself such a multiple. The
   // work must not use the monitor.
-  template <class Work>
-  void split(Index size, Index longest, Work work) {
+  void split(Index size, Index longest, const std::function<void(Index, Index)>& work) {
+    constexpr Index kAlignment = 8;
+    if (size == 0) return;
     const Index threads = helpers_ == nullptr ? 1 : helpers_->threads();
-    run_ranges(size, divided_up(size, longest * threads) * threads, std::ref(work), true);
-  }
-
-  // The same for a loop within a pivot, which reads so many `entries` in all. It is split only among
-  // as many threads as can repay the handing over.
-  template <class Work>
-  void split_short(Index size, Offset entries, Work work) {
-    constexpr Offset kEntriesPerThread = 1 << 13;
-    if (helpers_ == nullptr || entries < 2 * kEntriesPerThread) return work(0, size);
-    const auto parts = std::min<Offset>(helpers_->threads(), entries / kEntriesPerThread);
-    run_ranges(size, static_cast<Index>(parts), std::ref(work), false);
+    const Index even_parts = divided_up(size, longest * threads) * threads;
+    const Index length = divided_up(size, even_parts * kAlignment) * kAlignment;
+    const Helpers::Job job = [&](Index part, bool is_on_calling_thread) {
+      if (is_on_calling_thread) look();
+      work(part * length, std::min(length, size - part * length));
+    };
+    if (helpers_ != nullptr) return helpers_->run(divided_up(size, length), job);
+    for (Index part = 0; part < divided_up(size, length); ++part) job(part, true);
   }
 
  private:
   static Index divided_up(Index size, Index part) { return (size + part - 1) / part; }
-
-  void run_ranges(Index size, Index parts, const std::function<void(Index, Index)>& work, bool looks) {
-    constexpr Index kAlignment = 8;
-    if (size == 0) return;
-    const Index length = divided_up(size, parts * kAlignment) * kAlignment;
-    parts = divided_up(size, length);
-    const auto job = [&](Index part, bool is_on_calling_thread) {
-      if (looks && is_on_calling_thread) look();
-      work(part * length, std::min(length, size - part * length));
-    };
-    if (helpers_ != nullptr) return helpers_->run(parts, std::cref(job));
-    for (Index part = 0; part < parts; ++part) job(part, true);
-  }
 
   using Clock = std::chrono::steady_clock;
   static constexpr unsigned kTicksPerLook = 4;

@@ -128,8 +128,8 @@ void choose_windows(const Design& design, Purpose purpose, const Overrides& over
     // The tableau must be computed first, which takes some further pivots to repay.
     if (rows + rows / 4 <= design.columns) plan.window_rows = rows;
   }
-  // A further stretch must start with a fit. At a large df that costs half of the whole path, unless
-  // X is tall.
+  // A further stretch must start with a fit. At a large df that costs half of the whole path,
+  // unless X is tall.
   constexpr Index kLargeDf = 400;
   constexpr Index kMostObservationsPerColumn = 8;
   plan.shares_products = plan.may_use_windows() && design.dense_rows >= kLargeDf &&
@@ -310,12 +310,12 @@ std::vector<Attempt> order_attempts(const Programme& programme, const Plan& plan
   const bool is_worth_a_trial = plan.tries[kTrial] && is_in_doubt && !is_forced;
   std::vector<Attempt> attempts;
   if (may_walk && plan.tries[kInterior] && (expected_df <= plan.most_path_df || is_worth_a_trial)) {
-    attempts.push_back({kWalk, 0, true});
+    attempts.push_back({kWalk, true});
   } else if (plan.tries[kTrial] && (is_in_doubt || is_forced)) {
     attempts.push_back({kTrial});
   }
   if (plan.tries[kInterior] && (looks_far || !attempts.empty())) attempts.push_back({kInterior});
-  if (may_walk) attempts.push_back({kWalk, static_cast<double>(programme.columns)});
+  if (may_walk) attempts.push_back({kWalk});
   return attempts;
 }
 

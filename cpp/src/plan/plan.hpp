@@ -58,8 +58,8 @@ struct Plan {
   // A trial ends once it has taken more pivots, or interpolates more observations, than these.
   Offset trial_pivots = std::numeric_limits<Offset>::max();
   Index trial_df = std::numeric_limits<Index>::max();
-  // A fit walks down the path if its df is expected above the first of these. Above the second it
-  // does so only if it has no interior start.
+  // A fit walks down the path only if its df is expected above the first of these. At the second,
+  // the path takes as long as an interior start.
   double least_path_df = 0;
   double most_path_df = 0;
   bool solves_steps_roughly = false;  // those of an interior start, by conjugate gradients
@@ -80,9 +80,8 @@ Plan choose_plan(const Programme& programme, Purpose purpose, double lambda,
 
 // What a fit tries after its first guess, in order, until one reaches the optimum.
 struct Attempt {
-  Guess guess;        // kWalk, kTrial or kInterior
-  double most_df = 0;  // at which a walk gives up
-  bool is_probe = false;  // such a walk goes on after all if its df is seen to grow slowly
+  Guess guess;               // kWalk, kTrial or kInterior
+  bool may_give_up = false;  // a walk does so once it is seen to lose to an interior start
 };
 
 // `moving` is about how many columns must move from the first guess.

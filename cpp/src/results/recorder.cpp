@@ -112,6 +112,11 @@ void keep_segments(PathRecord& record, Index segments) {
              record.change_value);
 }
 
+Offset segment_at(const PathRecord& record, Offset log_size) {
+  return std::lower_bound(record.log_end.begin(), record.log_end.end(), log_size) -
+         record.log_end.begin();
+}
+
 void apply_log(const PathRecord& record, Offset first, Offset last, std::vector<Status>& status) {
   for (Offset at = first; at < last; ++at) {
     status[record.log_row[at]] = static_cast<Status>(record.log_status[at]);

@@ -96,6 +96,8 @@ class Recorder {
 
 // Drops all later segments, but nothing of the log.
 void keep_segments(PathRecord& record, Index segments);
+// The segment whose pivots end at `log_size` entries of the log.
+Offset segment_at(const PathRecord& record, Offset log_size);
 // Applies the log's entries from `first` up to `last`.
 void apply_log(const PathRecord& record, Offset first, Offset last, std::vector<Status>& status);
 std::vector<Status> status_after(const PathRecord& record, Offset log_size);

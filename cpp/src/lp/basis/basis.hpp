@@ -15,6 +15,13 @@ namespace quantilepath::detail::QUANTILEPATH_PRECISION {
 struct Direction {
   explicit Direction(Index capacity) : columns(capacity), values(Vector::Zero(padded(capacity))) {}
 
+  // With an entry for every column of the model.
+  [[nodiscard]] Vector in_full() const {
+    Vector full = Vector::Zero(count(columns));
+    for (Index k = 0; k < size; ++k) full[columns[k]] = values[k];
+    return full;
+  }
+
   std::vector<Index> columns;
   Vector values;
   Index size = 0;

@@ -1,5 +1,6 @@
 #include "lp/engine/coefficients.hpp"
 
+#include "results/recorder.hpp"
 #include "results/returned.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
@@ -131,8 +132,7 @@ void Coefficients::write_rebuilt(const Vector& theta, const PathRecord& record, 
   std::copy(values_.begin(), values_.end(), out);
   if (model_.design.centred_columns.empty()) return;
 
-  const auto segment = std::lower_bound(record.log_end.begin(), record.log_end.end(), log_size) -
-                       record.log_end.begin();
+  const Offset segment = segment_at(record, log_size);
   const double error = intercept_of(model_, theta, values_, 0) - record.intercept[segment];
   const double fitted_error = std::abs(error) / model_.response_unit;
   if (!(fitted_error > kDoubleTolerances.tie)) return;

@@ -53,9 +53,7 @@ class BasisReplay final : public Replay {
       loss += residual * (residual > 0 ? model_.level(row) : model_.level(row) - 1);
       terms += model_.weight[row] * (1 + std::abs(fitted));
     }
-    const auto segment =
-        std::lower_bound(record_.log_end.begin(), record_.log_end.end(), log_size) -
-        record_.log_end.begin();
+    const Offset segment = segment_at(record_, log_size);
     const double recorded = record_.in_tau ? record_.penalty[segment] : record_.loss[segment];
     const double found = record_.in_tau ? signed_sum : loss;
     if (!(std::abs(found - recorded / model_.loss_unit()) <=

@@ -235,9 +235,12 @@ Trail::Violation ColumnScreen::first_violation(std::vector<std::pair<Index, Trai
                   [&](Index k, double value) { entries(k, slot) = value; });
     }
   };
-  return trail_.first_violation(excesses, read, [this](Real parameter) {
-    return kTiedMultipliers * simplex_.multipliers().tolerance(parameter);
-  }, simplex_.monitor());
+  return trail_.first_violation(
+      excesses, read,
+      [this](Real parameter) {
+        return kTiedMultipliers * simplex_.multipliers().tolerance(parameter);
+      },
+      simplex_.monitor());
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION

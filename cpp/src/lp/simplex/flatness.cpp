@@ -25,14 +25,8 @@ void Flatness::open(Index position) {
   if (basis_ == nullptr || model_.is_observation(basis_->rows()[position])) verdict_ = false;
 }
 
-Vector Flatness::full_direction() const {
-  Vector full = Vector::Zero(model_.columns);
-  for (Index k = 0; k < direction_.size; ++k) full[direction_.columns[k]] = direction_.values[k];
-  return full;
-}
-
 bool Flatness::passes_over(Index row, Real rate) {
-  const bool is_noise = basis_ != nullptr && abs(rate) <= noise_of_rate(row, full_direction());
+  const bool is_noise = basis_ != nullptr && abs(rate) <= noise_of_rate(row, direction_.in_full());
   has_passed_over_rows_ |= is_noise;
   return is_noise;
 }
@@ -42,7 +36,7 @@ bool Flatness::passes_over(Index row, Real rate) {
 void Flatness::sample_errors_of_solve() {
   constexpr int kSamples = 2;
   constexpr double kRounding = kTolerance.drop / 100;
-  const Vector direction = full_direction();
+  const Vector direction = direction_.in_full();
   Vector sizes(model_.columns);
   for (Index at = 0; at < model_.columns; ++at) {
     const Index row = basis_->rows()[at];
@@ -69,7 +63,7 @@ bool Flatness::is_error_of_solve(Index row, Real rate) {
 
 bool Flatness::is_flat() {
   if (verdict_) return *verdict_;
-  const Vector given = full_direction();
+  const Vector given = direction_.in_full();
   verdict_ = false;
   if (moves_an_observation(given)) return false;
 

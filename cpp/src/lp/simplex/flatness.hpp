@@ -60,7 +60,6 @@ class Flatness {
   [[nodiscard]] bool is_rounding(Index row, Real rate) const;
 
  private:
-  [[nodiscard]] Vector full_direction() const;
   // A basis exchange uses what the last solve left in the factors, so the edge must be solved for
   // again after any other solve.
   void renew_direction() { basis_->solve_for_edge(position_, direction_); }

@@ -64,13 +64,15 @@ class Trail {
 
   [[nodiscard]] Checkpoints checkpoints() const;
   // The first point at which an excess is above allowed(parameter). read(first, out) must give
-  // each row of `out` the entries that go with the excesses from `first` on. Both may be called from several threads at once.
+  // each row of `out` the entries that go with the excesses from `first` on. Both may be called
+  // from several threads at once.
   Violation first_violation(const std::vector<Excess>& excesses,
                             const std::function<void(Index, Matrix&)>& read,
                             const std::function<double(Real)>& allowed, Monitor& monitor);
 
  private:
-  [[nodiscard]] Violation first_violation_in(const Excess* excesses, Matrix& entries, const Checkpoints& close,
+  [[nodiscard]] Violation first_violation_in(const Excess* excesses, Matrix& entries,
+                                             const Checkpoints& close,
                                              const std::function<double(Real)>& allowed);
   [[nodiscard]] Checkpoints checkpoints_every(Index spacing) const;
   [[nodiscard]] auto point(Index at) const {

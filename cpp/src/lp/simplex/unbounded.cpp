@@ -16,14 +16,12 @@ Real Simplex::linear_rate() const {
 // The linear term is often a sum of rows of X, as mean returns are. It then has the rounding of
 // those rows, even where they have cancelled.
 double Simplex::noise_of_linear_rate() const {
-  Vector direction = Vector::Zero(model_.columns);
   double terms = 0;
   for (Index k = 0; k < direction_.size; ++k) {
-    direction[direction_.columns[k]] = direction_.values[k];
     terms += std::abs(model_.linear[direction_.columns[k]]) * direction_.largest;
   }
-  return kLeastFall * terms +
-         DataRounding(model_).of_direction(direction) * model_.mean_weight * model_.first_penalty;
+  return kLeastFall * terms + DataRounding(model_).of_direction(direction_.in_full()) *
+                                  model_.mean_weight * model_.first_penalty;
 }
 
 // Far along the ray, each row's residual has the sign of its rate, whatever it is now. The slope of
@@ -31,10 +29,7 @@ double Simplex::noise_of_linear_rate() const {
 bool Simplex::is_unbounded(Status side, Real parameter) const {
   if (!costs_.has_linear_term) return false;
   const double orientation = -static_cast<double>(side);
-  Vector ray = Vector::Zero(model_.columns);
-  for (Index k = 0; k < direction_.size; ++k) {
-    ray[direction_.columns[k]] = orientation * direction_.values[k];
-  }
+  const Vector ray = Real{orientation} * direction_.in_full();
   const double least_fall = noise_of_linear_rate();
   const double slowest = std::max(least_rate(), kRoundedData * direction_.largest);
   Real slope = orientation * linear_rate();

@@ -63,7 +63,8 @@ Eigen::VectorXd GramSystem::rough_product(const Eigen::VectorXd& x) const {
     sums.fill(Floats::Zero());
     for (Offset at = 0; at < stride_; at += Floats::SizeAtCompileTime) {
       for (Index k = 0; k < kGroup; ++k)
-        sums[k] += Eigen::Map<const Floats>(group[k] + at) * Eigen::Map<const Floats>(&padded_x[at]);
+        sums[k] +=
+            Eigen::Map<const Floats>(group[k] + at) * Eigen::Map<const Floats>(&padded_x[at]);
     }
     std::array<float, kGroup> factors{};
     for (Index k = 0; k < std::min(kGroup, count(listed_) - first); ++k)

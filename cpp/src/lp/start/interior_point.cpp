@@ -271,7 +271,8 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
     // Rough steps get short and dear once single precision runs out.
     const bool has_stalled = model_.plan.solves_steps_roughly && left > kSlowFall * before;
     // An unclear row costs about two pivots, so a few of them cost less than a further step.
-    if (!is_sparse_ && left < kNear && (unclear_ <= few_unclear || has_stalled || left < kLeastDense))
+    if (!is_sparse_ && left < kNear &&
+        (unclear_ <= few_unclear || has_stalled || left < kLeastDense))
       return dense_vertex();
     if (!(left < kDiverged) || !predict(is_delicate && left > kPastHelp, monitor)) break;
     const bool is_clear = is_sparse_ && left < kNear && note_sparse_vertex();

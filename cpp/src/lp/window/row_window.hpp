@@ -13,7 +13,8 @@ namespace quantilepath::detail::standard {
 // guess, and the others are checked afterwards, for a block of vertices at once.
 class RowWindow final : public ObservationScreen {
  public:
-  RowWindow(const Model& model, TableauBasis& basis, RowStates& states, Candidates& candidates, Monitor& monitor);
+  RowWindow(const Model& model, TableauBasis& basis, RowStates& states, Candidates& candidates,
+            Monitor& monitor);
 
   void reset() override { has_current_slacks_ = false; }
   void measure(const Direction& direction) override;

@@ -172,11 +172,14 @@ Solution certify(const Iterate& iterate, Place place, const Vector& theta, const
       place != Place::kTop && is_optimum
           ? iterate.values()
           : values_at(*iterate.data, theta, tie_tolerance(largest_magnitude(theta)));
-  const double squares = rounded(iterate.data->curvature.dot(theta.cwiseAbs2()));
+  double squares = 0;
+  for (Index column = 0; column < count(answer.coef); ++column)
+    squares +=
+        model.ridge[column] * std::pow(answer.coef[column] / model.coefficient_unit(column), 2);
   solution.loss = values.loss * model.loss_unit();
   solution.linear = values.linear * model.loss_unit();
-  solution.penalty =
-      (values.l1_penalty + squares / 2) * model.design.penalty_unit * model.response_unit;
+  solution.penalty = (l1_penalty_of(model, answer.coef, values.l1_penalty) + squares / 2) *
+                     model.design.penalty_unit * model.response_unit;
   return solution;
 }
 

@@ -31,7 +31,8 @@ Iterate::Iterate(const Data& problem, Vector point, Real parameter)
       holder(model().columns, -1),
       face(problem, {}),
       loss_pull(excess),
-      penalty_pull(excess) {
+      penalty_pull(excess),
+      cancelling_force(excess) {
   measure_theta();
   measure_residuals();
   for (Index row = 0; row < model().first_artificial; ++row) {
@@ -155,7 +156,7 @@ Motion Iterate::motion(const Vector& force, const Vector& noise) const {
 }
 
 Vector Iterate::loose_force() const {
-  return penalty_pull + t * (loss_pull - data->linear) - left * excess -
+  return penalty_pull + t * (loss_pull - data->linear) + cancelling_force - left * excess -
          data->curvature.cwiseProduct(theta);
 }
 

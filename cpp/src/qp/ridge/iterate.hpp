@@ -97,6 +97,9 @@ class Iterate {
 
   // The sums of z_j a_j over the loose observations at t = 1, and over the other loose rows.
   Vector loss_pull, penalty_pull;
+  // A force, as small as the rounding of the data, that has kept theta from following that
+  // rounding.
+  Vector cancelling_force;
   // What is left for the unit rows to balance, and the size of its terms.
   Vector balance;
   Eigen::VectorXd balance_sizes;

@@ -46,8 +46,17 @@ double Rounding::measured_loss() const {
   return loss;
 }
 
-void Rounding::check_constraints(const Vector& theta) const {
-  const double floor = kWrongTies * data_.noise * largest_magnitude(theta);
+void Rounding::check(const Vector& theta) const {
+  constexpr double kLargestCancellation =
+      1e10;  // the ratio of the coefficients to the fitted values
+  const double size = largest_magnitude(theta);
+  if (size > kLargestCancellation &&
+      size > kLargestCancellation *
+                 largest_magnitude(data_.products(theta).head(model_.first_penalty))) {
+    throw PrecisionFailure(Cause::kLargeCoefficients,
+                           "the optimum needs coefficients that cancel beyond double precision");
+  }
+  const double floor = kWrongTies * data_.noise * size;
   if (!(returned_violation(model_, coefficients_.values(),
                            std::min(floor, kFeasibility * model_.least_bound)) <= kCertified)) {
     throw PrecisionFailure(Cause::kLostFeasibility, "the rounded coefficients miss a constraint");
@@ -65,6 +74,23 @@ Values values_at(const Data& data, const Vector& theta, double tie) {
     (model.is_observation(row) ? loss : penalty) += data.cost(row, residual);
   }
   return {rounded(loss), rounded(data.linear.dot(theta)), rounded(penalty)};
+}
+
+// A difference is tight only to the rounding of theta, which near the top of a path can be most of
+// the penalty. Rows over uneven points stand for exact ones, so their penalty is not measured.
+double l1_penalty_of(const Model& model, const std::vector<double>& coef, double unrounded) {
+  const bool has_only_unit_rows = model.design.points.empty();
+  if (has_only_unit_rows || !model.plan.tails.empty() || model.plan.trend) return unrounded;
+  Vector theta = Vector::Zero(model.columns);
+  for (Index column = 0; column < count(coef); ++column)
+    theta[column] = coef[column] / model.coefficient_unit(column);
+  double penalty = 0;
+  for (Index row = model.first_penalty; row < model.first_constraint; ++row) {
+    const double residual = std::abs(rounded(model.target[row] - dot(model, row, theta)));
+    if (residual > kRoundedEntry * term_size(model, row, theta))
+      penalty += model.weight[row] * residual;
+  }
+  return penalty;
 }
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

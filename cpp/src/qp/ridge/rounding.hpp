@@ -24,8 +24,8 @@ class Rounding {
   [[nodiscard]] bool can_change(double loss) const;
   // The loss of the rounded numbers, in the model's units.
   [[nodiscard]] double measured_loss() const;
-  // Throws PrecisionFailure if they miss a constraint.
-  void check_constraints(const Vector& theta) const;
+  // Throws PrecisionFailure if they miss a constraint, or cancel beyond what doubles can hold.
+  void check(const Vector& theta) const;
 
  private:
   const Data& data_;
@@ -37,5 +37,8 @@ class Rounding {
 
 // The parts of the objective at any point. Residuals within `tie` of zero count as zero.
 Values values_at(const Data& data, const Vector& theta, double tie);
+
+// The L1 penalty of the user's coefficients in the model's units, given that of the unrounded ones.
+double l1_penalty_of(const Model& model, const std::vector<double>& coef, double unrounded);
 
 }  // namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge

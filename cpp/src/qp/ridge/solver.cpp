@@ -53,7 +53,7 @@ class Scribe {
   void record_point(const Vector& theta, double lambda, const Values& values, Index df,
                     double tie = 0) {
     rounding_.update(theta, tie);
-    rounding_.check_constraints(theta);
+    rounding_.check(theta);
     find_support({});
     record(lambda, values, df, rounding_.can_change(values.loss));
   }
@@ -67,7 +67,7 @@ class Scribe {
     }
     Values values = before.values();
     rounding_.update(after.theta);
-    rounding_.check_constraints(after.theta);
+    rounding_.check(after.theta);
     const bool measures = rounding_.can_change(losses.back());
     Vector theta = before.theta;
     rounding_.update(theta);
@@ -116,7 +116,8 @@ class Scribe {
     Knot knot{lambda,
               loss * model_.loss_unit(),
               values.linear * model_.loss_unit(),
-              values.l1_penalty * model_.design.penalty_unit * model_.response_unit,
+              l1_penalty_of(model_, returned.coef, values.l1_penalty) * model_.design.penalty_unit *
+                  model_.response_unit,
               returned.intercept,
               df};
     knot.set_coefficients(returned.coef, support_);
@@ -233,7 +234,7 @@ Solution solve_at(const Model& model, const RidgeStart& start, double lambda, co
 
   Rounding rounding(data);
   rounding.update(theta, tie);
-  rounding.check_constraints(theta);
+  rounding.check(theta);
   Solution solution = given != nullptr ? certify(iterate, place, to_reals(start.theta), *given)
                                        : certify(iterate, place, theta, rounding.returned());
   if (rounding.can_change(solution.loss / model.loss_unit()))

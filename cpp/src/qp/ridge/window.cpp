@@ -125,7 +125,7 @@ void Window::swap_columns(Index first, Index second) {
                    loose_entries_.column(second));
   std::swap(column_members_[first], column_members_[second]);
   for (Vector* vector : {&loss_pull_, &penalty_pull_, &force_, &force_noise_, &motion_.theta,
-                         &motion_.unit_forces}) {
+                         &motion_.unit_forces, &cancelling_rate_}) {
     std::swap((*vector)[first], (*vector)[second]);
   }
   slacks_[kColumnLower].swap(first, second);
@@ -149,6 +149,7 @@ void Window::set_status(Index row, Status side, const Real* entries) {
 
 void Window::refresh_motion() {
   motion_ = iterate_.motion(force_, force_noise_);
+  cancelling_rate_ = face_.zeros();
   largest_rate_ = largest_magnitude(motion_.theta);
   largest_multiplier_rate_ = largest_magnitude(motion_.multipliers);
   is_fresh_ = true;
@@ -191,8 +192,8 @@ void Window::price_residuals(Vector& direction) {
   loose_entries_.multiply(0, loose.size, columns, direction.data(), falls);
   const Real* sides = loose_sides_.data();
   const Real* least_rates = loose_least_rates_.data();
-  // Under a very heavy ridge, a row that has slipped past zero by a mere rounding of the data takes a
-  // huge force to bring back. So once the direction is known not to be flat, every rate counts.
+  // Under a very heavy ridge, a row that has slipped past zero by a mere rounding of the data takes
+  // a huge force to bring back. So once the direction is known not to be flat, every rate counts.
   bool counts_all = false;
   for (Index at = 0; kPrecision == kWidest && at < loose.size; ++at) {
     counts_all |=
@@ -206,18 +207,57 @@ void Window::price_residuals(Vector& direction) {
   }
 }
 
-// Whether theta's motion moves no observation, and is driven only by the rounding of the data. It
-// would end in huge coefficients that fit that rounding.
-bool Window::follows_repeated_columns() const {
-  const double size = largest_magnitude(motion_.theta);
-  const double rounding = data_.fitted_rounding * model_.mean_weight * model_.first_penalty;
-  if (size == 0 ||
-      face_.curvature().dot(motion_.theta.cwiseAbs2()) > iterate_.pace * rounding * size)
-    return false;
+// Whether the direction that was last priced moves a loose observation faster than this.
+bool Window::moves_an_observation(double rate) const {
   for (Index at = 0; at < count(loose_rows_); ++at) {
-    if (model_.is_observation(loose_rows_[at].row) && slacks_[kLoose].fall[at] != 0) return false;
+    if (model_.is_observation(loose_rows_[at].row) && abs(slacks_[kLoose].fall[at]) > rate)
+      return true;
   }
-  return true;
+  return false;
+}
+
+// The rounding of the data pushes theta along directions that move no observation, and would end in
+// huge coefficients that fit that rounding. A force of the same size, on the column that moves
+// most, stops such a motion and keeps the gradient balanced. A far slower real motion may be left.
+void Window::hold_repeated_columns() {
+  struct Hold {
+    Index at;
+    Vector force;
+    Response response;
+  };
+  std::vector<Hold> holds;
+  constexpr double kSuspectRate = 1e-5;
+  const Real rounding =
+      iterate_.pace * data_.fitted_rounding * model_.mean_weight * model_.first_penalty;
+  while (rounding > 0) {
+    const double size = largest_magnitude(motion_.theta);
+    if (size == 0 || moves_an_observation(kSuspectRate * size)) return;
+    Hold hold{0, face_.zeros(), {}};
+    motion_.theta.cwiseAbs().maxCoeff(&hold.at);
+    hold.force[hold.at] = 1;
+    // The columns that are held already must stay still.
+    hold.response = face_.respond(hold.force, true);
+    for (const auto& [at, force, response] : holds) {
+      const Real share = hold.response.direction[at] / response.direction[at];
+      hold.force -= share * force;
+      hold.response.direction -= share * response.direction;
+      hold.response.weights -= share * response.weights;
+      hold.response.rest -= share * response.rest;
+    }
+    const Real push = -motion_.theta[hold.at] / hold.response.direction[hold.at];
+    price_residuals(hold.response.direction);
+    if (!(abs(push) <= rounding) || moves_an_observation(0)) return price_residuals(motion_.theta);
+    cancelling_rate_ += push * hold.force;
+    motion_.theta += push * hold.response.direction;
+    motion_.multipliers -= push * hold.response.weights;
+    motion_.unit_forces -= push * hold.response.rest;
+    holds.push_back(std::move(hold));
+    if (count(holds) >= face_.dimension() ||
+        !(largest_magnitude(motion_.theta) > data_.least_rate * size)) {
+      motion_.theta.setZero();
+    }
+    price_residuals(motion_.theta);
+  }
 }
 
 void Window::price_multipliers() {
@@ -286,6 +326,8 @@ void Window::advance(Real step) {
     multipliers.rate[row_members_[at]] = motion_.multipliers[at];
   }
   multipliers.advance(step);
+  for (Index at = 0; at < count(face_.columns()); ++at)
+    iterate_.cancelling_force[face_.columns()[at]] += step * cancelling_rate_[at];
   travelled += step;
   record();
 }

@@ -83,7 +83,8 @@ class Window {
   void tidy_motion();
   void price_residuals(Vector& direction);
   void price_multipliers();
-  [[nodiscard]] bool follows_repeated_columns() const;
+  [[nodiscard]] bool moves_an_observation(double rate) const;
+  void hold_repeated_columns();
   Event first_event(Kind end);
   void move_theta(Real step, const Vector& direction);
   void advance(Real step);
@@ -124,7 +125,8 @@ class Window {
   std::vector<Index> column_members_;
   Vector loss_pull_, penalty_pull_, force_, force_noise_;
   Motion motion_;
-  bool is_fresh_ = false;  // whether the motion has had no update since it was solved for
+  Vector cancelling_rate_;  // the rate of `Iterate::cancelling_force` in this motion
+  bool is_fresh_ = false;   // whether the motion has had no update since it was solved for
   double largest_rate_ = 0;
   double largest_multiplier_rate_ = 0;
   double longest_move_ = 0;

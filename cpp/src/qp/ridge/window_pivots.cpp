@@ -13,7 +13,7 @@ Window::End Window::run(Real distance, Monitor& monitor) {
     monitor.tick();
     if (!std::exchange(is_priced, false)) {
       price_residuals(motion_.theta);
-      if (follows_repeated_columns()) price_residuals(motion_.theta.setZero());
+      hold_repeated_columns();
       price_multipliers();
     }
     const Event event = first_event(kKinds);
