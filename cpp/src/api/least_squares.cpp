@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "api/logged_knots.hpp"
+#include "api/path_options.hpp"
 #include "api/recovery.hpp"
 #include "qp/cuts/level_cuts.hpp"
 #include "qp/solver.hpp"

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 
+#include "api/path_options.hpp"
 #include "api/progress.hpp"
 #include "api/recovery.hpp"
 #include "base/tolerances.hpp"

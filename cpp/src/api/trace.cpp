@@ -4,6 +4,7 @@
 
 #include "api/change_of_variables.hpp"
 #include "api/crew.hpp"
+#include "api/path_options.hpp"
 #include "api/progress.hpp"
 #include "api/stretches.hpp"
 #include "api/tracer.hpp"

@@ -81,18 +81,6 @@ void require_level(double tau) {
 
 }  // namespace
 
-void validate(const PathOptions& options) {
-  constexpr int kMostThreads = 1024;
-  require(options.lambda_min >= 0 && std::isfinite(options.lambda_min),
-          "lambda_min must be finite, and zero or positive");
-  require(options.lambda_max >= options.lambda_min, "lambda_max must be at least lambda_min");
-  require(options.lambda_min_ratio >= 0 && options.lambda_min_ratio <= 1,
-          "lambda_min_ratio must lie between 0 and 1");
-  require(options.max_df >= 0, "max_df must be zero or positive");
-  require(options.threads >= 1 && options.threads <= kMostThreads,
-          "threads must lie between 1 and 1024");
-}
-
 void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/types.hpp"
-#include "quantilepath/quantilepath.hpp"
+#include "quantilepath/problem.hpp"
 
 namespace quantilepath::detail {
 
@@ -18,8 +18,6 @@ struct Shape {
 
 // Checks everything but the entries of the matrices, which are checked as they are read.
 Shape validate(const Problem& problem);
-
-void validate(const PathOptions& options);
 
 void require(bool condition, const char* message);
 void require_finite(const VectorView& vector, const char* name);
