@@ -7,8 +7,6 @@ over ours, for levels that are fitted apart as rqss fits them.
 import argparse
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +15,10 @@ import pandas as pd
 
 import quantilepath as qp
 
+from .jobs import fastest
 from .markdown import duration, print_header, print_row, verdict
 
 CENTILES = [0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97]
-
-
-def fastest(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The least processor time of three calls, which is R's measure too, and the result."""
-    times = []
-    for _ in range(3):
-        start, result = time.process_time(), call()
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def rqss(data: pd.DataFrame, formula: str, taus: list, lams: Any, limit: float) -> list[float]:

@@ -1,12 +1,10 @@
 """The exact elastic-net path beside R's hdqr, conquer and hqreg, which solve 100 lambdas.
 
-Times are processor time, and Rscript must be on PATH. hdqr holds its ridge fixed along a path, so
-it gets that of the middle lambda, and its error is measured on that problem.
+Rscript must be on PATH. hdqr holds its ridge fixed along a path, so it gets that of the middle
+lambda, and its error is measured on that problem.
 """
 
 import argparse
-import time
-import timeit
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import quantilepath as qp
 
-from .jobs import PathJob, path_from_the_top
+from .jobs import PathJob, fastest, path_from_the_top
 from .markdown import duration, print_header, print_row, verdict
 from .problems import Problem, regression
 from .programs import run_program
@@ -60,7 +58,7 @@ def main() -> None:
     for name, (n, p, ratio) in SHAPES.items():
         with threadpool_limits(1):
             job = elastic_net_job(np.random.default_rng(arguments.seed), n, p, ratio)
-            ours = min(timeit.repeat(job.run, timer=time.process_time, repeat=8, number=1))
+            ours, _ = fastest(job.run, job.runs)
             results = sorted((*run_peer(peer, job), peer) for peer in arguments.peers)
         for seconds, error, peer in results:
             target = verdict(f"{TARGET}x", seconds >= TARGET * ours) * (peer == results[0][2])

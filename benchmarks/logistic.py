@@ -5,8 +5,6 @@ python -m benchmarks.logistic --seed 1
 
 import argparse
 import itertools
-import time
-import timeit
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from scipy import special
 
 import quantilepath as qp
 
-from .jobs import Job
+from .jobs import Job, fastest
 from .markdown import duration, print_header, print_row, verdict
 from .problems import Problem, correlated_design, sparse_coefficients
 from .programs import run_program
@@ -56,7 +54,7 @@ def compare(name, rng):
     y = 1.0 * (X @ sparse_coefficients(rng, p) > rng.logistic(size=n))
     options = {"penalty": qp.ElasticNet(l1_ratio), "lambda_min_ratio": ratio}
     run = partial(qp.logistic.fit_path, X, y, **options)
-    path, seconds = run(), min(timeit.repeat(run, timer=time.process_time, repeat=3, number=1))
+    seconds, path = fastest(run, 3)
     ours = objectives(X, y, l1_ratio, path.lambdas, np.c_[path.intercept, path.coef])
     cells, ratios = [], []
     for threshold in THRESHOLDS:

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import quantilepath as qp
 
+from .jobs import fastest
+
 _LOOPED = 2000
 
 
-def _least(work: Callable[[], Any], clock: Callable[[], float] = time.process_time) -> float:
-    seconds = []
-    for _ in range(3):
-        start = clock()
-        work()
-        seconds.append(clock() - start)
-    return min(seconds)
+def _least(work: Callable[[], Any]) -> float:
+    return fastest(work, 3)[0]
 
 
 def responses(rows: int, columns: int, count: int, seed: int, **options: Any) -> None:
@@ -30,10 +27,7 @@ def responses(rows: int, columns: int, count: int, seed: int, **options: Any) ->
     looped = np.ascontiguousarray(Y.T[:_LOOPED])
     loop = _least(lambda: [qp.fit(X, y, **options) for y in looped]) / len(looped)
     many = _least(lambda: qp.fit_many(X, Y, **options)) / count
-    one, two = (
-        _least(lambda n_jobs=n_jobs: qp.fit_many(X, Y, n_jobs=n_jobs, **options), time.perf_counter)  # type: ignore[misc]
-        for n_jobs in (1, 2)
-    )
+    one, two = (_least(partial(qp.fit_many, X, Y, n_jobs=n_jobs, **options)) for n_jobs in (1, 2))
     print(
         f"{rows} x {columns} {options}: loop {1e6 * loop:.1f} us, fit_many {1e6 * many:.1f} us "
         f"({loop / many:.2f}x); two threads {one / two:.2f}x more"

@@ -5,9 +5,7 @@ frontier. ``choice`` judges the rules that choose lambda when the rows' levels d
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import clarabel
@@ -39,12 +37,6 @@ def clarabel_minimum(costs: np.ndarray, rows: Any, limits: np.ndarray, equalitie
 def report(name: str, ours: float, peer: str, theirs: float, difference: float) -> None:
     ratio = f"{theirs / ours:.0f}x"
     print_row(name, duration(ours), peer, duration(theirs), ratio, f"{difference:.0e}")
-
-
-def timed(run: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.process_time()
-    result = run()
-    return time.process_time() - start, result
 
 
 def cvar_frontier() -> None:
@@ -88,7 +80,7 @@ def cvar_frontier() -> None:
     risk = np.r_[np.zeros(p), 1, np.full(n, 1 / tail), np.zeros(p)]
     forgone = np.r_[mean.max() - mean, np.zeros(n + 1), np.full(p, TRADING_COST)]
     lams = np.linspace(0, path.lambdas[0], FRONTIER_POINTS)
-    theirs, minima = timed(
+    theirs, minima = fastest(
         lambda: [clarabel_minimum(risk + t * forgone, rows, limits, 1) for t in lams]
     )
     difference = np.abs(np.divide(minima, [path.at(lam).objective for lam in lams]) - 1).max()
@@ -102,7 +94,7 @@ def cvar_frontier() -> None:
         transaction_costs=TRADING_COST,
         previous_weights=held,
     )
-    theirs, _ = timed(lambda: model.fit(R))
+    theirs, _ = fastest(lambda: model.fit(R))
     print_row(
         "",
         "",
@@ -133,7 +125,7 @@ def support_vector_machine() -> None:
     rows, limits = sparse.block_array(blocks, format="csc"), np.r_[-np.ones(n), np.zeros(n + 2 * p)]
     lams = path.lambdas[0] * np.geomspace(1, 0.01, SVM_LAMBDAS)
     costs = [np.r_[np.zeros(p + 1), np.ones(n), np.full(p, lam)] for lam in lams]
-    theirs, minima = timed(lambda: [clarabel_minimum(c, rows, limits, 0) for c in costs])
+    theirs, minima = fastest(lambda: [clarabel_minimum(c, rows, limits, 0) for c in costs])
     difference = np.abs(np.divide(minima, [path.at(lam).objective for lam in lams]) - 1).max()
     name = f"l1 support vector machine, {n} x {p}, {len(path)} segments"
     report(name, seconds, f"Clarabel, {SVM_LAMBDAS} lambdas", theirs, difference)

@@ -5,8 +5,6 @@ whose time leaves out the building of its matrices. Linear trends follow.
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,19 +15,10 @@ from scipy import sparse
 import quantilepath as qp
 from quantilepath import least_squares
 
+from .jobs import fastest
 from .markdown import duration, print_header, print_row, verdict
 
 LONGEST, NOISE = 100_000, 0.5
-REPEAT_SECONDS = 0.3
-
-
-def least_time(run: Callable[[], Any]) -> tuple[float, Any]:
-    times: list[float] = []
-    while sum(times) < REPEAT_SECONDS:
-        start = time.process_time()
-        result = run()
-        times.append(time.process_time() - start)
-    return min(times), result
 
 
 def series(rng: np.random.Generator, size: int) -> np.ndarray:
@@ -59,12 +48,12 @@ def clarabel_fit(y: np.ndarray, D: Any, lam: float) -> tuple[float, np.ndarray]:
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.max_threads, settings.direct_solve_method = False, 1, "qdldl"
     problem = squares, costs, limits, np.zeros(2 * rows), cones, settings
-    seconds, solution = least_time(lambda: clarabel.DefaultSolver(*problem).solve())
+    seconds, solution = fastest(lambda: clarabel.DefaultSolver(*problem).solve())
     return seconds, np.array(solution.x[:size])
 
 
 def compare_fits(name: str, y: np.ndarray, penalty: Any, D: Any, lam: float, goal: int = 0) -> None:
-    ours, fit = least_time(lambda: least_squares.fit(None, y, lam=lam, penalty=penalty))
+    ours, fit = fastest(lambda: least_squares.fit(None, y, lam=lam, penalty=penalty))
     theirs, coef = clarabel_fit(y, D, lam)
     own, peer = (np.sum((y - b) ** 2) / 2 + lam * np.abs(D @ b).sum() for b in (fit.coef, coef))
     print_row(
@@ -79,8 +68,8 @@ def compare_fits(name: str, y: np.ndarray, penalty: Any, D: Any, lam: float, goa
 
 
 def compare_paths(name: str, y: np.ndarray, penalty: Any, allowed: int = 0) -> None:
-    ours, path = least_time(partial(least_squares.fit_path, None, y, penalty=penalty))
-    theirs, _ = least_time(partial(qp.fit_path, None, y, penalty=penalty))
+    ours, path = fastest(partial(least_squares.fit_path, None, y, penalty=penalty))
+    theirs, _ = fastest(partial(qp.fit_path, None, y, penalty=penalty))
     print_row(
         f"{name} {len(y):,}, {len(path):,} knots",
         duration(ours),
