@@ -74,6 +74,22 @@ def test_every_call_is_right(call):
         ("null_scores", 11006147, "ridge_fit"),
         # At the top of a ridge's path, most of the penalty is rounding.
         ("unit_conversions", 10049819, "ridge_path"),
+        # Under a ridge, all the coefficients of a constraint are rounding error.
+        ("trend_and_covariates", 12055380, "ridge_path"),
+        ("constrained_trend", 12061396, "ridge_fit"),
+        # A value is extrapolated from nearly equal points, and drifts between recomputations.
+        ("nearly_tied_trend", 12028294, "path"),
+        # A penalty row that is tight at the start moves too slowly to get a side.
+        ("nearly_tied_trend", 13050447, "path"),
+        # The fitted values become far larger than y.
+        ("bursty_trend", 12028585, "row_levels"),
+        ("bursty_trend", 13054727, "process"),
+        # A very short segment ends at a penalty row.
+        ("bursty_trend", 12121952, "row_levels"),
+        # A leap past a negligible pivot passes the last lambda that has a minimum.
+        ("patsy_terms", 12145225, "unbounded"),
+        # The terms of a prediction cancel to ten digits.
+        ("unit_conversions", 12073136, "path"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

@@ -10,7 +10,7 @@ PACKAGE = Path(quantilepath.__file__).parent
 # Lowest first. A module imports only from its own folder and from the layers before its own.
 LAYERS = [
     {"_core", "_csr", "_errors", "_memory", "_stopping"},
-    {"_breakpoints", "_embedding", "_text"},
+    {"_breakpoints", "_embedding", "_prediction", "_text"},
     {"_input"},
     {"_display"},
     {"_results"},

@@ -15,6 +15,7 @@ from sklearn.preprocessing import SplineTransformer
 import quantilepath as qp
 from checks import close
 from oracle import Case, optimum
+from quantilepath.sklearn import QuantileRegressor
 from trials.designs import natural_splines, spline_transformer, through_text
 from trials.schedule import draw
 
@@ -188,3 +189,18 @@ def test_a_free_direction_that_float32_leaves_is_followed_exactly(penalty):
         assert path.loss[segment] + lam * path.penalty[segment] == close(direct.objective, 1e-7)
     process = qp.fit_process(X, y, 1.0, **options)
     assert process.at(0.3).objective == close(qp.fit(X, y, 0.3, lam=1.0, **options).objective, 1e-7)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_predictions_keep_their_digits_where_the_terms_cancel(form):
+    rng = np.random.default_rng(0)
+    x, difference = rng.normal(size=(2, 40))
+    X, y = np.column_stack([x, x + 1e-11 * difference]), difference + rng.normal(size=40) / 10
+    fit, model = qp.fit(form(X), y), QuantileRegressor(alpha=0).fit(form(X), y)
+    for found, coef, intercept in [
+        (fit.predict(form(X)), fit.coef, fit.intercept),
+        (model.predict(form(X)), model.coef_, model.intercept_),
+    ]:
+        assert np.abs(coef).max() > 1e10
+        terms = np.vectorize(Fraction)(X) * np.vectorize(Fraction)(coef)
+        assert_allclose(found, (terms.sum(axis=1) + Fraction(intercept)).astype(float), atol=1e-10)

@@ -198,6 +198,26 @@ def test_scattered_sparse_rows(n, p):
     assert_exact(X, X @ rng.normal(size=p) + rng.standard_t(3, n))
 
 
+@pytest.mark.parametrize(("n", "p"), [(500, 1200), (1100, 850)])
+@pytest.mark.parametrize("name", ["plain", "counts", "twins", "weights"])
+def test_a_lasso_on_rare_indicators_starts_inside(name, n, p):
+    """Such columns tie in what they gain, so the optimum is far from unique."""
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((n, p)) < np.arange(3, p + 3) ** -0.8)
+    y = X[:, :10] @ rng.normal(size=10) + rng.standard_t(3, n)
+    if name == "counts":
+        y = rng.poisson(np.exp(y.clip(-3, 2))) * 1.0
+    elif name == "twins":
+        X[:, 1::2] = X[:, ::2]
+    elif name == "weights":
+        X *= rng.lognormal(0, 1, p)
+    X = sparse.csr_array(X)
+    fit = qp.fit(X, y, 0.6, lam=0.7)
+    assert fit.statistics["starts"][-1] == "interior"
+    found = loss_of(X, y, 0.6, fit.intercept, fit.coef[None])[0] + 0.7 * np.abs(fit.coef).sum()
+    assert found == close(highs(X, y, 0.6, 0.7))
+
+
 @pytest.mark.parametrize("degree", [2, 3])
 def test_a_long_rising_trend(degree):
     y = np.linspace(0, 2, 300) ** 2 + np.random.default_rng(degree).standard_t(3, 300)

@@ -12,16 +12,16 @@ quantilepath_sources(QUANTILEPATH_SOLVER_SOURCES
   base linalg rows lp/basis lp/simplex lp/spline lp/engine qp qp/ridge qp/sparse)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS ${QUANTILEPATH_CPP}/src/*.cpp)
 # These use wide numbers whatever the solver's precision, so they need the flags of wide arithmetic.
-set(exact_sources ${QUANTILEPATH_CPP}/src/base/quad_double.cpp
+set(QUANTILEPATH_EXACT_SOURCES ${QUANTILEPATH_CPP}/src/base/quad_double.cpp
   ${QUANTILEPATH_CPP}/src/problem/divided_differences.cpp
   ${QUANTILEPATH_CPP}/src/results/returned.cpp)
 
 set(QUANTILEPATH_SOURCES_standard ${QUANTILEPATH_SOLVER_SOURCES} ${all_sources})
 set(QUANTILEPATH_SOURCES_widest ${QUANTILEPATH_SOLVER_SOURCES})
 list(REMOVE_DUPLICATES QUANTILEPATH_SOURCES_standard)
-list(REMOVE_ITEM QUANTILEPATH_SOURCES_standard ${exact_sources})
-list(REMOVE_ITEM QUANTILEPATH_SOURCES_widest ${exact_sources})
-set(QUANTILEPATH_SOURCES_extended ${QUANTILEPATH_SOURCES_widest} ${exact_sources})
+list(REMOVE_ITEM QUANTILEPATH_SOURCES_standard ${QUANTILEPATH_EXACT_SOURCES})
+list(REMOVE_ITEM QUANTILEPATH_SOURCES_widest ${QUANTILEPATH_EXACT_SOURCES})
+set(QUANTILEPATH_SOURCES_extended ${QUANTILEPATH_SOURCES_widest} ${QUANTILEPATH_EXACT_SOURCES})
 
 # The flags of each precision, after any that the variable was given on the command line.
 # Wide arithmetic needs every operation rounded as it is written, with no contraction of a * b + c.
@@ -61,7 +61,9 @@ endfunction()
 function(quantilepath_use_internals target eigen)
   target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${QUANTILEPATH_CPP}/third_party/eigen)
-  target_compile_definitions(${target} PRIVATE Eigen=${eigen} EIGEN_DONT_PARALLELIZE)
+  # Eigen's own matrix product for AVX-512 takes long to compile, and is no quicker here.
+  target_compile_definitions(${target} PRIVATE Eigen=${eigen} EIGEN_DONT_PARALLELIZE
+    EIGEN_USE_AVX512_GEMM_KERNELS=0)
 endfunction()
 
 # The object library `name`_`precision`, with the flags that follow. It is one unity file, because

@@ -12,22 +12,27 @@ else()
     -mprefer-vector-width=512)
 endif()
 
-# AVX2 is built for every x86-64 target. The other two get their full share of the compiler's time
-# only if this machine would use them, or if the build is for all processors.
+# Unless the build is for all processors, only the best level of this machine is built in full. The
+# baseline is then there just so that the result runs anywhere.
 set(levels baseline)
 set(probe "#include \"${dispatch}/processor.hpp\"\nusing namespace quantilepath::dispatch;\n")
 check_cxx_source_compiles("${probe} int main() { return runs_avx2(); }" QUANTILEPATH_IS_X86_64)
 if(QUANTILEPATH_IS_X86_64)
-  list(APPEND levels avx2)
-  if(NOT QUANTILEPATH_ALL_PROCESSORS AND NOT CMAKE_CROSSCOMPILING)
+  if(QUANTILEPATH_ALL_PROCESSORS)
+    list(APPEND levels avx2 avx512)
+  elseif(CMAKE_CROSSCOMPILING)
+    list(APPEND levels avx2)
+  else()
     check_cxx_source_runs("${probe} int main() { return !runs_avx2(); }" QUANTILEPATH_RUNS_AVX2)
     check_cxx_source_runs("${probe} int main() { return !runs_avx512(); }" QUANTILEPATH_RUNS_AVX512)
-  endif()
-  if(QUANTILEPATH_ALL_PROCESSORS OR QUANTILEPATH_RUNS_AVX512)
-    list(APPEND levels avx512)
-  endif()
-  if(QUANTILEPATH_RUNS_AVX2 AND NOT QUANTILEPATH_ALL_PROCESSORS)
-    set(flags_baseline ${QUANTILEPATH_FLAGS_light})
+    if(QUANTILEPATH_RUNS_AVX2)
+      set(best avx2)
+      if(QUANTILEPATH_RUNS_AVX512)
+        set(best avx512)
+      endif()
+      list(APPEND levels ${best})
+      set(flags_baseline ${QUANTILEPATH_FLAGS_light})
+    endif()
   endif()
 endif()
 
@@ -53,16 +58,22 @@ set_target_properties(quantilepath_entry PROPERTIES CXX_VISIBILITY_PRESET hidden
 
 # The widest precision calls out of line for its arithmetic, so one copy serves all the builds.
 quantilepath_add_part(quantilepath widest)
+# Double-double gains from fused multiply-adds, but next to nothing from longer vectors.
+if(levels MATCHES avx)
+  quantilepath_add_part(quantilepath_fused extended ${flags_avx2})
+endif()
+quantilepath_add_part(quantilepath_baseline extended ${flags_baseline})
+if(flags_baseline)
+  set_property(TARGET quantilepath_baseline_extended PROPERTY SOURCES
+    ${QUANTILEPATH_EXACT_SOURCES} ${dispatch}/extended_by_widest.cpp)
+endif()
+
 foreach(level ${levels})
   set(core quantilepath_${level})
   quantilepath_add_part(${core} standard ${flags_${level}})
-  # Double-double gains from fused multiply-adds, but next to nothing from longer vectors.
-  if(NOT level STREQUAL avx512)
-    quantilepath_add_part(${core} extended ${flags_${level}})
-    set(extended ${core}_extended)
-  endif()
+  string(REGEX REPLACE "avx.*" fused extended ${core})
   # Of several copies of an inline function the linker keeps the first, so the fastest lead.
-  add_library(${core} MODULE $<TARGET_OBJECTS:${core}_standard> $<TARGET_OBJECTS:${extended}>
+  add_library(${core} MODULE $<TARGET_OBJECTS:${core}_standard> $<TARGET_OBJECTS:${extended}_extended>
     $<TARGET_OBJECTS:quantilepath_widest> $<TARGET_OBJECTS:quantilepath_entry>)
   set_target_properties(${core} PROPERTIES PREFIX "")
   target_link_options(${core} PRIVATE $<$<PLATFORM_ID:Linux>:-pthread>)

@@ -17,11 +17,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import Fit, NonconvexFit, cross_validate, fit_path
 from ._csr import Floats
-from ._input.arrays import as_flag, as_level, as_nonnegative, check_unmasked
+from ._input.arrays import as_design, as_flag, as_level, as_nonnegative, check_unmasked
 from ._input.frames import Labels, column_labels
 from ._input.labels import select_columns
 from ._input.parameters import nested_parameters, with_parameters
 from ._input.problem import build_problem
+from ._prediction import fitted_values
 from ._quantile.levels import as_distinct_levels, fit_levels
 from ._quantile.process import rearranged
 from ._quantile.separate import LevelFits, LevelStart
@@ -168,8 +169,10 @@ class _LinearQuantileModel(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_unmasked(X, "X")
         X = select_columns(X, self._column_labels)
         X = validate_data(self, X, accept_sparse=_SPARSE_FORMATS, reset=False)
-        predictions = np.asarray(X @ self.coef_.T + self.intercept_)
-        return predictions if self.coef_.ndim == 1 else rearranged(predictions, self._levels)
+        predictions = fitted_values(
+            as_design(X, keeps_type=True), np.atleast_1d(self.intercept_), np.atleast_2d(self.coef_)
+        )
+        return predictions[:, 0] if self.coef_.ndim == 1 else rearranged(predictions, self._levels)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared; for a list of levels, the mean of their ``d2_pinball_score``."""

@@ -70,10 +70,11 @@ class Recovery {
         note(failure);
         if (precision == least_ && walker.verified_pivots() - before > 2 * stretch)
           stretch = std::max(stretch / 4, kShortestStretch);
-        if (precision < kWidest) {
+        const bool may_go_on = precision < kWidest;
+        if (may_go_on && failure.cause != Cause::kMissedDescent) {
           precision = wider(precision);
         } else if (least_ < kWidest && failure.cause != Cause::kLargeCoefficients &&
-                   walker.start_over()) {
+                   (walker.start_over() || may_go_on)) {
           // The basis that a narrower precision has handed over may itself be at fault, so the path
           // starts over in a wider one. That cannot help if the optimum has coefficients too large
           // to be returned.

@@ -1,5 +1,6 @@
 #include "api/tracer.hpp"
 
+#include "base/tolerances.hpp"
 #include "lp/start/guesses.hpp"
 #include "lp/window/windows.hpp"
 
@@ -81,7 +82,15 @@ bool Tracer::walk_until(Precision precision, Pause pause) {
   } else {
     engine->restore(status_after(record_, verified_.log_size), verified_.parameter);
   }
-  return engine->walk(recorder_, verified_, pause);
+  try {
+    return engine->walk(recorder_, verified_, pause);
+  } catch (const Unbounded&) {
+    // The walk has optimised just below its last verified point, so that is where the path ends.
+    const bool is_at_end = recorder_.parameter() >= verified_.parameter * (1 - 2 * kLongestLeap);
+    if (verified_.segments == 0 || !is_at_end) throw;
+    go_back();
+    return true;
+  }
 }
 
 bool Tracer::start_over() {

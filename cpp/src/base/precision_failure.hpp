@@ -17,6 +17,7 @@ enum class Cause : std::uint8_t {
   kStall,
   kUnblockedStep,
   kDrift,
+  kMissedDescent,  // at a point of a path that had been verified
   kLostFeasibility,
   kBorderline,  // between feasible and infeasible, or between bounded and unbounded
   kUnproved,
@@ -31,6 +32,7 @@ inline constexpr std::array kCauseNames{"singular basis",
                                         "stall",
                                         "unblocked step",
                                         "drift",
+                                        "missed descent",
                                         "lost feasibility",
                                         "borderline problem",
                                         "failed certificate"};

@@ -155,17 +155,28 @@ bool smoothing_pays(const Programme& programme, const Plan& plan) {
          programme.first_artificial - n <= n / 4;
 }
 
-// Conjugate gradients keep all rows but the unit ones as dense, so most must be observations.
-bool suits_rough_steps(const Programme& programme) {
+// Conjugate gradients keep all rows but the unit ones as the observations are kept, so most must be
+// observations. Sparse rows are cheap to multiply out, so it takes more columns to gain.
+bool suits_rough_steps(const Programme& programme, const Plan& plan) {
   constexpr Index kFewestColumns = 400;
-  if (programme.dense_rows == 0 ||
-      programme.columns < std::min(kFewestColumns, programme.dense_rows))
-    return false;
+  constexpr Index kFewestSparseColumns = 800;
+  const bool is_large = programme.dense_rows > 0
+                            ? programme.columns >= std::min(kFewestColumns, programme.dense_rows)
+                            : programme.columns >= kFewestSparseColumns && !plan.is_sparse();
+  if (!is_large) return false;
   Index general = 0;
   for (Index row = programme.first_penalty; row < programme.first_artificial; ++row) {
     general += programme.unit_column(row) < 0 ? 1 : 0;
   }
-  return general <= programme.dense_rows / 4;
+  return general <= programme.first_penalty / 4;
+}
+
+// The work of an interior start, as a number of dense entries.
+double entries_to_read(const Programme& programme, const Plan& plan) {
+  constexpr double kSparseCost = 4;
+  return plan.packs_rows || !plan.solves_steps_roughly
+             ? 1.0 * programme.first_penalty * programme.columns
+             : kSparseCost * static_cast<double>(programme.begin(programme.first_penalty));
 }
 
 // With a dense basis, pivots take a time that grows about as df^2.5, and an interior point one that
@@ -178,7 +189,8 @@ void limit_trial(const Programme& programme, Plan& plan) {
   }
   const double n = programme.first_penalty;
   const double p = programme.columns;
-  plan.trial_df = static_cast<Index>(std::pow(n * p, 0.375) * std::sqrt(std::min(p / n, 1.0)));
+  plan.trial_df = static_cast<Index>(std::pow(entries_to_read(programme, plan), 0.375) *
+                                     std::sqrt(std::min(p / n, 1.0)));
 }
 
 // The path is the better way to a fit only through windows, and only if its top, where the lasso
@@ -200,7 +212,8 @@ void limit_walk(const Programme& programme, Plan& plan) {
   if (!plan.solves_steps_roughly) return;
   const double n = programme.first_penalty;
   const double p = programme.columns;
-  plan.most_path_df = std::min(0.3 * std::sqrt(n * p), 0.6 * n + 0.01 * p);
+  plan.most_path_df =
+      std::min(0.3 * std::sqrt(entries_to_read(programme, plan)), 0.6 * n + 0.01 * p);
 }
 
 // An interior start saves pivots, so it gains nothing where most of the time goes on passes over
@@ -252,7 +265,7 @@ void choose_guesses(const Programme& programme, Purpose purpose, double paramete
     can[kInterpolating] = is_fit && programme.design.reads_single_columns;
   }
   if (can[kInterior]) {
-    plan.solves_steps_roughly = suits_rough_steps(programme);
+    plan.solves_steps_roughly = suits_rough_steps(programme, plan);
     limit_trial(programme, plan);
     limit_walk(programme, plan);
   }

@@ -46,6 +46,9 @@ SparseEquationsMaker sparse_equations;
 namespace extended {
 SparseEquationsMaker sparse_equations;
 }
+namespace widest {
+SparseEquationsMaker sparse_equations;
+}
 
 namespace QUANTILEPATH_PRECISION {
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._csr import Csr, Floats, Indices, product
+from .._csr import Csr, Floats, Indices
 from .._memory import check_fits_in_memory
+from .._prediction import fitted_values
 from .arrays import as_design, check_finite
 from .baseline import Baseline
 from .feasible_set import Block
@@ -115,6 +116,4 @@ class Model(NamedTuple):
             f"a {rows:,} x {len(coefs):,} array of predictions",
             "predict for fewer rows or fewer lambdas at a time",
         )
-        predictions = product(new.matrix, coefs.T)
-        predictions += intercepts
-        return new.spread(predictions)
+        return new.spread(fitted_values(new.matrix, intercepts, coefs))

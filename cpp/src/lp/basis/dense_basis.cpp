@@ -1,8 +1,25 @@
 #include "lp/basis/dense_basis.hpp"
 
 #include "base/precision_failure.hpp"
+#include "lp/basis/elimination.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION {
+namespace {
+
+// A basis of as many of these sparse rows as are independent, and of artificial ones.
+std::vector<Index> independent_rows(const Model& model, const std::vector<Index>& candidates) {
+  Elimination elimination(model);
+  elimination.run(candidates);
+  std::vector<Index> rows(model.columns);
+  for (Index step = 0; step < model.columns; ++step) {
+    const Index chosen = elimination.pivot_candidate[step];
+    rows[step] =
+        chosen < 0 ? model.first_artificial + elimination.pivot_column[step] : candidates[chosen];
+  }
+  return rows;
+}
+
+}  // namespace
 
 DenseBasis::DenseBasis(const Model& model, Monitor& monitor)
     : FactoredBasis(model),
@@ -25,9 +42,13 @@ void DenseBasis::crash(const std::vector<Index>& candidates) {
     if (column >= 0) rows[column] = row;
     whole.push_back(row);
   }
-  // Finding the independent ones among general rows would cost as much as the pivots that it saves.
-  // So they are taken only if they are a basis as they stand, as at a vertex without ties.
-  if (count(whole) != model_.columns || !try_to_factorize(whole)) factorize(rows);
+  // Finding the independent ones among dense rows would cost as much as the pivots that it saves.
+  // So general rows are taken only if they are a basis as they stand, as at a vertex without ties.
+  const bool is_square = count(whole) == model_.columns;
+  if (is_square && try_to_factorize(whole)) return;
+  if (is_square && !model_.plan.packs_rows && try_to_factorize(independent_rows(model_, whole)))
+    return;
+  factorize(rows);
 }
 
 bool DenseBasis::try_to_factorize(const std::vector<Index>& rows) {

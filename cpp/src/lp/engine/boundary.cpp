@@ -22,6 +22,7 @@ Boundary::Boundary(Simplex& simplex)
       is_feasible_(!model_.excludes_zero()),
       total_weight_(model_.mean_weight * model_.first_penalty),
       rounding_per_theta_(DataRounding(model_).of_any_direction() * kEpsilon / kRoundedEntry),
+      may_drift_(kPrecision != kWidest && !model_.plan.tails.empty() && !model_.plan.trend),
       exposure_(total_weight_) {}
 
 double Boundary::allowed_error(double loss) const {
@@ -31,7 +32,7 @@ double Boundary::allowed_error(double loss) const {
 bool Boundary::is_safe(double loss) const {
   const double rounding = rounding_per_theta_ * simplex_.theta_magnitude() +
                           kEpsilon * std::abs(model_.response_centre) / model_.response_unit;
-  return rounding * exposure_ <= allowed_error(loss);
+  return !may_drift_ && rounding * exposure_ <= allowed_error(loss);
 }
 
 // Whether the constraints can be met does not depend on the data. But a large response makes large
@@ -103,7 +104,8 @@ void Boundary::check(const Returned& returned) {
 }
 
 double Boundary::loss_of(const Returned& returned, double loss, Real parameter) const {
-  if (rounding_of_fit(model_, returned) * exposure_ <= allowed_error(loss)) return loss;
+  const double rounding = rounding_of_fit(model_, returned);
+  if (!may_drift_ && rounding * exposure_ <= allowed_error(loss)) return loss;
   const std::vector<double> residuals = returned_residuals(model_, returned);
   double measured = 0;
   for (Index row = 0; row < model_.first_penalty; ++row) {
@@ -111,6 +113,9 @@ double Boundary::loss_of(const Returned& returned, double loss, Real parameter) 
     measured +=
         residuals[row] * box.bound(residuals[row] > 0 ? kUpper : kLower).at(rounded(parameter));
   }
+  const double explained = (rounding + simplex_.states().visible_tie) * total_weight_;
+  if (may_drift_ && std::abs(measured - loss) > allowed_error(loss) + explained)
+    throw PrecisionFailure(Cause::kDrift, "the coefficients do not have the tracked loss");
   // Coefficients that large may come from a long step on a descent that is only rounding error.
   constexpr double kSpoiledLoss = 1e-3;
   if (kPrecision != kWidest &&

@@ -35,6 +35,9 @@ class Boundary {
   bool is_feasible_;  // the constraints are known to have a solution
   double total_weight_;
   double rounding_per_theta_;
+  // Between recomputations, a theta that is extrapolated from nearly equal points can drift from
+  // the loss that the pivots track. Only a measured loss shows that.
+  bool may_drift_;
   double exposure_;  // bounds the change in the loss when each fitted value moves by 1
 };
 

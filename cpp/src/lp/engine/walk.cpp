@@ -48,7 +48,7 @@ bool Walk::run(Pause pause, bool is_restored) {
       }
       return is_done;
     }
-    if (!leaving || is_done || is_paused || is_checkpoint_due()) {
+    if (!leaving || is_done || is_paused || is_checkpoint_due() || is_fleeting(next)) {
       checkpoint();
     } else if (!screen_.is_block_full()) {
       pivot_or_checkpoint(next, *leaving);
@@ -163,6 +163,7 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
 
   const bool moves = RowStates::is_real(step.length);
   if (moves) {
+    require_no_jump(leaving.excess.at(parameter) * step.length);
     close_segment();
     const Direction& direction = simplex_.direction();
     recorder_.note_move(rounded(step.length) * direction.largest);
@@ -175,6 +176,16 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
   simplex_.require_no_hidden_penalty(parameter);
   ++recorder_.record.pivots;
   if (moves) recorder_.open_segment();
+}
+
+// Both ends of a pivot are optimal at its breakpoint. If the new vertex is better, a descent that
+// was taken for rounding error was real, and the segments since then were not optimal.
+void Walk::require_no_jump(Real gain) const {
+  const Model& model = simplex_.model();
+  const Real size = abs(simplex_.objective().at(parameter_)) + abs(simplex_.linear_value()) +
+                    kGapFloor * model.mean_weight * model.first_penalty;
+  if (gain > kCertified * size)
+    throw PrecisionFailure(Cause::kMissedDescent, "the path has passed a breakpoint");
 }
 
 Returned Walk::returned() {
@@ -225,9 +236,19 @@ void Walk::close_segment() {
 
 bool Walk::is_checkpoint_due() const {
   if (simplex_.is_due_for_recomputation() || simplex_.residuals().has_doubtful_tie()) return true;
-  return !simplex_.is_fresh() && !recorder_.record.in_tau &&
-         (simplex_.loss() < kCancelled * verified_loss_ ||
-          parameter_ < kCancelled * verified_parameter_);
+  return !simplex_.is_fresh() && (simplex_.loss() < kCancelled * verified_loss_ ||
+                                  parameter_ < kCancelled * verified_parameter_);
+}
+
+// The vertex of a very short segment is ill-conditioned, so its tracked loss can be off though those
+// of its neighbours are right. A long trend has many such segments, but also a loss that dwarfs
+// their errors.
+bool Walk::is_fleeting(Real next) const {
+  if (kIsExtended || !simplex_.model().plan.trend || simplex_.is_fresh()) return false;
+  constexpr double kShort = 1e-3;
+  const double rows = simplex_.model().first_penalty;
+  const Real length = 1 - next / parameter_;
+  return length > kSameParameter && length < kShort / (rows * rows);
 }
 
 // Checks the multipliers that the column screen did not track. If one left its box, this goes back
@@ -291,9 +312,12 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
       holds && !has_grown ? abs(error.constant) + at * abs(error.slope) : abs(error.at(at));
   const Real size = abs(verified_loss_) + abs(objective.constant) + at * abs(objective.slope) +
                     simplex_.recomputed().linear_terms;
-  if (!((holds || kIsExtended) &&
-        drift <= kDriftedObjective * size + simplex_.states().tie * simplex_.model().first_penalty +
-                     simplex_.unaccounted_loss())) {
+  // The tie tolerance grows with theta, and in double precision it would then excuse a visible
+  // error.
+  const double tie = kIsExtended ? simplex_.states().tie : kTolerance.tie;
+  if (!((holds || kIsExtended) && drift <= kDriftedObjective * size +
+                                               tie * simplex_.model().first_penalty +
+                                               simplex_.unaccounted_loss())) {
     throw PrecisionFailure(Cause::kDrift, "the path has drifted from the optimum");
   }
 

@@ -28,9 +28,11 @@ class Walk {
   void pivot_or_checkpoint(Real parameter, const Leaving& leaving);
   void pivot_at(Real parameter, const Leaving& leaving);
   void set_parameter(Real parameter);
+  void require_no_jump(Real gain) const;
   void close_segment();
   Returned returned();
   [[nodiscard]] bool is_checkpoint_due() const;
+  [[nodiscard]] bool is_fleeting(Real next) const;
   bool verify_columns();
   void checkpoint();
   bool is_optimal();

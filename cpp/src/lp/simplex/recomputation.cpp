@@ -133,6 +133,7 @@ void Recomputation::recompute_penalties_and_constraints(const Model& model, cons
       if (abs(residual) <= allowed) {
         add_row(model, row, states.superbasic_multiplier(row), gradient_constant);
         constant_scale = std::max(constant_scale, std::abs(states.superbasic_multiplier(row)));
+        states.hide_penalty(model, row, residual);
         continue;
       }
       side = residual > 0 ? kLower : kUpper;  // the wrong one, so that it is flipped

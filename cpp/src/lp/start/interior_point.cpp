@@ -58,8 +58,23 @@ InteriorPoint::InteriorPoint(const Model& model, const Costs& costs, double para
     widths[k] = box.width().at(parameter);
     residuals_[k] = model.target[rows_[k]] - standard::dot(model, rows_[k], theta_);
   }
+  if (breaks_ties()) break_ties(widths);
   centre(widths);
   if (is_sparse_) rarest_columns_ = find_rarest_columns(model);
+}
+
+// Rare indicators often tie exactly in what they gain, and the steps would then end in the middle
+// of a large face of optima, a pivot from a vertex for each of its dimensions. Slightly unequal
+// penalties single out one vertex, which is optimal or a few pivots from it.
+void InteriorPoint::break_ties(Array& widths) {
+  constexpr double kSpread = 0.005;
+  Random random;
+  for (Index k = 0; k < count(rows_); ++k) {
+    if (model_.is_observation(rows_[k]) || model_.is_constraint(rows_[k])) continue;
+    const double factor = 1 + kSpread * (random.uniform() - 0.5);
+    lower_[k] *= factor;
+    widths[k] *= factor;
+  }
 }
 
 // Starts on the central path. Neighbouring differences push theta nearly the same way, so at full
@@ -254,6 +269,8 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
   // Higher differences magnify rounding, and what is left of the gap.
   const bool is_delicate = is_sparse_ && model_.design.difference_order > 1;
   const double enough = is_delicate ? 1e-9 : kNear;
+  // The steps must go on until they see the differences that break the ties.
+  const double near = breaks_ties() ? kNear / 10 : kNear;
 
   const Offset few_unclear = model_.plan.solves_steps_roughly
                                  ? std::min(model_.columns, model_.first_penalty) / 24
@@ -271,7 +288,7 @@ std::optional<Start> InteriorPoint::run(std::unique_ptr<NormalEquations> equatio
     // Rough steps get short and dear once single precision runs out.
     const bool has_stalled = model_.plan.solves_steps_roughly && left > kSlowFall * before;
     // An unclear row costs about two pivots, so a few of them cost less than a further step.
-    if (!is_sparse_ && left < kNear &&
+    if (!is_sparse_ && left < near &&
         (unclear_ <= few_unclear || has_stalled || left < kLeastDense))
       return dense_vertex();
     if (!(left < kDiverged) || !predict(is_delicate && left > kPastHelp, monitor)) break;

@@ -38,6 +38,10 @@ class InteriorPoint {
     double primal_step = 0, dual_step = 0;
   };
 
+  [[nodiscard]] bool breaks_ties() const {
+    return model_.plan.solves_steps_roughly && !model_.plan.packs_rows;
+  }
+  void break_ties(Array& widths);
   void centre(const Array& widths);
   [[nodiscard]] double bound_of(Index k) const;
   [[nodiscard]] double gap() const;

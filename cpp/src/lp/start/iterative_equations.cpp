@@ -2,7 +2,8 @@
 // W, and the diagonal L sums up the rows that have one entry, such as those of a lasso.
 #include "lp/start/iterative_equations.hpp"
 
-#include "lp/start/gram_system.hpp"
+#include "lp/start/dense_gram_system.hpp"
+#include "lp/start/sparse_gram_system.hpp"
 #include "problem/costs.hpp"
 
 namespace quantilepath::detail {
@@ -10,8 +11,7 @@ namespace {
 
 class IterativeEquations : public NormalEquations {
  public:
-  IterativeEquations(const Model& model, Index size, Index vectors, Monitor& monitor)
-      : model_(model), system_(size, vectors, monitor) {}
+  explicit IterativeEquations(const Model& model) : model_(model) {}
 
  protected:
   // Sorts the rows into the general ones and the others, and returns L.
@@ -53,25 +53,19 @@ class IterativeEquations : public NormalEquations {
   };
 
   const Model& model_;
-  GramSystem system_;
   std::vector<Index> general_;  // their places among the rows
   std::vector<UnitRow> units_;
 };
 
-// With more general rows than columns, the equations are solved as they stand.
+// The equations as they stand, for sparse rows or for more dense ones than columns.
+template <class System>
 class TallEquations final : public IterativeEquations {
  public:
-  TallEquations(const Model& model, const std::vector<Index>& general, Monitor& monitor)
-      : IterativeEquations(model, model.columns, count(general), monitor),
-        vector_of_row_(model.first_artificial) {
-    Eigen::VectorXd entries(model.columns);
-    for (Index k = 0; k < count(general); ++k) {
-      monitor.tick();
-      vector_of_row_[general[k]] = k;
-      standard::read_range(model, general[k], 0, entries);
-      Eigen::Map<Eigen::VectorXf>(system_.vector(k), model.columns) = entries.cast<float>();
-    }
-  }
+  TallEquations(const Model& model, std::unique_ptr<System> system,
+                std::vector<Index> vector_of_row)
+      : IterativeEquations(model),
+        system_(std::move(system)),
+        vector_of_row_(std::move(vector_of_row)) {}
 
   Factors factorize(const std::vector<Index>& rows, const double* weights,
                     Monitor& /*monitor*/) override {
@@ -79,19 +73,19 @@ class TallEquations final : public IterativeEquations {
     std::vector<Index> listed;
     listed.reserve(general_.size());
     for (const Index k : general_) listed.push_back(vector_of_row_[rows[k]]);
-    system_.reweigh(std::move(listed),
-                    Eigen::Map<const Eigen::ArrayXd>(weights, count(rows))(general_),
-                    std::move(diagonal));
+    system_->reweigh(std::move(listed),
+                     Eigen::Map<const Eigen::ArrayXd>(weights, count(rows))(general_),
+                     std::move(diagonal));
     return Factors::kSound;
   }
 
   void solve(const std::vector<Index>& /*rows*/, const Step& step) override {
     Eigen::VectorXd side = side_of_unit_rows(step);
-    side += system_.pass(side, [&](Index k, double) {
+    side += system_->pass(side, [&](Index k, double) {
       return step.multipliers[general_[k]] + step.terms[general_[k]];
     });
-    const Eigen::VectorXd theta = system_.solve(side, step.gap);
-    system_.pass(theta, [&](Index k, double product) {
+    const Eigen::VectorXd theta = system_->solve(side, step.gap);
+    system_->pass(theta, [&](Index k, double product) {
       step.terms[general_[k]] = product;
       return 0.0;
     });
@@ -99,8 +93,32 @@ class TallEquations final : public IterativeEquations {
   }
 
  private:
+  std::unique_ptr<System> system_;
   std::vector<Index> vector_of_row_;
 };
+
+std::unique_ptr<NormalEquations> tall_dense_equations(const Model& model,
+                                                      const std::vector<Index>& general,
+                                                      Monitor& monitor) {
+  auto system = std::make_unique<DenseGramSystem>(model.columns, count(general), monitor);
+  std::vector<Index> vector_of_row(model.first_artificial);
+  Eigen::VectorXd entries(model.columns);
+  for (Index k = 0; k < count(general); ++k) {
+    monitor.tick();
+    vector_of_row[general[k]] = k;
+    standard::read_range(model, general[k], 0, entries);
+    Eigen::Map<Eigen::VectorXf>(system->vector(k), model.columns) = entries.cast<float>();
+  }
+  return std::make_unique<TallEquations<DenseGramSystem>>(model, std::move(system),
+                                                          std::move(vector_of_row));
+}
+
+std::unique_ptr<NormalEquations> scattered_equations(const Model& model, Monitor& monitor) {
+  std::vector<Index> vector_of_row(model.first_artificial);
+  std::iota(vector_of_row.begin(), vector_of_row.end(), 0);
+  return std::make_unique<TallEquations<SparseGramSystem>>(
+      model, std::make_unique<SparseGramSystem>(model, monitor), std::move(vector_of_row));
+}
 
 // With more columns than general rows, the unknown is u = W A theta - t, where t holds those rows'
 // terms. It is the fall in their multipliers. With s the rest of the right side,
@@ -111,7 +129,7 @@ class TallEquations final : public IterativeEquations {
 class WideEquations final : public IterativeEquations {
  public:
   WideEquations(const Model& model, const std::vector<Index>& general, Monitor& monitor)
-      : IterativeEquations(model, count(general), model.columns, monitor) {
+      : IterativeEquations(model), system_(count(general), model.columns, monitor) {
     constexpr Index kTile = 16;  // rows that fill a cache line of each column
     Eigen::MatrixXd tile(model.columns, kTile);
     for (Index first = 0; first < count(general); first += kTile) {
@@ -162,6 +180,7 @@ class WideEquations final : public IterativeEquations {
   }
 
  private:
+  DenseGramSystem system_;
   Eigen::ArrayXd column_weights_, row_weights_;  // the diagonals of inv(L) and inv(W)
 };
 
@@ -170,13 +189,14 @@ class WideEquations final : public IterativeEquations {
 std::unique_ptr<NormalEquations> iterative_equations(const Model& model,
                                                      const std::vector<Index>& rows,
                                                      Monitor& monitor) {
+  if (!model.plan.packs_rows) return scattered_equations(model, monitor);
   std::vector<Index> general;
   std::copy_if(rows.begin(), rows.end(), std::back_inserter(general),
                [&model](Index row) { return model.unit_column(row) < 0; });
   // Near a square, the equations as they stand are the better conditioned.
   constexpr double kNearlySquare = 0.9;
   if (count(general) > kNearlySquare * model.columns)
-    return std::make_unique<TallEquations>(model, general, monitor);
+    return tall_dense_equations(model, general, monitor);
   return std::make_unique<WideEquations>(model, general, monitor);
 }
 

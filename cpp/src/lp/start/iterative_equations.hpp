@@ -6,9 +6,9 @@
 
 namespace quantilepath::detail {
 
-// For large dense problems, and any of these rows, which rise. The equations are solved only
-// roughly, on a single-precision copy of the rows, and have the size of the smaller side of that
-// matrix.
+// For large problems with a dense basis, and any of these rows, which rise. The equations are
+// solved only roughly. Dense rows are copied in single precision, and the equations then have the
+// size of the smaller side of that matrix.
 std::unique_ptr<NormalEquations> iterative_equations(const Model& model,
                                                      const std::vector<Index>& rows,
                                                      Monitor& monitor);

@@ -56,7 +56,9 @@ void Rounding::check(const Vector& theta) const {
     throw PrecisionFailure(Cause::kLargeCoefficients,
                            "the optimum needs coefficients that cancel beyond double precision");
   }
-  const double floor = kWrongTies * data_.noise * size;
+  // Coefficients that should be zero may all be rounding error, and then give no scale.
+  const double floor =
+      kWrongTies * std::max(data_.noise * size, kIsExtended ? kTolerance.finest_visible : 0);
   if (!(returned_violation(model_, coefficients_.values(),
                            std::min(floor, kFeasibility * model_.least_bound)) <= kCertified)) {
     throw PrecisionFailure(Cause::kLostFeasibility, "the rounded coefficients miss a constraint");
