@@ -90,6 +90,12 @@ def test_every_call_is_right(call):
         ("patsy_terms", 12145225, "unbounded"),
         # The terms of a prediction cancel to ten digits.
         ("unit_conversions", 12073136, "path"),
+        # A flat direction moves an exact row of a trend by far less than a rounding.
+        ("several_trends", 12045913, "idle_constraint"),
+        ("several_trends", 13172596, "warm_start"),
+        # Under a ridge, the whole fit is at the level of the data's rounding.
+        ("fifteen_digits", 13076006, "ridge_fit"),
+        ("fifteen_digits", 13141865, "ridge_path"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

@@ -200,8 +200,11 @@ bool Flatness::flatten(Vector& direction) {
 // Random noise in the basic rows shows how far each entry may be from the exactly flat direction.
 void Flatness::measure_uncertainty(const Vector& given, const Vector& flattest) {
   constexpr int kProbes = 3;
-  uncertainty_ = 2 * (given - flattest).cast<double>().cwiseAbs() +
-                 kRoundedEntry * given.cast<double>().cwiseAbs();
+  // The rows of a trend are exact, and on uneven points rates far below a rounding matter to them.
+  const bool has_exact_rows = kIsExtended && !model_.plan.tails.empty();
+  const double rounding = kRoundedEntry * (has_exact_rows ? noise_level_ : 1);
+  uncertainty_ =
+      2 * (given - flattest).cast<double>().cwiseAbs() + rounding * given.cast<double>().cwiseAbs();
   Random random;
   Vector fractions(model_.columns);
   for (int probe = 0; probe < kProbes; ++probe) {

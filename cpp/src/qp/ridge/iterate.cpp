@@ -19,6 +19,12 @@ Real starting_multiplier(Real guess, Real lower, Real upper, bool is_guess) {
                                                                             : (lower + upper) / 2;
 }
 
+// The pivots pass over rates that are only the rounding of the data. No precision is left to follow
+// those, so the last one allows this many times the usual error in the fitted values.
+double leeway(const Data& data) {
+  return kPrecision == kWidest ? std::max(1.0, data.fitted_rounding / data.largest_error) : 1;
+}
+
 }  // namespace
 
 Iterate::Iterate(const Data& problem, Vector point, Real parameter)
@@ -110,7 +116,7 @@ double Iterate::size_of(Index row) const {
 double Iterate::scale_of(Index row) const {
   const double size = std::max(theta_size_, excursion_);
   return std::abs(model().target[row]) +
-         (model().is_observation(row) ? std::min(size, kLargestFit) : size);
+         (model().is_observation(row) ? leeway(*data) * std::min(size, kLargestFit) : size);
 }
 
 Real Iterate::unit_multiplier(Index column) const {
@@ -229,7 +235,8 @@ double Iterate::refine_theta() {
   }
   if (error <= kUnseen) return error;
   const Vector step = face.extend(misses);
-  if (excursion_ > 0) error = std::max(error, largest_magnitude(step) / excursion_ / kWrongTies);
+  if (excursion_ > 0)
+    error = std::max(error, largest_magnitude(step) / (leeway(*data) * kWrongTies * excursion_));
   theta += face.scatter(step);
   flush_theta();
   for (Index row = model().first_penalty; row < model().first_artificial; ++row) {
