@@ -96,6 +96,10 @@ def test_every_call_is_right(call):
         # Under a ridge, the whole fit is at the level of the data's rounding.
         ("fifteen_digits", 13076006, "ridge_fit"),
         ("fifteen_digits", 13141865, "ridge_path"),
+        # Between nearly equal points, a tolerance hides a real bend.
+        ("nearly_tied_trend", 15087258, "ridge_fit"),
+        ("nearly_tied_trend", 15061470, "ridge_path"),
+        ("constrained_trend", 15078965, "trend"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

@@ -12,9 +12,13 @@ double feasibility_floor(const Model& model, const RowStates& states) {
 
 double feasibility_tolerance(const Model& model, Index row, const Vector& theta,
                              const RowStates& states) {
-  // A trend's constraints can always be met exactly. One that is missed is taken for tight, and
-  // between nearly equal points a degenerate pivot would turn that miss into a real slope.
-  if (kIsExtended && model.plan.trend && model.plan.has_fine_scales)
+  // A trend's constraints can always be met exactly, and so can a shape beside other rows. One that
+  // is missed is taken for tight, and between nearly equal points that miss can hide a real bend.
+  const auto is_shape = [&] {
+    return !model.plan.tails.empty() && model.target[row] == 0 &&
+           model.design.over_points(row).is_divided_difference();
+  };
+  if (kIsExtended && model.plan.has_fine_scales && (model.plan.trend || is_shape()))
     return feasibility_floor(model, states);
   return feasibility_floor(model, states) + kFeasibility * term_size(model, row, theta);
 }

@@ -101,6 +101,7 @@ Homotopy::End Homotopy::walk(Real last_t, const Observer& observer) {
     }
     carry_perturbations(window);
     iterate_.find_ties();
+    iterate_.require_no_hidden_penalty();
     pivots_ += window.pivots;
     pivots_since_rebuild_ += window.pivots;
     length_ = std::min(2 * length_, full_length_);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/precision_failure.hpp"
 #include "linalg/echelon.hpp"
 
 namespace quantilepath::detail::QUANTILEPATH_PRECISION::ridge {
@@ -291,6 +292,19 @@ void Iterate::find_ties() {
     if (!is_tight) perturbation[row] = 0;
     if (is_tight && !is_tied(row)) perturbation[row] = rounded(fresh_perturbation());
   }
+}
+
+// On nearly equal points, a residual far below the tolerances can be a real bend of the trend.
+void Iterate::require_no_hidden_penalty() const {
+  if (kPrecision == kWidest || !model().plan.has_fine_scales) return;
+  Real hidden = 0;
+  for (Index row = model().first_penalty; row < model().first_constraint; ++row) {
+    if (is_tied(row)) hidden += data->cost(row, residual[row]);
+  }
+  const Values reported = values();
+  const double floor = kGapFloor * model().mean_weight * model().first_penalty;
+  if (hidden > kReturnedLoss * (t * (reported.loss + floor) + reported.l1_penalty))
+    throw PrecisionFailure(Cause::kMissedDescent, "a penalty that matters was taken for zero");
 }
 
 Index degrees_of_freedom(const Model& model, const Projector& face,

@@ -80,6 +80,8 @@ class Iterate {
   void note_excursion(double size) { excursion_ = std::max(excursion_, size); }
   // Marks the loose rows whose residual is zero but for rounding.
   void find_ties();
+  // Throws PrecisionFailure if the tied penalty rows together cost a visible part of the objective.
+  void require_no_hidden_penalty() const;
 
   const Data* data;
   Real t;
