@@ -60,7 +60,6 @@ CALLS = {
         Call(relations.redundant_column, 10, _is_regression),
         Call(relations.contradiction, 1, lambda problem: problem.dense.shape[1] > 1),
         Call(objectives.row_levels, 5),
-        # With several trends, a path under a linear term is known to fail or hang near lambda = 0.
         Call(objectives.linear_term, 5),
         Call(objectives.unbounded, 1, _is_regression),
         Call(objectives.centre, 3, objectives.has_lasso),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._csr import Floats, Indices
 from .._display.progress import counting
 from .._errors import NumericalError
 from .._input.problem import Problem
+from .._prediction import fitted_values
 from .process import walk_in_tau
 from .solve import solve
 
@@ -149,13 +150,15 @@ def penalty_by_row(problem: Problem, coef: Floats, costs: Floats, lams: Floats) 
 def check_losses(problem: Problem, taus: Floats, intercept: Floats, coef: Floats) -> Floats:
     """The loss of each level, from blocks of residuals that stay in the cache."""
     X, y, weights = problem.arrays.X, problem.arrays.y, problem.row_weights()
-    matrix: Any = X.to_scipy() if isinstance(X, _csr.Csr) else X
-    columns = np.ascontiguousarray(coef.T)
     above, below = np.zeros((2, len(taus)))
     step = max(_ENTRIES_PER_BLOCK // len(taus), 256)
     for rows in (slice(first, first + step) for first in range(0, len(y), step)):
-        residuals = y[rows, None] - intercept
-        residuals -= columns[rows] if matrix is None else matrix[rows] @ columns
+        if X is None:
+            fitted = coef.T[rows] + intercept
+        else:
+            block = X.take(np.arange(*rows.indices(len(y)))) if isinstance(X, _csr.Csr) else X[rows]
+            fitted = fitted_values(block, intercept, coef)
+        residuals = np.subtract(y[rows, None], fitted, out=fitted)
         positive = np.maximum(residuals, 0)
         above += weights[rows] @ positive
         below += weights[rows] @ np.subtract(positive, residuals, out=positive)
