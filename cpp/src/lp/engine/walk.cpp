@@ -240,9 +240,9 @@ bool Walk::is_checkpoint_due() const {
                                   parameter_ < kCancelled * verified_parameter_);
 }
 
-// The vertex of a very short segment is ill-conditioned, so its tracked loss can be off though those
-// of its neighbours are right. A long trend has many such segments, but also a loss that dwarfs
-// their errors.
+// The vertex of a very short segment is ill-conditioned, so its tracked loss can be off though
+// those of its neighbours are right. A long trend has many such segments, but also a loss that
+// dwarfs their errors.
 bool Walk::is_fleeting(Real next) const {
   if (kIsExtended || !simplex_.model().plan.trend || simplex_.is_fresh()) return false;
   constexpr double kShort = 1e-3;
