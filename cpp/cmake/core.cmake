@@ -61,9 +61,9 @@ endfunction()
 function(quantilepath_use_internals target eigen)
   target_include_directories(${target} PRIVATE ${QUANTILEPATH_CPP}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${QUANTILEPATH_CPP}/third_party/eigen)
-  # Eigen's own matrix product for AVX-512 takes long to compile, and is no quicker here.
+  # Eigen's special kernels for AVX-512 add a sixth to an install, and gain at most a tenth on a few fits.
   target_compile_definitions(${target} PRIVATE Eigen=${eigen} EIGEN_DONT_PARALLELIZE
-    EIGEN_USE_AVX512_GEMM_KERNELS=0)
+    EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
 endfunction()
 
 # The object library `name`_`precision`, with the flags that follow. It is one unity file, because
