@@ -26,6 +26,10 @@ _OWN = {
         "fit, sparse 800 x 2,000",
         lambda rng: fit_at_ratio(scattered(rng, 800, 2_000), 0.1),
     ),
+    "fit-few": (
+        "fit, lasso 400 x 8,000",
+        lambda rng: fit_at_ratio(regression(rng, 400, 8_000), 0.2),
+    ),
     "light-grid": ("fit, 120 x 120 grid, lambda 0.3", lambda rng: fits_at(0.3, image(rng, 120))),
 }
 _KNOWN = WORKLOADS | VARIATIONS | {name: Workload(*own, 1, ()) for name, own in _OWN.items()}
@@ -35,10 +39,11 @@ _SHORTCUTS: list[tuple[str, str, dict[str, Any]]] = [
     ("smoothed start", "H2", {"starts": []}),
     ("interior start, dense", "H4", {"starts": ["smoothed"]}),
     ("interior start, wide", "fit-wide", {"starts": []}),
+    ("interior start, scattered", "fit-scattered", {"starts": []}),
     ("interior start, sparse", "fit-rising", {"starts": []}),
     ("trial before it", "fit-straight", {"starts": ["interior"]}),
     ("interpolating start", "light-grid", {"starts": []}),
-    ("path as the start", "fit-scattered", {"starts": []}),
+    ("path as the start", "fit-few", {"starts": []}),
     ("windows", "Q2", {"basis": "dense"}),
     ("column screen", "D", {"screens_columns": False}),
     ("row screen, sparse X", "spline", {"screens_rows": False}),
