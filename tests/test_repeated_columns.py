@@ -204,3 +204,19 @@ def test_predictions_keep_their_digits_where_the_terms_cancel(form):
         assert np.abs(coef).max() > 1e10
         terms = np.vectorize(Fraction)(X) * np.vectorize(Fraction)(coef)
         assert_allclose(found, (terms.sum(axis=1) + Fraction(intercept)).astype(float), atol=1e-10)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("size", [1e-30, 1e-45, 1e-80])
+@pytest.mark.parametrize("penalty", [qp.Fused(), qp.Trend(1)])
+def test_a_column_that_is_next_to_empty_follows_its_neighbours(form, size, penalty):
+    rng = np.random.default_rng(0)
+    X = rng.random((40, 6))
+    y = X[:, 1:] @ np.arange(2.0, 7) + rng.normal(size=40) / 5
+    X[:, 0] = 0
+    expected = qp.fit(X, y, lam=0.05, penalty=penalty)
+    X[3, 0] = size
+    path = qp.fit_path(form(X), y, penalty=penalty, lambda_min=0.01)
+    for fit in qp.fit(form(X), y, lam=0.05, penalty=penalty), path.at(0.05):
+        assert fit.objective == close(expected.objective)
+        assert_allclose(fit.coef, expected.coef, rtol=1e-7)

@@ -175,6 +175,32 @@ void Design::scale_empty_columns() {
   std::replace(column_density.begin(), column_density.end(), 0.0, 1.0);
 }
 
+// A column can be next to empty, as a B-spline is whose only entries lie at the very end of its
+// support. On its own scale, a difference between its coefficient and a neighbour's would be below
+// the tolerances of every precision. So it is scaled up only as far as keeps that difference
+// visible.
+void Design::limit_coupled_scales() {
+  constexpr double kWidestRatio = 0x1p80;
+  const std::vector<double> unlimited = column_scale;
+  const auto size_of = [&](Offset at) {
+    return std::abs(sparse.values[at]) * unlimited[sparse.indices[at]];
+  };
+  for (Index row = first_penalty; row < first_artificial; ++row) {
+    Offset least = begin(row);
+    for (Offset at = begin(row); at < end(row); ++at) {
+      if (unlimited[sparse.indices[at]] < unlimited[sparse.indices[least]]) least = at;
+    }
+    for (Offset at = begin(row); at < end(row); ++at) {
+      if (size_of(at) <= kWidestRatio * size_of(least)) continue;
+      double& scale = column_scale[sparse.indices[at]];
+      scale = std::min(scale, kWidestRatio * unlimited[sparse.indices[least]]);
+    }
+  }
+  if (dense_rows > 0 || column_scale == unlimited) return;
+  for (Offset at = 0; at < begin(first_penalty); ++at)
+    sparse.values[at] *= column_scale[sparse.indices[at]] / unlimited[sparse.indices[at]];
+}
+
 void Design::read_penalties_and_constraints(const Problem& problem) {
   append_rows(problem.D, "D", shape.penalties, 1, -1, sparse);
   append_rows(problem.C, "C", shape.inequalities, 1, -1, sparse);
@@ -183,6 +209,7 @@ void Design::read_penalties_and_constraints(const Problem& problem) {
   append_rows({}, "", columns, 1, -1, sparse);
 
   scale_empty_columns();
+  limit_coupled_scales();
   row_unit_.resize(first_artificial - first_penalty);
   double largest_unit = 0;
   for (Index row = first_penalty; row < first_artificial; ++row) {

@@ -75,6 +75,7 @@ class Design : public RowLayout {
   void read_dense(const TypedView& X, const double* weights, Purpose purpose, Monitor& monitor);
   void read_sparse(const MatrixView& X, const double* weights);
   void scale_empty_columns();
+  void limit_coupled_scales();
   void read_penalties_and_constraints(const Problem& problem);
   void read_points(const VectorView& given);
   void describe_rows();
