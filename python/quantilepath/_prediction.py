@@ -26,10 +26,14 @@ def fitted_values(matrix: Floats | Csr, intercepts: Floats, coefs: Floats) -> Fl
         terms = np.abs(coefs).max(axis=1, initial=0) * np.abs(matrix.data).max(initial=0)
     else:
         terms = np.abs(coefs) @ np.abs(matrix[sample], dtype=np.float64).max(axis=0)
-    sizes = np.abs(values[sample])
-    is_cancelled = terms > _CANCELLED * sizes.min(axis=0, where=sizes > 0, initial=np.inf)
+    least = terms / _CANCELLED
+    is_cancelled = (values < least) & (values > -least) & (values != 0)
     if is_cancelled.any():
-        values[:, is_cancelled] = _by_halves(matrix, intercepts[is_cancelled], coefs[is_cancelled])
+        fits = np.flatnonzero(is_cancelled.any(axis=0))
+        # Where some terms cancel, an exact zero is in doubt too.
+        rows = np.flatnonzero((np.abs(values[:, fits]) < least[fits]).any(axis=1))
+        chosen = matrix.take(rows) if isinstance(matrix, Csr) else matrix[rows]
+        values[np.ix_(rows, fits)] = _by_halves(chosen, intercepts[fits], coefs[fits])
     return values
 
 

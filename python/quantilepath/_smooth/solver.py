@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core, _csr
 from .._csr import Floats
+from .._errors import NumericalError
 from .._input.design import Design
 from .._input.losses import LogisticLoss
 from .._input.model import Model
@@ -98,10 +99,20 @@ class SmoothSolver:
         is_logistic = isinstance(problem.model.loss, LogisticLoss)
         coef, intercept = (start.coef, start.intercept) if start else (None, 0.0)
         core = _run(_core.SmoothSolver, problem, is_logistic, coef, intercept)
+        is_warm = start is not None
 
         def solve(lam: float) -> _core.Solution:
+            nonlocal core, is_warm
             confirm = partial(self._confirm_minimum, lam > 0)
-            solution, df = _run(lambda _, poll: core.solve(lam, confirm, poll), problem)
+            try:
+                solution, df = _run(lambda _, poll: core.solve(lam, confirm, poll), problem)
+            except NumericalError:
+                if not is_warm:
+                    raise
+                # The start may be at fault: far from the optimum, the logistic loss is flat.
+                core, is_warm = _run(_core.SmoothSolver, problem, is_logistic, None, 0.0), False
+                return solve(lam)
+            is_warm = True
             fields = {name: getattr(solution, name) for name in SOLUTION_FIELDS}
             has_ridge = self.problem.arrays.ridge is not None
             return cast(
