@@ -100,6 +100,26 @@ def test_every_call_is_right(call):
         ("nearly_tied_trend", 15087258, "ridge_fit"),
         ("nearly_tied_trend", 15061470, "ridge_path"),
         ("constrained_trend", 15078965, "trend"),
+        # Putting a coefficient on its bound changes the logistic loss.
+        ("constrained_trend", 20604810, "logistic"),
+        # Newton's method fails from the fit at the lambda before.
+        ("several_trends", 20234148, "logistic"),
+        ("unit_conversions", 20155579, "logistic"),
+        # Below the last knot of a ridge's path, the loss falls slowly and far.
+        ("single_precision", 20237154, "ridge_path"),
+        ("single_precision", 20257872, "ridge_path"),
+        # Rates that pass for rounding add up to a real part of the penalty.
+        ("trend_and_covariates", 20688289, "ridge_path"),
+        # The ridge on a column of tiny entries is 1e30 times as stiff as the others.
+        ("null_scores", 20258804, "ridge_path"),
+        ("null_scores", 30027221, "group_fit"),
+        ("null_scores", 30020542, "group_path"),
+        # Interior points drift along the polynomials that two trends share.
+        ("several_trends", 20374426, "squares_fit"),
+        # The same pivot is refused after every checkpoint.
+        ("constrained_trend", 20459808, "path"),
+        # Under the hinge loss, a descent that is only rounding leads to coefficients of 1e16.
+        ("patsy_terms", 20362574, "ridge_fit"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

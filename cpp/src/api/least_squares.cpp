@@ -199,6 +199,19 @@ std::optional<Solution> try_cuts(const Model& model, double lambda, Monitor& mon
   }
 }
 
+// Several trends share their polynomials, and interior points can drift far along those flat
+// directions. The coefficients then cancel, and their rounding spoils the fit.
+bool has_cancelling_terms(const Model& model, const Solution& solution) {
+  double largest = 1;
+  for (Index row = 0; row < model.first_penalty; ++row)
+    largest = std::max(largest, std::abs(model.target[row]));
+  for (Index column = 0; column < model.shape.features; ++column) {
+    const double theta = solution.coef[column] / model.coefficient_unit(column);
+    if (std::abs(theta) > kDoubleTolerances.worst_cancellation * largest) return true;
+  }
+  return false;
+}
+
 std::optional<Solution> try_interior_points(const Problem& problem, const Model& model,
                                             const FitOptions& options, Monitor& monitor) {
   if (model.dense_rows > 0 || model.columns < kFewestColumns || options.lambda == kInfinity) {
@@ -217,7 +230,8 @@ std::optional<Solution> try_interior_points(const Problem& problem, const Model&
           if (precision == least + 1) least_penalty_vertex(problem, model, options.progress);
           return sparse_solver_in(precision).fit(model, options.lambda, monitor);
         });
-    if (solution) solution->statistics = std::move(statistics);
+    if (!solution || has_cancelling_terms(model, *solution)) return std::nullopt;
+    solution->statistics = std::move(statistics);
     return solution;
   } catch (const NumericalFailure&) {
     return std::nullopt;

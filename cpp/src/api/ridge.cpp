@@ -25,7 +25,7 @@ RidgeSolver ridge_solver_in(Precision precision) {
 // lightest, and their digits must not be lost among those.
 Precision least_ridge_precision(const Model& model) {
   constexpr double kWidestInDouble = 1e13;
-  constexpr double kWidestInExtended = 1e40;
+  constexpr double kWidestInExtended = 1e26;
   double lightest = std::numeric_limits<double>::infinity();
   for (const double weight : model.ridge)
     lightest = weight > 0 ? std::min(lightest, weight) : lightest;

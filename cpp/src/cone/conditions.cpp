@@ -98,7 +98,11 @@ Duality Conditions::measure(const Point& point, const Array& residuals, const Ve
   }
   duality.size += (ridge * point.theta.array().square()).sum() / 2;
   const Array pulls = imbalance_terms(point);
-  const Array excess = without_rounding(imbalance, pulls);
+  // On a column of tiny entries a ridge is so stiff that it balances any pull by a move that no
+  // fitted value could show.
+  constexpr double kUnseenMove = 1e-20;
+  const Array excess = (imbalance.array().abs() <= kUnseenMove * ridge)
+                           .select(0, without_rounding(imbalance, pulls));
   duality.imbalance = (excess.abs() / pulls).matrix().lpNorm<Eigen::Infinity>();
   duality.gap = (duality.gap + std::abs((excess * point.theta.array()).sum())) / duality.size;
   // Where the multipliers of penalties or constraints dwarf the observations', an imbalance that is

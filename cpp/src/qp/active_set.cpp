@@ -157,6 +157,7 @@ void ActiveSet::move(const Vector& direction, double fall) {
 void ActiveSet::arrive_at(Index row) {
   meet_unit_row(model, row, 1, point.theta);
   if (!has_ridge()) flush_to_zero(model, point.theta);
+  is_exact = false;
   ++pivots;
 }
 
@@ -168,7 +169,6 @@ bool ActiveSet::slide(const Edge& edge, Status side) {
   point.theta += block.step * direction;
   face->exchange_direction(edge, side, block.row);
   arrive_at(block.row);
-  is_exact = false;
   return true;
 }
 

@@ -41,7 +41,7 @@ void check_idle_differences(const ActiveSet& state) {
 
 smooth::Fit certified_fit(ActiveSet& state) {
   const Model& model = state.model;
-  const SmoothPoint& point = state.point;
+  SmoothPoint& point = state.point;
   CurvedFace& face = *state.face;
   const double lambda = state.lambda;
   check_idle_differences(state);
@@ -49,6 +49,12 @@ smooth::Fit certified_fit(ActiveSet& state) {
   if (!state.has_ridge()) flush_to_zero(model, theta);
   if (!state.has_ridge() || !face.working.is_diagonal()) {
     for (const Index row : face.tied_rows(theta)) meet_unit_row(model, row, 1, theta);
+  }
+  // The proof must be of the very numbers that are returned.
+  if (theta != point.theta) {
+    point.theta = theta;
+    point.recompute();
+    point.correlate();
   }
   const SmoothPart part{point.loss.residual, point.descent(lambda),
                         point.loss.value() + lambda * point.half_ridge()};

@@ -145,7 +145,8 @@ class GroupSolver:
 
     def _largest_need(self, pull: Floats) -> float:
         """The least lambda at which the groups can balance ``pull``, or more if they overlap."""
-        return float(self._norms((pull / self._factors.clip(1e-300))[self._groups.indices]).max())
+        need = np.divide(pull, self._factors, out=np.zeros_like(pull), where=self._factors > 0)
+        return float(self._norms(need[self._groups.indices]).max())
 
     @cached_property
     def _bound_on_top(self) -> float:

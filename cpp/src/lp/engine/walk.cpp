@@ -123,12 +123,14 @@ void Walk::pivot_or_checkpoint(Real parameter, const Leaving& leaving) {
   if (!simplex_.model().plan.trend) return pivot_at(parameter, leaving);
   const Recorder::Mark before = recorder_.mark();
   const Real parameter_before = parameter_;
+  const Offset idle_rounds_before = idle_rounds_;
   try {
     pivot_at(parameter, leaving);
   } catch (const PrecisionFailure&) {
     if (simplex_.is_fresh() || recorder_.mark().log_size != before.log_size) throw;
     recorder_.return_to(before);
     parameter_ = parameter_before;
+    idle_rounds_ = idle_rounds_before;
     checkpoint();
   }
 }

@@ -38,13 +38,13 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
   const bool is_doubted_again = significance > 1 && significance < kDoubtfulViolation &&
                                 multipliers_->pricing() != Pricing::kBreakpoint &&
                                 ++doubtful_pivots_ > kMostDoubtfulPivots;
-  // A walk that only recovers in a wider precision follows no descent that the rounding of the
+  // A solve that only recovers in a wider precision follows no descent that the rounding of the
   // weights and levels explains. Where rows cost nothing on one side, it could lead arbitrarily
   // far.
   const bool is_data_rounding =
       kIsExtended && model_.plan.least_precision == kStandard && !model_.plan.has_fine_scales &&
-      multipliers_->pricing() == Pricing::kBreakpoint &&
-      leaving.excess.at(judged_at) <
+      multipliers_->pricing() != Pricing::kAlternativeOptimum &&
+      multipliers_->descent(leaving, judged_at) <
           kDataRounding * multipliers_->constant_scale() *
               std::clamp(direction_.amplification, 1.0, kLongestTrustedEdge);
   if (significance > 1 && !is_doubted_again && !is_data_rounding) {

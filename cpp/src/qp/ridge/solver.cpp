@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/precision_failure.hpp"
 #include "qp/ridge/certificate.hpp"
 #include "qp/ridge/homotopy.hpp"
 #include "qp/ridge/rounding.hpp"
@@ -66,6 +67,7 @@ class Scribe {
       losses[knot - 1] = losses[knot] - window.strides[knot - 1].loss;
     }
     Values values = before.values();
+    require_tracked_penalty(values, after, window);
     rounding_.update(after.theta);
     rounding_.check(after.theta);
     const bool measures = rounding_.can_change(losses.back());
@@ -88,8 +90,10 @@ class Scribe {
   void record_last_line(const Iterate& iterate) {
     constexpr double kLastShare = 1e-6;
     const Vector rates = last_rates(iterate);
-    if (largest_magnitude(rates) == 0)
-      return record_point(iterate.theta, 0, iterate.values(), last_df_);
+    if (largest_magnitude(rates) == 0) {
+      record_point(iterate.theta, 0, iterate.values(), last_df_);
+      return confirm_end(iterate);
+    }
     const Real t = iterate.t / kLastShare;
     const Vector theta = iterate.theta + (t - iterate.t) * rates;
     const double tie = data_.noise * largest_magnitude(theta);
@@ -99,6 +103,33 @@ class Scribe {
   }
 
  private:
+  // Along columns that nearly repeat each other, the loss can fall so slowly that the pivots take
+  // the descent for rounding, and yet fall far. The certificate at lambda = 0 has no ridge to hide
+  // it.
+  void confirm_end(const Iterate& iterate) const {
+    if (kPrecision == kWidest) return;
+    try {
+      certify(iterate, Place::kEnd, iterate.theta, rounding_.returned());
+    } catch (const PrecisionFailure& failure) {
+      throw PrecisionFailure(Cause::kMissedDescent, failure.what());
+    }
+  }
+
+  // The knots' penalties are sums of strides, which leave out the rates that are taken for
+  // rounding. Under the heavy rows of nearly equal points, those can add up to a real part of the
+  // penalty.
+  void require_tracked_penalty(const Values& first, const Iterate& after,
+                               const Window& window) const {
+    const Values last = after.values();
+    double drift = first.l1_penalty - last.l1_penalty;
+    for (const auto& stride : window.strides) drift += stride.l1_penalty;
+    const double floor = kGapFloor * model_.mean_weight * model_.first_penalty;
+    const double objective =
+        rounded(after.t) * (last.loss + std::abs(last.linear) + floor) + last.l1_penalty;
+    if (kPrecision != kWidest && std::abs(drift) > kCertified * objective)
+      throw PrecisionFailure(Cause::kDrift, "the penalty has drifted from that of the solution");
+  }
+
   // The columns that may be nonzero: those that are now, and those that will move.
   void find_support(const std::vector<Index>& moving) {
     const std::vector<double>& coef = rounding_.returned().coef;
