@@ -120,6 +120,39 @@ def test_every_call_is_right(call):
         ("constrained_trend", 20459808, "path"),
         # Under the hinge loss, a descent that is only rounding leads to coefficients of 1e16.
         ("patsy_terms", 20362574, "ridge_fit"),
+        # A step would gain less than the rounding of the coefficients at its end.
+        ("several_trends", 21058131, "path"),
+        ("several_trends", 50023833, "path"),
+        ("null_scores", 21015263, "row_levels"),
+        ("several_trends", 50163261, "row_levels"),
+        ("spline_transformer", 50308216, "pickling"),
+        # So would a step that only chooses among the optima at lambda = 0.
+        ("null_scores", 50348979, "free_column"),
+        # A difference of 1e-34 is a real part of the penalty.
+        ("constrained_trend", 20602085, "linear_term"),
+        # A heavy penalty swells the gradient of a path in tau.
+        ("constrained_trend", 50132183, "process"),
+        # A multiplier's box is narrower than its rounding.
+        ("several_trends", 20241996, "process"),
+        # Two long flat edges differ by one that is not flat.
+        ("null_scores", 50030607, "linear_term"),
+        # The shift along a flat edge outlives the gradient's constant.
+        ("unit_conversions", 20729873, "process"),
+        # Only the error of a solve stops a flat edge.
+        ("several_trends", 50087708, "free_column"),
+        ("trend_and_covariates", 20664328, "least_squares"),
+        # One value of a trend moves 1e19 times as fast as those that stop it.
+        ("nearly_tied_trend", 50347808, "row_levels"),
+        # The loss of a short trend has fallen far below the number of its rows.
+        ("lognormal_trend", 50142753, "path"),
+        # The classes are separable only by the rounding of float32 columns.
+        ("single_precision", 20209201, "logistic"),
+        # The bounds of a column of tiny entries set its unit.
+        ("null_scores", 50022715, "group_fit"),
+        # At the top of a ridge's path, the rounding of heavy rows passes for a penalty.
+        ("several_trends", 50065318, "ridge_path"),
+        # Under a ridge, a zero hinge loss at lambda = 0 is the measure of the homotopy's too.
+        ("null_scores", 50333489, "ridge_fit"),
     ],
 )
 def test_a_rare_hard_problem_is_right(kind, seed, call):

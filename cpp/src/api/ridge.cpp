@@ -159,6 +159,14 @@ Solution fit_by_homotopy(const Problem& problem, const FitOptions& options) {
   return solve_with_ridge(model, *start, options.lambda, nullptr, monitor, std::move(statistics));
 }
 
+double size_of_y(const Problem& problem) {
+  const VectorView& weights = problem.sample_weight;
+  double size = 0;
+  for (std::int64_t row = 0; row < problem.y.size; ++row)
+    size += (weights.size == 0 ? 1 : weights.values[row]) * std::abs(problem.y.values[row]);
+  return size;
+}
+
 // At lambda = 0 the ridge only chooses among the optima of the loss. The homotopy finds that choice
 // at the very end of its path, where nearly repeated columns can defeat it. So the linear solver's
 // optimum is the measure of the homotopy's, and stands in for one that falls short.
@@ -175,7 +183,8 @@ Solution fit_at_zero(const Problem& problem, const FitOptions& options) {
     Solution least = fit_by_homotopy(problem, options);
     const double excess = least.loss + least.linear - vertex.loss - vertex.linear;
     const double size = vertex.loss + std::abs(vertex.linear);
-    if (std::abs(excess) <= kCertified * size || size == 0) return least;
+    if (std::abs(excess) <= kCertified * (size > 0 ? size : kResidualFloor * size_of_y(problem)))
+      return least;
   } catch (const NumericalFailure&) {
     vertex.statistics.recoveries.emplace_back(
         kCauseNames.at(static_cast<std::size_t>(Cause::kUnproved)));

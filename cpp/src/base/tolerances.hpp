@@ -60,7 +60,7 @@ constexpr Tolerances tolerances_of(Precision precision) {
   Tolerances tolerances{};
   tolerances.tie = by_precision(1e-11, 1e-27, 1e-55);
   tolerances.tie_per_magnitude = by_precision(1e-14, 1e-28, 1e-57);
-  tolerances.finest_visible = by_precision(1e-11, 1e-23, 1e-34);
+  tolerances.finest_visible = by_precision(1e-11, 1e-23, 1e-44);
   tolerances.wrong_side = by_precision(1e-10, 1e-14, 1e-30);
   tolerances.rate = by_precision(1e-11, 1e-21, 1e-46);
   tolerances.multiplier = by_precision(1e-13, 1e-25, 1e-52);
@@ -71,7 +71,7 @@ constexpr Tolerances tolerances_of(Precision precision) {
   tolerances.smallest_pivot = by_precision(1e-8, 1e-9, 1e-9);
   tolerances.smallest_degenerate_pivot = by_precision(1e-4, 1e-9, 1e-9);
   tolerances.largest_direction = by_precision(1e7, 1e40, 1e50);
-  tolerances.largest_theta = by_precision(1e5, 1e40, 1e40);
+  tolerances.largest_theta = by_precision(1e5, 1e17, 1e40);
   tolerances.largest_multiplier_tolerance = by_precision(1e-6, 1e-6, 1e40);
   tolerances.largest_growth = by_precision(1e40, 1e8, 1e16);
   tolerances.squares_noise = by_precision(3e-14, 1e-29, 1e-59);
@@ -102,9 +102,11 @@ inline constexpr double kLargestSpareWeight = 1e8;
 // A pivot of the normal equations that has cancelled to this fraction of its diagonal entry needs
 // more digits than one double has.
 inline constexpr double kInexactPivot = 1e-12;
-// A path's vertex is recomputed once the loss or the parameter has fallen to this fraction of its
-// last verified value, because it still has the absolute rounding error of that value.
+// A path's vertex is recomputed once the parameter has fallen to this fraction of its last verified
+// value, because it still has the absolute rounding error of that value.
 inline constexpr double kCancelled = 1e-3;
+// The same for the loss. The drift that is allowed at the verified value is then still certified.
+inline constexpr double kCancelledLoss = 0.03;
 // A recomputed multiplier may pass its bound by this many multiplier tolerances.
 inline constexpr double kDriftedMultipliers = 1e5;
 // A multiplier that passes its bound by fewer than this many tolerances is doubtful, and is
@@ -184,6 +186,8 @@ inline constexpr double kDriftedObjective = 1e-9;
 inline constexpr double kCertified = 5e-8;
 // The reported loss equals the loss of the returned coefficients, to this relative error.
 inline constexpr double kReturnedLoss = 1e-8;
+// Coefficients whose rounding changes the loss by this fraction are too large to stand for it.
+inline constexpr double kSpoiledLoss = 1e-3;
 // The duality gap is divided by the objective plus this fraction of its terms, so that it is
 // defined for a perfect fit too.
 inline constexpr double kGapFloor = 1e-5;

@@ -32,6 +32,19 @@ SparseMatrix scaled_groups(const Model& model, const SparseView& given) {
   return groups;
 }
 
+// For each column, the largest magnitude that its bounds allow.
+Array bounded_sizes(const Model& model) {
+  Array lower = Array::Constant(model.columns, -kNoBound);
+  Array upper = -lower;
+  for (Index row = model.first_constraint; row < model.first_artificial; ++row) {
+    const Index column = model.unit_column(row);
+    if (column < 0) continue;
+    const double entry = model.design.sparse.values[model.begin(row)];
+    (entry > 0 ? lower : upper)[column] = model.target[row] / entry;
+  }
+  return lower.abs().max(upper.abs());
+}
+
 // No penalty costs more at the optimum than the whole objective does at the anchor.
 void set_units(const Model& model, const Vector& anchor, Conditions& whole) {
   const Index rows = count(whole.targets);
@@ -45,6 +58,8 @@ void set_units(const Model& model, const Vector& anchor, Conditions& whole) {
   }
   Array& units = whole.column_units;
   units = (most / whole.ridge.max(most)).sqrt();
+  const Array bounded = bounded_sizes(model);
+  units = (bounded > 0).select(units.min(bounded), units);
   for (Offset at = 0; at < groups.entries(); ++at) {
     units[groups.indices[at]] = std::min(units[groups.indices[at]], most / groups.values[at]);
   }

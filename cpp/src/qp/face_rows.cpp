@@ -41,7 +41,6 @@ bool FaceRows::can_move(Index row) {
       model.is_constraint(row) ? at_least_data_rounding(model, kSquaresTie) : kSquaresTie;
   const double size = RowSizes(model, probe_).of_product(row);
   if (rate <= tolerance * size || rate > kOrdinaryRate * size) return rate > tolerance * size;
-  // A row that depends on the working ones, with large weights, magnifies their rounding errors.
   if (probe_error_.size() == 0) probe_error_ = working.likely_error(probe_);
   return rate > abs(dot(model, row, probe_error_));
 }
@@ -50,6 +49,13 @@ Block FaceRows::ratio_test(const Vector& point, const Vector& direction, double 
                            double least_rate, bool is_within_face) {
   const RowSizes sizes(model, point);
   const RowSizes rates(model, direction);
+  // A row that depends on the working ones, with large weights, magnifies their rounding errors.
+  Vector error;
+  const auto is_above_error = [&](Index row, Real rate) {
+    if (working.is_diagonal()) return true;
+    if (error.size() == 0) error = working.likely_error(direction);
+    return abs(rate) > abs(dot(model, row, error));
+  };
   Block block{-1, longest};
   for (const Index row : loose) {
     const Status side = status[row];
@@ -59,7 +65,8 @@ Block FaceRows::ratio_test(const Vector& point, const Vector& direction, double 
     const Real residual = residual_of(model, row, point);
     const bool is_tight = side == kIdle || sizes.is_tied(row, residual);
     const Real step = is_tight ? 0 : larger(residual / rate, 0);
-    if (step < block.step && (!is_within_face || can_move(row))) block = {row, step};
+    if (step < block.step && (is_within_face ? can_move(row) : is_above_error(row, rate)))
+      block = {row, step};
   }
   return block;
 }

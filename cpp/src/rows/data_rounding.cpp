@@ -66,6 +66,21 @@ Eigen::VectorXd DataRounding::of_observations(const Vector& direction) {
   return kRoundedEntry * terms;
 }
 
+double DataRounding::of_observation(Index row, const Vector& direction) const {
+  double size = 0;
+  double largest = 0;
+  for_each_entry(model_, row, [&](Index column, double value) {
+    if (value == 0) return;
+    const double rate = std::abs(rounded(direction[column]));
+    size += (1 + std::abs(value)) * rate;
+    largest = std::max(largest, rate);
+  });
+  for (const Index column : model_.design.centred_columns) {
+    size += std::abs(centre_of(model_, column) * rounded(direction[column]));
+  }
+  return kRoundedEntry * (size + kCancelledEntries * largest);
+}
+
 double DataRounding::of_penalty_or_constraint(Index row, const Vector& direction) const {
   return model_.plan.has_fine_scales || model_.entries(row) < 2 ? 0 : of_own_terms(row, direction);
 }

@@ -23,6 +23,8 @@ class DataRounding {
   // over the data. The first holds for every direction whose largest entry is 1.
   [[nodiscard]] double of_any_direction() const { return of_any_direction_; }
   [[nodiscard]] double of_direction(const Vector& direction) const;
+  // The same for one row. A column in which it has no entry adds nothing, however fast it moves.
+  [[nodiscard]] double of_observation(Index row, const Vector& direction) const;
 
   // The right-hand side, for each observation.
   [[nodiscard]] Eigen::VectorXd of_observations(const Vector& direction);

@@ -79,7 +79,10 @@ def _is_separated(problem: Problem, is_penalised: bool) -> bool:
         arrays.trend_points if C.shape[0] + E.shape[0] else None,
         row_tau=np.r_[arrays.y > 0, 1.0],
     )
-    return solve(problem._replace(arrays=cone, shared=None), 0.0).loss <= _OVERLAP
+    # The dual objective is that row's multiplier. Unlike the loss, it is not spoiled by the
+    # rounding of large coefficients.
+    solution = solve(problem._replace(arrays=cone, shared=None), 0.0)
+    return bool(solution.observation_multipliers[-1] <= _OVERLAP)
 
 
 def _spanning_columns(X: Floats) -> Floats:
@@ -100,7 +103,7 @@ def _with_mean_margin(
     shares = 2 * (signs > 0) / (np.sum(signs > 0) or 1) - (signs < 0) / (np.sum(signs < 0) or 1)
     if isinstance(X, np.ndarray):
         # Taking a row off first keeps a constant column exactly constant.
-        origin = X[is_counted.argmax()] * problem.arrays.fit_intercept
+        origin = X[is_counted.argmax()].astype(float) * problem.arrays.fit_intercept
         return np.vstack([X, shares @ (X - origin) + origin])
     X = X or _csr.diagonal(np.ones(len(signs)))
     mean = np.asarray(X.to_scipy().T @ shares)

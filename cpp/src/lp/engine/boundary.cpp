@@ -117,7 +117,6 @@ double Boundary::loss_of(const Returned& returned, double loss, Real parameter) 
   if (may_drift_ && std::abs(measured - loss) > allowed_error(loss) + explained)
     throw PrecisionFailure(Cause::kDrift, "the coefficients do not have the tracked loss");
   // Coefficients that large may come from a long step on a descent that is only rounding error.
-  constexpr double kSpoiledLoss = 1e-3;
   if (kPrecision != kWidest &&
       std::abs(measured - loss) > kSpoiledLoss * (loss + kGapFloor * total_weight_)) {
     throw PrecisionFailure(Cause::kLargeCoefficients, "rounding the coefficients spoils the loss");

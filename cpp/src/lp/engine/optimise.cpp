@@ -65,7 +65,7 @@ bool try_to_pivot(Simplex& simplex, const Leaving& leaving) {
     if (simplex.is_fresh()) throw PrecisionFailure(Cause::kUnblockedStep, "no row stops a descent");
     return false;
   }
-  if (step->is_negligible && !must_pivot) {
+  if ((step->is_negligible && !must_pivot) || simplex.is_futile(leaving, *step, parameter)) {
     multipliers.snap_to_bound(leaving, parameter);
   } else {
     simplex.pivot(leaving, *step);

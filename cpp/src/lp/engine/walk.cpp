@@ -157,6 +157,8 @@ void Walk::pivot_at(Real parameter, const Leaving& leaving) {
   }
   if (!block) return;
   const Step& step = *block;
+  if (simplex_.is_futile(leaving, step, recorder_.end()))
+    return simplex_.multipliers().snap_to_bound(leaving, recorder_.end());
   if (screen_.is_active()) {
     block_.push_back(recorder_.mark());
     screen_.note_breakpoint(parameter, step.entering);
@@ -238,7 +240,7 @@ void Walk::close_segment() {
 
 bool Walk::is_checkpoint_due() const {
   if (simplex_.is_due_for_recomputation() || simplex_.residuals().has_doubtful_tie()) return true;
-  return !simplex_.is_fresh() && (simplex_.loss() < kCancelled * verified_loss_ ||
+  return !simplex_.is_fresh() && (simplex_.loss() < kCancelledLoss * verified_loss_ ||
                                   parameter_ < kCancelled * verified_parameter_);
 }
 
@@ -296,6 +298,7 @@ bool Walk::is_optimal() {
 // tracked, and marks it as verified.
 void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
   const bool has_grown = simplex_.has_grown();
+  double unaccounted = simplex_.unaccounted_loss();  // with the largest theta of the stretch
   bool holds = false;
   try {
     simplex_.recompute();
@@ -306,6 +309,7 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
   // In extended precision a failure is seldom due to rounding. The walk goes on from the optimum
   // nearby, provided that it has the tracked value, so that the recorded segments are still right.
   if (!holds && kIsExtended) repair();
+  unaccounted = std::max(unaccounted, simplex_.unaccounted_loss());
   const Affine<Real>& objective = simplex_.objective();
   const Real at = parameter_ < kInfiniteParameter ? parameter_ : 0;
   const Affine<Real> error{tracked ? tracked->constant - objective.constant : 0,
@@ -317,9 +321,8 @@ void Walk::recompute_and_verify(std::optional<Affine<Real>> tracked) {
   // The tie tolerance grows with theta, and in double precision it would then excuse a visible
   // error.
   const double tie = kIsExtended ? simplex_.states().tie : kTolerance.tie;
-  if (!((holds || kIsExtended) && drift <= kDriftedObjective * size +
-                                               tie * simplex_.model().first_penalty +
-                                               simplex_.unaccounted_loss())) {
+  if (!((holds || kIsExtended) &&
+        drift <= kDriftedObjective * size + tie * simplex_.model().first_penalty + unaccounted)) {
     throw PrecisionFailure(Cause::kDrift, "the path has drifted from the optimum");
   }
 

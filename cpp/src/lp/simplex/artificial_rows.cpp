@@ -9,14 +9,16 @@ void Simplex::release_artificial(Index position) {
   if (is_aliased_[basis_->rows()[position] - model_.first_artificial] != 0) return;
   open_direction(position);
   const Leaving up = multipliers_->towards(position, kUpper);
-  const Status downhill = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
+  Status first_side = multipliers_->descent(up, parameter_) > 0 ? kUpper : kLower;
   // A negligible pivot would leave a basis that magnifies rounding until no edge looks flat. Any
-  // vertex will do here, so rows that slow are crossed, or the edge is followed the other way.
+  // vertex will do here, so rows that slow are crossed, or the edge is followed the other way. If
+  // both ways are futile, the shorter is taken.
   constexpr double kCrossedRates = 1e-6;
   bool has_refused = false;
+  Real shortest_futile = kUnbounded;
   for (const bool takes_any_pivot : {false, true}) {
     if (takes_any_pivot && !has_refused) break;
-    for (const Status side : {downhill, opposite(downhill)}) {
+    for (const Status side : {first_side, opposite(first_side)}) {
       const Leaving leaving = multipliers_->towards(position, side);
       const Real descent = multipliers_->descent(leaving, parameter_);
       const bool is_real = multipliers_->significance(leaving, parameter_) > kDoubtfulViolation &&
@@ -26,7 +28,18 @@ void Simplex::release_artificial(Index position) {
         has_refused = true;
         step = ratio_test(leaving, descent + kCrossedRates * direction_.largest, false);
       }
-      if (step && (takes_any_pivot || !step->is_negligible)) return pivot(leaving, *step);
+      // Only the rounding of the last precision could make a row so slow that it lies this far.
+      if (!step ||
+          (kPrecision == kWidest && step->length * direction_.largest > kTolerance.largest_theta)) {
+        continue;
+      }
+      const bool is_too_far = is_futile(leaving, *step, parameter_);
+      if (takes_any_pivot || !(step->is_negligible || is_too_far)) return pivot(leaving, *step);
+      has_refused = true;
+      if (is_too_far && step->length < shortest_futile) {
+        shortest_futile = step->length;
+        first_side = side;
+      }
     }
   }
   // The ratio test passes over rates too slow for this precision, but those need not be rounding.

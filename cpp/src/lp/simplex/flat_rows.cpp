@@ -61,6 +61,9 @@ bool Simplex::snap(const FlatRow& flat, bool may_disturb_others) {
     combination_.assign(1, {along, 1});
     basis_->solve_transposed_for(combination_, expansion_);
     multipliers_->subtract(expansion_, shift);
+  } else if (larger(abs(shift.constant), abs(shift.slope)) > largest_shift()) {
+    // Two long flat edges can differ by one that is not flat, and the descent on that is real.
+    return false;
   }
   multipliers_->set_value(flat.position, after);
   if (shift_constant_.size() == 0) shift_constant_ = shift_slope_ = Vector::Zero(model_.columns);
@@ -137,10 +140,14 @@ bool Simplex::excuse_unblocked(const Leaving& leaving, Real judged_at) {
   return true;
 }
 
+double Simplex::largest_shift() const {
+  return kLongFlatEdge * DataRounding(model_).of_any_direction() * multipliers_->constant_scale() *
+         model_.first_penalty;
+}
+
 Vector Simplex::gradient_shift(Real parameter) const {
   if (shift_constant_.size() == 0) return Vector::Zero(model_.columns);
-  const Real most = kLongFlatEdge * DataRounding(model_).of_any_direction() *
-                    multipliers_->constant_scale() * model_.first_penalty;
+  const Real most = largest_shift();
   return (shift_constant_ + shift_slope_ * parameter).cwiseMin(most).cwiseMax(-most);
 }
 

@@ -101,10 +101,9 @@ bool Flatness::moves_an_observation(const Vector& direction) {
 
 // An observation is a combination of basic rows, so its rate has their errors as well as its own.
 double Flatness::noise_of_rate(Index row, const Vector& direction) {
-  const double common = rounding_.of_direction(direction);
   const auto allowance = [&](Index of) {
-    if (!model_.is_observation(of)) return rounding_.of_penalty_or_constraint(of, direction);
-    return common + rounding_.of_own_terms(of, direction);
+    return model_.is_observation(of) ? rounding_.of_observation(of, direction)
+                                     : rounding_.of_penalty_or_constraint(of, direction);
   };
   Vector weights = Vector::Zero(model_.columns);
   add_row(model_, row, 1, weights);

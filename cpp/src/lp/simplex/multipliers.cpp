@@ -204,9 +204,10 @@ void Multipliers::snap_to_bound(const Leaving& leaving, Real parameter) {
     constant_[leaving.position] = bound.constant;
   } else {
     // The multiplier goes a little inside its bound, so that rounding cannot leave it outside.
-    constant_[leaving.position] =
-        bound.constant - sign * (parameter * leaving.excess.slope +
-                                 kTolerance.drop * abs(parameter * leaving.excess.slope));
+    const Real rise = parameter * leaving.excess.slope;
+    const Real inside =
+        smaller(kTolerance.drop * abs(rise), box(leaving.position).width().at(parameter) / 2);
+    constant_[leaving.position] = bound.constant - sign * (rise + inside);
   }
   has_snapped_ = true;
   rescore(leaving.position);

@@ -45,8 +45,7 @@ Verdict Simplex::open_edge(const Leaving& leaving, Real judged_at) {
       kIsExtended && model_.plan.least_precision == kStandard && !model_.plan.has_fine_scales &&
       multipliers_->pricing() != Pricing::kAlternativeOptimum &&
       multipliers_->descent(leaving, judged_at) <
-          kDataRounding * multipliers_->constant_scale() *
-              std::clamp(direction_.amplification, 1.0, kLongestTrustedEdge);
+          slightest_descent(std::clamp(direction_.amplification, 1.0, kLongestTrustedEdge));
   if (significance > 1 && !is_doubted_again && !is_data_rounding) {
     return Verdict::kLeaves;
   }
@@ -72,6 +71,27 @@ std::optional<Step> Simplex::ratio_test(const Leaving& leaving, Real descent,
   const bool is_above_zero =
       parameter_ == 0 && multipliers_->pricing() == Pricing::kAlternativeOptimum;
   return residuals_->ratio_test(edge, costs_, is_above_zero ? Real{kJustAboveZero} : parameter_);
+}
+
+// There is a cap, because a heavy penalty can swell the gradient, and because on the long edges of
+// an ill-conditioned basis a small descent may open the way to a real gain.
+double Simplex::slightest_descent(double edge_length) const {
+  return std::min(kDataRounding * multipliers_->constant_scale() * edge_length, kSnappedDescent);
+}
+
+// The gain and the rounding both grow with the length of the step, so their rates are compared.
+bool Simplex::is_futile(const Leaving& leaving, const Step& step, Real judged_at) const {
+  if (!kIsExtended || !RowStates::is_real(step.length)) return false;
+  const double distance = rounded(step.length) * direction_.largest;
+  if (multipliers_->pricing() == Pricing::kAlternativeOptimum) {
+    // A smaller penalty only breaks a tie, and is not worth any of the loss. A step of more than
+    // twice the size of theta is sure to enlarge it.
+    constexpr double kVisibleRounding = 1e-6;
+    return distance > 2 * theta_magnitude_ &&
+           distance * DataRounding(model_).of_any_direction() > kVisibleRounding;
+  }
+  return std::max(theta_magnitude_, distance) > kDoubleTolerances.largest_theta &&
+         multipliers_->descent(leaving, judged_at) < slightest_descent(direction_.largest);
 }
 
 // A degenerate pivot takes residuals for zero, and a small pivot element magnifies whatever they
@@ -133,10 +153,12 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
     // The loss that a walk tracks takes the error of the entering row's slack times the constant of
     // its multiplier. That constant is huge on a very short segment. The limit grows so fast with
     // the rows because a recomputation costs more on a long trend, whose loss is larger too.
+    constexpr double kRowsPerLoss = 30;  // with a smaller loss, the limit falls in proportion
     const double rows = model_.first_penalty;
+    const double limit = rows * std::min(rows, kRowsPerLoss * rounded(abs(loss())));
     has_grown_ = !kIsExtended && multipliers_->pricing() == Pricing::kBreakpoint &&
                  RowStates::is_real(step.length) && model_.entries(step.entering) == 1 &&
-                 abs(leaving.excess.constant) > rows * rows * step.rate;
+                 abs(leaving.excess.constant) > limit * step.rate;
   } else {
     has_grown_ = direction_.amplification > growth * smaller(step.rate, 1);
   }

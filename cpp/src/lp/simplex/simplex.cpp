@@ -79,7 +79,11 @@ void Simplex::recompute() {
   multipliers_->reset(recomputed_.constant_scale, recomputed_.slope_scale);
   // Once the fit interpolates every observation, the gradient has no constant part and so no
   // rounding to cancel. A shift that was left would make breakpoints at a lambda of its own size.
-  if (largest_magnitude(recomputed_.gradient_constant) == 0) shift_constant_.setZero();
+  // In a path in tau, the slope takes it over, so that the multipliers do not jump.
+  if (largest_magnitude(recomputed_.gradient_constant) == 0) {
+    if (costs_.is_in_tau && parameter_ > 0) shift_slope_ += shift_constant_ / parameter_;
+    shift_constant_.setZero();
+  }
   solve_multipliers();
   objective_ = recomputed_.objective;
   linear_value_ = recomputed_.linear_value;

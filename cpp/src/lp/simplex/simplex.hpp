@@ -52,6 +52,8 @@ class Simplex {
   Verdict open_edge(const Leaving& leaving, Real judged_at);
   std::optional<Step> ratio_test(const Leaving& leaving, Real descent, bool takes_any_pivot);
   void pivot(const Leaving& leaving, const Step& step);
+  // Whether the step would gain less than is lost by rounding the large coefficients at its end.
+  [[nodiscard]] bool is_futile(const Leaving& leaving, const Step& step, Real judged_at) const;
 
   // Replaces an artificial row by any row that can stand in for it. If none can, its direction is
   // flat and theta goes back to zero along it.
@@ -122,7 +124,11 @@ class Simplex {
 
   void open_direction(Index position);
   [[nodiscard]] double least_rate() const;
+  // The descent that the rounding of the weights and levels explains on an edge of this length.
+  [[nodiscard]] double slightest_descent(double edge_length) const;
   [[nodiscard]] Affine<double> noise_of_multiplier() const;
+  // The most that the rounding of the data can add to an entry of the gradient.
+  [[nodiscard]] double largest_shift() const;
   // Each returns whether a multiplier has changed.
   bool snap(const FlatRow& flat, bool may_disturb_others);
   bool snap_if_flat(Index position);  // `position` is that of the open edge

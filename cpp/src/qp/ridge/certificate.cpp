@@ -171,7 +171,8 @@ Solution certify(const Iterate& iterate, Place place, const Vector& theta, const
   const Values values =
       place != Place::kTop && is_optimum
           ? iterate.values()
-          : values_at(*iterate.data, theta, tie_tolerance(largest_magnitude(theta)));
+          : values_at(*iterate.data, theta, tie_tolerance(largest_magnitude(theta)),
+                      place == Place::kTop ? &iterate : nullptr);
   double squares = 0;
   for (Index column = 0; column < count(answer.coef); ++column)
     squares +=

@@ -37,12 +37,15 @@ bool Rounding::can_change(double loss) const {
          kReturnedLoss * loss + kRoundedData * total_weight;
 }
 
-double Rounding::measured_loss() const {
+double Rounding::measured_loss(double exact) const {
   const std::vector<double> residuals = returned_residuals(model_, returned());
   double loss = 0;
   for (Index row = 0; row < model_.first_penalty; ++row) {
     loss += rounded(data_.cost(row, residuals[row]));
   }
+  const double floor = kGapFloor * model_.mean_weight * model_.first_penalty;
+  if (loss - exact > kSpoiledLoss * (exact + floor))
+    throw PrecisionFailure(Cause::kLargeCoefficients, "rounding the coefficients spoils the loss");
   return loss;
 }
 
@@ -65,14 +68,14 @@ void Rounding::check(const Vector& theta) const {
   }
 }
 
-Values values_at(const Data& data, const Vector& theta, double tie) {
+Values values_at(const Data& data, const Vector& theta, double tie, const Iterate* face) {
   const Model& model = data.model;
   const Vector products = data.products(theta);
   Real loss = 0;
   Real penalty = 0;
   for (Index row = 0; row < model.first_constraint; ++row) {
     const Real residual = model.target[row] - products[row];
-    if (abs(residual) <= tie) continue;
+    if (abs(residual) <= tie || (face != nullptr && face->status[row] == kBasic)) continue;
     (model.is_observation(row) ? loss : penalty) += data.cost(row, residual);
   }
   return {rounded(loss), rounded(data.linear.dot(theta)), rounded(penalty)};

@@ -22,8 +22,8 @@ class Rounding {
 
   // Whether the rounding may change a loss of this size by more than is allowed.
   [[nodiscard]] bool can_change(double loss) const;
-  // The loss of the rounded numbers, in the model's units.
-  [[nodiscard]] double measured_loss() const;
+  // The loss of the rounded numbers, in the model's units. Throws if it is far above `exact`.
+  [[nodiscard]] double measured_loss(double exact) const;
   // Throws PrecisionFailure if they miss a constraint, or cancel beyond what doubles can hold.
   void check(const Vector& theta) const;
 
@@ -35,8 +35,9 @@ class Rounding {
   double relative_tie_ = 0;
 };
 
-// The parts of the objective at any point. Residuals within `tie` of zero count as zero.
-Values values_at(const Data& data, const Vector& theta, double tie);
+// The parts of the objective at any point. Residuals within `tie` of zero count as zero. So do
+// those of the working rows of `face`, if theta is known to lie on it.
+Values values_at(const Data& data, const Vector& theta, double tie, const Iterate* face);
 
 // The L1 penalty of the user's coefficients in the model's units, given that of the unrounded ones.
 double l1_penalty_of(const Model& model, const std::vector<double>& coef, double unrounded);

@@ -97,7 +97,8 @@ class Scribe {
     const Real t = iterate.t / kLastShare;
     const Vector theta = iterate.theta + (t - iterate.t) * rates;
     const double tie = data_.noise * largest_magnitude(theta);
-    record_point(theta, rounded(model_.lambda_unit() / t), values_at(data_, theta, tie), last_df_);
+    record_point(theta, rounded(model_.lambda_unit() / t), values_at(data_, theta, tie, &iterate),
+                 last_df_);
     task_.recorder.knots().goes_on =
         !task_.recorder.is_complete() && task_.options.lambda_min_ratio == 0;
   }
@@ -143,7 +144,7 @@ class Scribe {
 
   void record(double lambda, const Values& values, Index df, bool measures) {
     const Returned returned = rounding_.returned();
-    const double loss = measures ? rounding_.measured_loss() : values.loss;
+    const double loss = measures ? rounding_.measured_loss(values.loss) : values.loss;
     Knot knot{lambda,
               loss * model_.loss_unit(),
               values.linear * model_.loss_unit(),
@@ -206,8 +207,8 @@ bool walk_path(RidgeTask& task, Offset pivots) {
   if (is_top(wanted)) {
     Vector top = homotopy.solve_at_top();
     const double tie = tidy_top(iterate, top);
-    scribe.record_point(top, task.options.lambda_max, values_at(data, top, tie), df_of(iterate),
-                        tie);
+    scribe.record_point(top, task.options.lambda_max, values_at(data, top, tie, &iterate),
+                        df_of(iterate), tie);
   } else {
     homotopy.solve(t, task.start.is_guess);
     if (is_end(wanted)) reach_end(homotopy);
@@ -268,8 +269,8 @@ Solution solve_at(const Model& model, const RidgeStart& start, double lambda, co
   rounding.check(theta);
   Solution solution = given != nullptr ? certify(iterate, place, to_reals(start.theta), *given)
                                        : certify(iterate, place, theta, rounding.returned());
-  if (rounding.can_change(solution.loss / model.loss_unit()))
-    solution.loss = rounding.measured_loss() * model.loss_unit();
+  if (const double loss = solution.loss / model.loss_unit(); rounding.can_change(loss))
+    solution.loss = rounding.measured_loss(loss) * model.loss_unit();
   solution.pivots = pivots;
   return solution;
 }
