@@ -136,6 +136,11 @@ def test_every_call_is_right(call):
         ("several_trends", 20241996, "process"),
         # Two long flat edges differ by one that is not flat.
         ("null_scores", 50030607, "linear_term"),
+        # A large shift of a trend's row is still no more than rounding.
+        ("several_trends", 70056066, "linear_term"),
+        ("several_trends", 70125770, "linear_term"),
+        # The rounding of folded rows tilts a flat direction of several levels.
+        ("scaled", 70139652, "quantiles"),
         # The shift along a flat edge outlives the gradient's constant.
         ("unit_conversions", 20729873, "process"),
         # Only the error of a solve stops a flat edge.

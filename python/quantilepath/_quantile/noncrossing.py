@@ -21,6 +21,7 @@ _MOST_TERMS = 500  # in the interior point's blocks, unless a dense X has more r
 _MANY_TERMS = 60  # from which a few crossings are left to the core
 _FEW_COLUMNS = 30  # so few are not worth screening
 _NEARLY_MOVING = 0.9  # a column with this share of the pull that would move it is taken in
+_MOST_GROWTH = 1e5  # of the terms, before their rounding could show in the loss
 
 
 def uncross(
@@ -104,12 +105,23 @@ def _find_vertex(joint: JointProblem, apart: Floats, progress: bool) -> tuple[Ve
         coordinates = well_conditioned(joint)
         guess = guess_optimum(coordinates.joint, coordinates.unknowns(apart))
         # Folded rows leave a rounded linear term, which can tilt a direction that is nearly flat.
+        # The core then fails, or follows that direction far out.
         with suppress(NumericalError):
             if guess:
                 vertex = cross_over(coordinates.joint, guess, progress)
-                return vertex, coordinates.terms(vertex.solution.coef.reshape(apart.shape))
+                terms = coordinates.terms(vertex.solution.coef.reshape(apart.shape))
+                if not _has_run_away(joint, terms, apart):
+                    return vertex, terms
     vertex = cross_over(joint, apart, progress)
     return vertex, vertex.solution.coef.reshape(apart.shape)
+
+
+def _has_run_away(joint: JointProblem, terms: Floats, apart: Floats) -> bool:
+    """Whether the terms of the predictions dwarf both y and those of the levels fitted apart."""
+    observations = joint.observations
+    sizes = np.ravel(abs(observations.matrix).mean(axis=0))
+    usual = (abs(apart) @ sizes).max() + observations.unit
+    return bool((abs(terms) @ sizes).max() > _MOST_GROWTH * usual)
 
 
 def _suits_interior_points(joint: JointProblem, apart: Floats) -> bool:

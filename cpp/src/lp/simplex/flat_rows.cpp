@@ -61,8 +61,10 @@ bool Simplex::snap(const FlatRow& flat, bool may_disturb_others) {
     combination_.assign(1, {along, 1});
     basis_->solve_transposed_for(combination_, expansion_);
     multipliers_->subtract(expansion_, shift);
-  } else if (larger(abs(shift.constant), abs(shift.slope)) > largest_shift()) {
-    // Two long flat edges can differ by one that is not flat, and the descent on that is real.
+  } else if (model_.entries(along) == 1 &&
+             larger(abs(shift.constant), abs(shift.slope)) > largest_shift()) {
+    // No rounding explains so much in one column. Two long flat edges can differ by one that is not
+    // flat, and the descent on that is real.
     return false;
   }
   multipliers_->set_value(flat.position, after);
