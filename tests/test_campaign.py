@@ -150,6 +150,12 @@ def test_every_call_is_right(call):
         ("nearly_tied_trend", 50347808, "row_levels"),
         # The loss of a short trend has fallen far below the number of its rows.
         ("lognormal_trend", 50142753, "path"),
+        # The error in such a loss comes from the pivot before the last.
+        ("lognormal_trend", 70077600, "path"),
+        ("bursty_trend", 80206269, "path"),
+        # Under a ridge, the tracked loss drifts where large terms cancel.
+        ("single_precision", 70140934, "ridge_path"),
+        ("single_precision", 80204840, "ridge_path"),
         # The classes are separable only by the rounding of float32 columns.
         ("single_precision", 20209201, "logistic"),
         # The bounds of a column of tiny entries set its unit.

@@ -153,12 +153,14 @@ void Simplex::pivot(const Leaving& leaving, const Step& step) {
     // The loss that a walk tracks takes the error of the entering row's slack times the constant of
     // its multiplier. That constant is huge on a very short segment. The limit grows so fast with
     // the rows because a recomputation costs more on a long trend, whose loss is larger too.
-    constexpr double kRowsPerLoss = 30;  // with a smaller loss, the limit falls in proportion
+    const bool is_exposed = !kIsExtended && multipliers_->pricing() == Pricing::kBreakpoint &&
+                            RowStates::is_real(step.length) && model_.entries(step.entering) == 1;
+    const Real magnification = is_exposed ? abs(leaving.excess.constant) / step.rate : Real{0};
     const double rows = model_.first_penalty;
-    const double limit = rows * std::min(rows, kRowsPerLoss * rounded(abs(loss())));
-    has_grown_ = !kIsExtended && multipliers_->pricing() == Pricing::kBreakpoint &&
-                 RowStates::is_real(step.length) && model_.entries(step.entering) == 1 &&
-                 abs(leaving.excess.constant) > limit * step.rate;
+    has_grown_ = magnification > rows * rows;
+    // A small loss shows a smaller error too, which need not be this pivot's alone.
+    constexpr double kRowsPerLoss = 30;
+    has_doubtful_loss_ = magnification > rows * kRowsPerLoss * abs(loss());
   } else {
     has_grown_ = direction_.amplification > growth * smaller(step.rate, 1);
   }

@@ -64,7 +64,8 @@ Box<Real> Simplex::box_of(Index row) const {
 
 bool Simplex::is_due_for_recomputation() const {
   constexpr Offset kFewestPivots = 500;
-  return has_grown_ || stale_pivots_ > kFewestPivots + model_.first_artificial / 4;
+  return has_grown_ || has_doubtful_loss_ ||
+         stale_pivots_ > kFewestPivots + model_.first_artificial / 4;
 }
 
 void Simplex::recompute() {
@@ -88,7 +89,7 @@ void Simplex::recompute() {
   objective_ = recomputed_.objective;
   linear_value_ = recomputed_.linear_value;
   stale_pivots_ = 0;
-  has_grown_ = false;
+  has_grown_ = has_doubtful_loss_ = false;
 }
 
 // A jump can pass between knots at nearly equal points and hardly move the fit. It is then within

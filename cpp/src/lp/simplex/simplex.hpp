@@ -166,6 +166,7 @@ class Simplex {
   Offset stale_pivots_ = 0;
   Offset doubtful_pivots_ = 0;  // at these costs
   bool has_grown_ = false;
+  bool has_doubtful_loss_ = false;
 
   Direction direction_;
   Expansion expansion_, overlap_;

@@ -70,7 +70,10 @@ class Scribe {
     require_tracked_penalty(values, after, window);
     rounding_.update(after.theta);
     rounding_.check(after.theta);
-    const bool measures = rounding_.can_change(losses.back());
+    // Where large terms cancel, the strides lose digits long before the coefficients do.
+    constexpr double kLargestTracked = 1e4;
+    const bool measures =
+        rounding_.can_change(losses.back()) || largest_magnitude(after.theta) > kLargestTracked;
     Vector theta = before.theta;
     rounding_.update(theta);
     find_support(trail.members);
