@@ -128,6 +128,9 @@ def test_every_call_is_right(call):
         ("spline_transformer", 50308216, "pickling"),
         # So would a step that only chooses among the optima at lambda = 0.
         ("null_scores", 50348979, "free_column"),
+        # A slight descent along a column of tiny entries is worth its step.
+        ("coupled_units", 80281604, "solver"),
+        ("coupled_units", 80440255, "solver"),
         # A difference of 1e-34 is a real part of the penalty.
         ("constrained_trend", 20602085, "linear_term"),
         # A heavy penalty swells the gradient of a path in tau.

@@ -90,8 +90,18 @@ bool Simplex::is_futile(const Leaving& leaving, const Step& step, Real judged_at
     return distance > 2 * theta_magnitude_ &&
            distance * DataRounding(model_).of_any_direction() > kVisibleRounding;
   }
-  return std::max(theta_magnitude_, distance) > kDoubleTolerances.largest_theta &&
-         multipliers_->descent(leaving, judged_at) < slightest_descent(direction_.largest);
+  const Real descent = multipliers_->descent(leaving, judged_at);
+  if (std::max(theta_magnitude_, distance) <= kDoubleTolerances.largest_theta ||
+      descent >= slightest_descent(direction_.largest)) {
+    return false;
+  }
+  // A large coefficient of a column of tiny entries loses nothing by rounding.
+  const Vector direction = direction_.in_full();
+  const DataRounding rounding(model_);
+  double lost = 0;
+  for (Index row = 0; row < model_.first_penalty; ++row)
+    lost += model_.weight[row] * rounding.of_own_terms(row, direction);
+  return descent < lost;
 }
 
 // A degenerate pivot takes residuals for zero, and a small pivot element magnifies whatever they
