@@ -156,6 +156,8 @@ def test_every_call_is_right(call):
         # The error in such a loss comes from the pivot before the last.
         ("lognormal_trend", 70077600, "path"),
         ("bursty_trend", 80206269, "path"),
+        # Under a ridge, three points within 1e-9 hide a real part of the penalty.
+        ("trend_and_covariates", 80580172, "ridge_path"),
         # Under a ridge, the tracked loss drifts where large terms cancel.
         ("single_precision", 70140934, "ridge_path"),
         ("single_precision", 80204840, "ridge_path"),

@@ -21,16 +21,33 @@ RidgeSolver ridge_solver_in(Precision precision) {
   return precision == kExtended ? extended::ridge::solver() : widest::ridge::solver();
 }
 
+// The ratio of the largest to the least of the positive weights.
+template <class Iterator>
+double spread_of(Iterator first, Iterator last) {
+  double lightest = std::numeric_limits<double>::infinity();
+  double heaviest = 0;
+  for (; first != last; ++first) {
+    if (*first > 0) lightest = std::min(lightest, *first);
+    heaviest = std::max(heaviest, *first);
+  }
+  return heaviest / lightest;
+}
+
 // The coefficients under the heaviest ridge are smaller than the others by its ratio to the
 // lightest, and their digits must not be lost among those.
 Precision least_ridge_precision(const Model& model) {
   constexpr double kWidestInDouble = 1e13;
   constexpr double kWidestInExtended = 1e26;
-  double lightest = std::numeric_limits<double>::infinity();
-  for (const double weight : model.ridge)
-    lightest = weight > 0 ? std::min(lightest, weight) : lightest;
-  const double spread = *std::max_element(model.ridge.begin(), model.ridge.end()) / lightest;
+  const double spread = spread_of(model.ridge.begin(), model.ridge.end());
   if (spread > kWidestInExtended) return kWidest;
+  // A trend has heavy rows at nearly equal points. Fewer digits take a residual of theirs for zero
+  // though it is a real part of the penalty.
+  constexpr double kWidestRows = 1e15;
+  const auto weights = model.weight.begin();
+  if (!model.design.points.empty() &&
+      spread_of(weights + model.first_penalty, weights + model.first_constraint) > kWidestRows) {
+    return kWidest;
+  }
   // Divided differences that are not exact in one double are too ill-conditioned for it.
   const bool needs_extended = spread > kWidestInDouble || !model.plan.tails.empty();
   return std::max(model.plan.least_precision, needs_extended ? kExtended : kStandard);
