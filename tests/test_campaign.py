@@ -131,6 +131,10 @@ def test_every_call_is_right(call):
         # A slight descent along a column of tiny entries is worth its step.
         ("coupled_units", 80281604, "solver"),
         ("coupled_units", 80440255, "solver"),
+        # So is one that only the rounding of a single huge row could cancel.
+        ("huge_row", 70019530, "solver"),
+        ("huge_row", 80748256, "solver"),
+        ("huge_row", 80863249, "solver"),
         # A difference of 1e-34 is a real part of the penalty.
         ("constrained_trend", 20602085, "linear_term"),
         # A heavy penalty swells the gradient of a path in tau.

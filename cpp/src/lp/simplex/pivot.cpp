@@ -95,12 +95,17 @@ bool Simplex::is_futile(const Leaving& leaving, const Step& step, Real judged_at
       descent >= slightest_descent(direction_.largest)) {
     return false;
   }
-  // A large coefficient of a column of tiny entries loses nothing by rounding.
+  // A large coefficient of a column of tiny entries loses nothing by rounding. The largest row is
+  // left out, because one huge row makes all the others tiny, and their descents are real.
   const Vector direction = direction_.in_full();
   const DataRounding rounding(model_);
   double lost = 0;
-  for (Index row = 0; row < model_.first_penalty; ++row)
-    lost += model_.weight[row] * rounding.of_own_terms(row, direction);
+  double largest = 0;
+  for (Index row = 0; row < model_.first_penalty; ++row) {
+    const double own = model_.weight[row] * rounding.of_own_terms(row, direction);
+    lost += std::min(own, largest);
+    largest = std::max(own, largest);
+  }
   return descent < lost;
 }
 
